@@ -1,0 +1,1 @@
+"""Text in, annotations out. Internal: the public names are in ``rlnli``."""

@@ -1,0 +1,1 @@
+"""Discourse-marker pairs from plain prose."""

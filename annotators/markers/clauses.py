@@ -1,0 +1,47 @@
+"""Telling, without a parser, whether some words look like a clause."""
+
+from collections.abc import Sequence
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SUBJECTS = words("i he she we they")
+_SUBJECTS_OR_OBJECTS = words("it you there")
+_DETERMINERS = words(
+    "the a an this that these those my your his her its our their some no every each all both "
+    "many most one nobody nothing everybody everyone everything somebody someone something"
+)
+_AUXILIARIES = words(
+    "am is are was were has have had do does did will would shall should can could may might "
+    "must ought ca wo sha ai 'm 're 've 'll 'd"
+)
+# Capitalised at the start of a sentence, these are still no names.
+_NOT_NAMES = words(
+    "and or nor for yet then now here thus to of in on at by with from as after what why how who "
+    "which where not never perhaps oh ah yes well even only just once let"
+)
+
+
+def _is_auxiliary(word: str, previous: str) -> bool:
+    # 's is a verb after these, and mostly a possessive after anything else.
+    return word in _AUXILIARIES or (word == "'s" and previous in ("it", "there", "that"))
+
+
+def starts_clause(tokens: Sequence[str], *, strict: bool = False) -> bool:
+    """Look for a subject at the start.
+
+    ``strict`` is for markers that are also prepositions or adverbs: "before the war", "so good".
+    """
+    if len(tokens) < 2:
+        return False
+    first, *rest = (token.lower() for token in tokens[:6])
+    if first in _SUBJECTS:
+        return True
+    if first in _SUBJECTS_OR_OBJECTS:
+        return not strict or _is_auxiliary(rest[0], first)
+    is_name = tokens[0][0].isupper() and first not in _NOT_NAMES and first not in _AUXILIARIES
+    if strict or not (first in _DETERMINERS or is_name):
+        return False
+    return any(map(_is_auxiliary, rest, [first, *rest]))

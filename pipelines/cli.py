@@ -1,0 +1,71 @@
+"""The ``rlnli`` program: results on stdout, logs on stderr, and status 2 for a user's mistake."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from pipelines.commands import app
+from pipelines.steps import Step
+from rlnli.errors import InputError
+
+
+@app.command()
+def run(
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="demo, dman or a YAML file.")],
+    out: Annotated[Path, Option(metavar="FOLDER", help="Holds each step's output.")],
+    assignments: Annotated[
+        list[str] | None,
+        Argument(metavar="[KEY=VALUE]...", help="The recipe's inputs, settings, or STEP.KEY."),
+    ] = None,
+) -> Step:
+    """Run a recipe's steps in order, skipping the finished ones."""
+    from pipelines.steps.run import Run
+
+    return Run(recipe, out, assignments or [])
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rlnli {version('rlnli')}")
+        raise typer.Exit
+
+
+def _execute(step: Step, **_: object) -> None:
+    import datasets
+
+    datasets.disable_progress_bars()
+    try:
+        step.check()
+        for line in step.run():
+            print(line)
+        sys.stdout.flush()
+    except KeyboardInterrupt as stop:
+        print(f"Stopped. {stop}", file=sys.stderr)
+        raise
+
+
+@app.callback(result_callback=_execute)
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    for package in ("rlnli", "pipelines"):
+        logger = logging.getLogger(package)
+        logger.handlers = [logging.StreamHandler()]
+        logger.setLevel(logging.INFO)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        typer.main.get_command(app).main(arguments, prog_name="rlnli")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

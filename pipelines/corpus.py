@@ -1,0 +1,87 @@
+"""A corpus on disk: a ``datasets.DatasetDict``, a card and a format version."""
+
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from datasets import Dataset, DatasetDict, Features
+
+from pipelines.corpus_card import corpus_card, split_statistics
+from rlnli.errors import InputError, check_format_version
+from rlnli.files import new_folder, read_json, write_json, write_text
+
+FORMAT_VERSION = 1
+_RECORD = "corpus.json"
+_ROWS_PER_WRITE = 2000
+_SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
+
+
+def _spill(
+    records: Iterable[tuple[str, dict[str, Any]]], features: Features, folder: Path
+) -> DatasetDict:
+    """Write records to disk as they come, so that memory does not grow with the corpus."""
+    schema = features.arrow_schema
+    waiting: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    writers: dict[str, Any] = {}
+    with ExitStack() as stack:
+
+        def write(split: str) -> None:
+            if split not in writers:
+                writers[split] = stack.enter_context(pa.ipc.new_stream(folder / split, schema))
+            writers[split].write_table(pa.Table.from_pylist(waiting.pop(split), schema))
+
+        for split, record in records:
+            waiting[split].append(record)
+            if len(waiting[split]) == _ROWS_PER_WRITE:
+                write(split)
+        for split in list(waiting):
+            write(split)
+    splits = sorted(writers, key=lambda split: (_SPLIT_ORDER.get(split, len(_SPLIT_ORDER)), split))
+    return DatasetDict({split: Dataset.from_file(str(folder / split)) for split in splits})
+
+
+def write_corpus(
+    out: Path,
+    records: Iterable[tuple[str, dict[str, Any]]],
+    *,
+    features: Features,
+    sources: Sequence[str],
+    notes: Mapping[str, Counter[str]],
+) -> dict[str, int]:
+    """Save ``(split, record)`` items and return the rows per split.
+
+    ``notes`` counts by split what was skipped and why. It is read after ``records`` has ended.
+    """
+    with new_folder(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
+        corpus = _spill(records, features, Path(scratch))
+        if not corpus:
+            raise InputError("No rows are left to write.")
+        corpus.save_to_disk(str(folder))
+        record = {
+            "format_version": FORMAT_VERSION,
+            "labels": features["label"].names,
+            "sources": list(sources),
+            "notes": {split: dict(+counts) for split, counts in notes.items() if +counts},
+            **split_statistics(corpus),
+        }
+        write_json(folder / _RECORD, record)
+        write_text(folder / "README.md", corpus_card(record))
+        return dict(corpus.num_rows)
+
+
+def open_corpus(path: Path) -> DatasetDict:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if not (path / _RECORD).is_file():
+        raise InputError(f"{path} is not a corpus. Make one with 'rlnli prepare' or 'rlnli mine'.")
+    record = read_json(path / _RECORD)
+    version = record.get("format_version") if isinstance(record, dict) else None
+    check_format_version(version, FORMAT_VERSION, str(path / _RECORD))
+    try:
+        return DatasetDict.load_from_disk(str(path))
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path} is damaged: {error}") from error

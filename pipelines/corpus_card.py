@@ -1,0 +1,169 @@
+"""What a corpus holds, as figures and as the card that shows them."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from datasets import DatasetDict
+
+from pipelines.readers.pairs import comparable
+from rlnli.data.records import NO_LABEL, SIDES
+from rlnli.markdown import escape, table
+from rlnli.metrics import confusion_matrix, macro_f1
+from rlnli.tasks.targets import gold_and_votes
+
+
+def _vote_statistics(votes: np.ndarray) -> dict[str, Any]:
+    totals = votes.sum(axis=1)
+    several, n = votes[totals > 1].astype(float), totals[totals > 1]
+    sizes, rows = np.unique(totals, return_counts=True)
+    return {
+        "rows_by_votes": dict(zip(map(str, sizes), rows.tolist(), strict=True)),
+        "rows_with_several_votes": len(several),
+        "unanimous": float(np.mean(several.max(axis=1) == n)) if len(n) else None,
+        "pairwise_agreement": (
+            float(np.mean((several * (several - 1)).sum(axis=1) / n / (n - 1))) if len(n) else None
+        ),
+    }
+
+
+def _statistics(records: pa.Table, commonest: int | None) -> dict[str, Any]:
+    gold, votes = gold_and_votes(records)
+    gold, n_labels = gold[gold != NO_LABEL], votes.shape[1]
+    statistics = {
+        "rows": len(records),
+        "rows_with_gold": len(gold),
+        "label_counts": np.bincount(gold, minlength=n_labels).tolist(),
+        "rows_with_tree": (
+            pc.and_(records["tree_a"].is_valid(), records["tree_b"].is_valid())
+            .to_numpy()
+            .sum()
+            .item()
+            if "tree_a" in records.column_names
+            else 0
+        ),
+        **_vote_statistics(votes),
+    }
+    for side in SIDES:
+        lengths = pc.list_value_length(records[f"tokens_{side}"]).to_numpy()
+        statistics[f"tokens_{side}"] = np.percentile(lengths, [50, 95, 100]).round().tolist()
+    if commonest is not None and len(gold):
+        confusion = confusion_matrix(gold, np.full_like(gold, commonest), n_labels)
+        statistics["majority_accuracy"] = float(np.mean(gold == commonest))
+        statistics["majority_macro_f1"] = macro_f1(confusion)
+    return statistics
+
+
+def _hashes(records: pa.Table) -> np.ndarray:
+    """Return ``(n_rows, 2)``: a hash of each row's first text, and one of its pair."""
+    hashes = []
+    for batch in records.select(["text_a", "text_b"]).to_batches():
+        firsts, seconds = (map(comparable, column.to_pylist()) for column in batch.columns)
+        hashes.append(
+            np.array([(hash(a), hash((a, b))) for a, b in zip(firsts, seconds, strict=True)])
+        )
+    return np.concatenate(hashes)
+
+
+def split_statistics(corpus: DatasetDict) -> dict[str, Any]:
+    tables = {split: dataset.data.table for split, dataset in corpus.items()}
+    commonest = None
+    if "train" in tables:
+        gold = tables["train"]["label"].to_numpy()
+        commonest = int(np.bincount(gold[gold != NO_LABEL], minlength=1).argmax())
+    splits = {split: _statistics(records, commonest) for split, records in tables.items()}
+    hashes = {split: _hashes(records) for split, records in tables.items()}
+    for split, statistics in splits.items():
+        statistics["repeated_pairs"] = statistics["rows"] - len(np.unique(hashes[split][:, 1]))
+    overlap = [
+        {
+            "split": later,
+            "also_in": earlier,
+            "first_texts": int(np.isin(hashes[later][:, 0], hashes[earlier][:, 0]).sum()),
+            "pairs": int(np.isin(hashes[later][:, 1], hashes[earlier][:, 1]).sum()),
+        }
+        for earlier, later in combinations(tables, 2)
+    ]
+    return {"splits": splits, "overlap": overlap}
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        return " / ".join(f"{item:,.0f}" for item in value)
+    if isinstance(value, float):
+        return f"{value:.1%}"
+    return "-" if value is None else f"{value:,}"
+
+
+def corpus_card(record: Mapping[str, Any]) -> str:
+    splits = record["splits"]
+
+    def by_split(titles: Mapping[str, str]) -> str:
+        rows = [
+            [title, *(_cell(split.get(key)) for split in splits.values())]
+            for key, title in titles.items()
+        ]
+        return table(["", *splits], rows)
+
+    def share(split: Mapping[str, Any], label: int) -> str:
+        count = split["label_counts"][label]
+        return f"{count:,} ({count / max(split['rows_with_gold'], 1):.1%})"
+
+    sizes = sorted({size for split in splits.values() for size in split["rows_by_votes"]}, key=int)
+    skipped = [
+        [split, reason, _cell(count)]
+        for split, counts in record["notes"].items()
+        for reason, count in counts.items()
+    ]
+    overlap = [
+        [item["split"], item["also_in"], _cell(item["pairs"]), _cell(item["first_texts"])]
+        for item in record["overlap"]
+    ]
+    sections = {
+        "Sources": "\n".join(f"- {escape(source)}" for source in record["sources"]),
+        "Rows": by_split(
+            {
+                "rows": "Rows",
+                "rows_with_gold": "With a gold label",
+                "rows_with_tree": "With supplied parses",
+                "repeated_pairs": "Repeats of an earlier pair",
+                "tokens_a": "First text, in tokens: median / 95% / longest",
+                "tokens_b": "Second text, likewise",
+            }
+        ),
+        "Labels": table(
+            ["Gold label", *splits],
+            [
+                [name, *(share(split, label) for split in splits.values())]
+                for label, name in enumerate(record["labels"])
+            ],
+        ),
+        "Majority baseline": "Always answering with the commonest label of train.\n\n"
+        + by_split({"majority_accuracy": "Accuracy", "majority_macro_f1": "Macro-F1"}),
+        "Votes per item": table(
+            ["Votes", *splits],
+            [
+                [size, *(_cell(split["rows_by_votes"].get(size, 0)) for split in splits.values())]
+                for size in sizes
+            ],
+        ),
+        "Agreement": by_split(
+            {
+                "rows_with_several_votes": "Rows with several votes",
+                "unanimous": "Of those, unanimous",
+                "pairwise_agreement": "Chance that two votes on one row agree",
+            }
+        ),
+        "Skipped": table(["Split", "What and why", "Count"], skipped) if skipped else "Nothing.",
+        "Overlap between splits": (
+            "Rows are compared by their letters and digits.\n\n"
+            + table(["Rows of", "Found in", "By whole pair", "By first text"], overlap)
+            if overlap
+            else "There is one split."
+        ),
+    }
+    body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())
+    return f"# An rlnli corpus\n\nOpen it with `datasets.load_from_disk`.\n{body}"

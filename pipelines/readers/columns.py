@@ -1,0 +1,109 @@
+"""Which column of a table holds what."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from rlnli.errors import InputError
+
+# In order of preference, as `_key` spells them.
+_USUAL = {
+    "text_a": "texta premise sentence1 sentencea text1 question1 s1 question evidence text",
+    "text_b": "textb hypothesis sentence2 sentenceb text2 question2 s2 answer sentence claim",
+    "label": "goldlabel label majoritylabel entailmentjudgment entailmentlabel gold class "
+    "isduplicate",
+    "id": "id pairid uid itemid idx index",
+    "group_by": "group groupid captionid promptid",
+    "vote_list": "labelcounter annotatorlabels votes",
+    "parse_a": "sentence1parse premiseparse",
+    "parse_b": "sentence2parse hypothesisparse",
+    "binary_parse_a": "sentence1binaryparse premisebinaryparse",
+    "binary_parse_b": "sentence2binaryparse hypothesisbinaryparse",
+}
+_NUMBERED_VOTE = re.compile(r"(?:label|vote|annotator|rater)\d+")
+
+
+@dataclass(frozen=True)
+class ColumnChoices:
+    """Columns that the user named. Those left out are found by their usual names."""
+
+    text_a: str | None = None
+    text_b: str | None = None
+    label: str | None = None
+    id: str | None = None
+    group_by: str | None = None
+    votes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions of columns by their role. A role that the table lacks is absent."""
+
+    roles: dict[str, int]
+    votes: tuple[int, ...]
+    # GLUE's SNLI: as many vote fields as the row has votes, and the gold label last.
+    votes_then_gold: bool
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _listed(columns: tuple[str, ...]) -> str:
+    return ", ".join(f"'{name[:40]}'" for name in columns[:30] if name) or "none"
+
+
+def _position(columns: tuple[str, ...], name: str, *, chosen: bool) -> int | None:
+    found = [n for n, column in enumerate(columns) if chosen and column == name]
+    found = found or [n for n, column in enumerate(columns) if _key(column) == _key(name)]
+    if len(found) > 1:
+        raise InputError(
+            f"{len(found)} columns are named '{columns[found[0]]}'. Rename the others."
+        )
+    return found[0] if found else None
+
+
+def _chosen(columns: tuple[str, ...], name: str, flag: str) -> int:
+    position = _position(columns, name, chosen=True)
+    if position is None:
+        raise InputError(f"no column '{name}' for {flag}. The columns are: {_listed(columns)}.")
+    return position
+
+
+@lru_cache(maxsize=256)  # JSON Lines rows mostly share their keys.
+def find_layout(columns: tuple[str, ...], choices: ColumnChoices) -> Layout:
+    roles = {
+        role: _chosen(columns, name, f"--{role.replace('_', '-')}")
+        for role in _USUAL
+        if (name := getattr(choices, role, None))
+    }
+    votes = tuple(_chosen(columns, name, "--votes") for name in choices.votes)
+    # A column may be the group or the id as well as a text.
+    taken = {*votes, *(roles.get(role) for role in ("text_a", "text_b", "label"))}
+    for role, usual in _USUAL.items():
+        positions = (_position(columns, name, chosen=False) for name in usual.split())
+        free = (n for n in positions if n is not None and n not in taken)
+        if role not in roles and (position := next(free, None)) is not None:
+            roles[role] = position
+    for role, text in (("text_a", "first"), ("text_b", "second")):
+        if role not in roles:
+            raise InputError(
+                f"no column for the {text} text among: {_listed(columns)}. A header must name it "
+                f"{' or '.join(_USUAL[role].split()[1:3])}, or pass --{role.replace('_', '-')}."
+            )
+    listed = roles.pop("vote_list", None)
+    numbered = tuple(
+        n
+        for n, name in enumerate(columns)
+        if _NUMBERED_VOTE.fullmatch(_key(name)) and n not in roles.values()
+    )
+    votes = votes or (numbered if listed is None else (listed,))
+    last = len(columns) - 1
+    return Layout(
+        roles,
+        votes,
+        votes_then_gold=bool(numbered)
+        and votes == numbered == tuple(range(numbered[0], last))
+        and _key(columns[numbered[0]]) == "label1"
+        and _key(columns[last]) == "goldlabel",
+    )

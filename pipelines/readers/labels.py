@@ -1,0 +1,130 @@
+"""Label names: how they are spelt, which ones a corpus has, and which one a row's votes pick."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
+
+from rlnli.data.records import MAX_LABELS
+from rlnli.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+NLI_LABELS = ("entailment", "neutral", "contradiction")
+_TWO_WAY_LABELS = ("entailment", "not_entailment")
+_NO_LABEL = ("", "-", "-1")
+_ALIASES = {
+    **dict.fromkeys(("e", "entails", "entail", "entailed"), "entailment"),
+    **dict.fromkeys(("c", "contradictory", "contradicts", "contradict"), "contradiction"),
+    **dict.fromkeys(("not entailment", "non-entailment", "non_entailment"), "not_entailment"),
+    "n": "neutral",
+}
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0*)?")
+
+
+def spelling(value: object) -> str:
+    """Return the form that labels are compared in: lower case, single spaces, ``1.0`` as ``1``."""
+    text = "" if value is None or value != value else " ".join(str(value).lower().split())
+    number = _WHOLE_NUMBER.fullmatch(text)
+    return number[1] if number else text
+
+
+class LabelRules:
+    """The user's ``--label-map`` and ``--ignore-label``."""
+
+    def __init__(self, renames: Iterable[str] = (), ignored: Iterable[str] = ()) -> None:
+        self._renames = {}
+        for rename in renames:
+            # "0=a,1=b" is two renames; "yes, mostly=yes" is one.
+            for part in rename.split(",") if rename.count("=") > 1 else [rename]:
+                old, equals, new = part.rpartition("=")
+                if not equals or not new.strip():
+                    raise InputError(f"--label-map takes OLD=NEW, not '{part}'.")
+                self._renames[spelling(old)] = spelling(new)
+        self._ignored = {spelling(name) for name in ignored}
+
+    def name(self, value: object) -> str:
+        name = spelling(value)
+        return self._renames.get(name, name)
+
+    def is_ignored(self, name: str) -> bool:
+        return name in self._ignored
+
+    @staticmethod
+    def is_blank(name: str) -> bool:
+        return name in _NO_LABEL
+
+
+class LabelSet:
+    def __init__(self, names: Sequence[str], advice: str) -> None:
+        self.names, self._advice = list(names), advice
+        indices = {spelling(name): index for index, name in enumerate(names)}
+        aliases = {alias: indices[name] for alias, name in _ALIASES.items() if name in indices}
+        self._indices = {
+            **aliases,
+            **{alias: indices[alias] for alias in indices},
+            **{
+                name: indices[alias]
+                for alias, name in _ALIASES.items()
+                if alias in indices and name not in indices
+            },
+        }
+
+    def index(self, name: str, place: str) -> int:
+        if name not in self._indices:
+            allowed = ", ".join(self.names[:30]) + ", ..." * (len(self.names) > 30)
+            raise InputError(
+                f"{place}: unknown label '{name[:60]}'. The labels are: {allowed}. {self._advice}"
+            )
+        return self._indices[name]
+
+
+def plurality(votes: Sequence[int]) -> int | None:
+    """Return the label with the most votes, or None for a tie or no votes."""
+    most = max(votes)
+    return votes.index(most) if most and votes.count(most) == 1 else None
+
+
+def _looks_mistyped(name: str, other: str) -> bool:
+    """Take "entailmnet" for "entailment", but not "disagree" for "agree" or "v1" for "v2"."""
+    if abs(len(name) - len(other)) > 1 or min(len(name), len(other)) < 5:
+        return False
+    same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
+    same_head = name.split()[0] == other.split()[0] and " " in name
+    return same_numbers and not same_head and SequenceMatcher(None, name, other).ratio() >= 0.8
+
+
+def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[str]:
+    """Choose the label set of a corpus from how often training rows use each name.
+
+    A name left out here is then refused, with its file and line, by ``LabelSet.index``.
+    """
+    names = {_ALIASES.get(name, name) for name in counts}
+    in_full = {_ALIASES.get(name, name) for name in counts if len(name) > 1}
+    if "not_entailment" in names and not names & {"neutral", "contradiction"}:
+        return list(_TWO_WAY_LABELS)
+    if names and (names <= set(NLI_LABELS) or len(in_full & set(NLI_LABELS)) >= 2):
+        return list(NLI_LABELS)
+    if any(_looks_mistyped(name, label) for name in names - {*NLI_LABELS} for label in NLI_LABELS):
+        return list(NLI_LABELS)
+    if len(counts) > MAX_LABELS:
+        raise InputError(f"Over {MAX_LABELS:,} different labels. Is --label the right column?")
+    if len(counts) < 2:
+        found = "".join(f"only '{name}' ({first_places[name]})" for name in counts) or "none"
+        raise InputError(
+            f"A corpus needs two labels or more, and the rows have {found}. Check --label or "
+            "--votes. '-' and '-1' mean no label, unless --label-map renames them."
+        )
+    labels = [
+        name
+        for name, count in counts.items()
+        if not any(5 * count <= n and _looks_mistyped(name, other) for other, n in counts.items())
+    ]
+    if all(_WHOLE_NUMBER.fullmatch(name) for name in labels):
+        logger.warning(
+            "The labels are numbers, and the file does not say what they mean. They stay numbers; "
+            "--label-map 0=NAME gives them names."
+        )
+        return sorted(labels, key=int)
+    return sorted(labels)

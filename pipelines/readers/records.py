@@ -1,0 +1,47 @@
+"""Records of the one schema, from pairs as they were read."""
+
+import logging
+from collections import Counter
+from typing import Any
+
+from pipelines.readers.labels import LabelSet, plurality
+from pipelines.readers.pairs import Pair
+from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
+from rlnli.data.records import NO_LABEL, SIDES, text_columns
+
+logger = logging.getLogger(__name__)
+
+PARSE_ANNOTATIONS = ("pos", "tree")
+_UNUSABLE = "supplied parses not used, because they do not fit their text"
+
+
+def label_columns(pair: Pair, labels: LabelSet) -> dict[str, Any]:
+    """A label with no votes is one vote; votes with no label elect one, unless they tie."""
+    gold = labels.index(pair.gold, pair.place) if pair.gold else None
+    votes = [0] * len(labels.names)
+    for name, count in pair.votes.items():
+        votes[labels.index(name, pair.place)] += count
+    if gold is not None and not any(votes):
+        votes[gold] = 1
+    if pair.gold == "":
+        gold = plurality(votes)
+    return {"label": NO_LABEL if gold is None else gold, "votes": votes}
+
+
+def text_record(pair: Pair, *, default_id: str, notes: Counter[str]) -> dict[str, Any]:
+    """Tokenise a pair and read its parses. ``notes`` counts the parses that cannot be used."""
+    record: dict[str, Any] = {"id": pair.id or default_id, "group": pair.group}
+    for side, text in zip(SIDES, (pair.text_a, pair.text_b), strict=True):
+        record |= text_columns(text, side)
+        tokens = record[f"tokens_{side}"]
+        full, binary = pair.parses.get(f"parse_{side}"), pair.parses.get(f"binary_parse_{side}")
+        try:
+            if tokens and full:
+                record[f"pos_{side}"] = pos_tags(tokens, full)
+            if tokens and (parse := binary or full):
+                record[f"tree_{side}"] = binary_tree(tokens, parse, labelled=not binary)
+        except UnusableParse as error:
+            if not notes[_UNUSABLE]:
+                logger.warning("%s: a parse is not used, because %s.", pair.place, error)
+            notes[_UNUSABLE] += 1
+    return record

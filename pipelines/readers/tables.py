@@ -1,0 +1,173 @@
+"""Rows of a CSV, TSV, JSON or Parquet file. Text is never converted to another type."""
+
+import csv
+import json
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from datasets import ClassLabel, Features
+
+from rlnli.errors import InputError
+from rlnli.files import MAX_LINE_CHARACTERS, Source, open_bytes, plain_name, read_lines, unzipped
+
+logger = logging.getLogger(__name__)
+csv.field_size_limit(MAX_LINE_CHARACTERS)
+
+_SEPARATORS = "\t,;|"
+_LINES_SEARCHED_FOR_HEADER = 30
+_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+class Row(NamedTuple):
+    place: str  # "train.csv, line 7"
+    columns: tuple[str, ...]
+    values: list[Any]  # In a delimited file, there may be more or fewer than columns.
+
+
+# Raises InputError unless the names include the columns that the caller needs.
+CheckHeader = Callable[[tuple[str, ...]], object]
+
+
+def _mapping_row(place: str, item: object) -> Row:
+    if not isinstance(item, Mapping):
+        raise InputError(f"{place}: expected a JSON object.")
+    if isinstance(item.get("example"), Mapping):  # ChaosNLI nests its texts.
+        item = {**item["example"], **item}
+    return Row(place, tuple(item), list(item.values()))
+
+
+def _decode_json(text: str, source: Source, first_line: int) -> Any:
+    try:
+        return _JSON.decode(text.rstrip())
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise InputError(f"{source}, line {line}: not valid JSON ({error.msg}).") from error
+    except RecursionError as error:
+        raise InputError(f"{source}, line {first_line}: the JSON is nested too deeply.") from error
+
+
+def _json_rows(source: Source, lines: Iterator[str], *, is_array: bool) -> Iterator[Row]:
+    if is_array:
+        for number, item in enumerate(_decode_json("".join(lines), source, 1), start=1):
+            yield _mapping_row(f"{source}, item {number}", item)
+        return
+    for number, line in enumerate(lines, start=1):
+        if line.strip():
+            yield _mapping_row(f"{source}, line {number}", _decode_json(line, source, number))
+
+
+def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features) -> Iterator[Row]:
+    """Yield the rows of a ``datasets`` table, with its class indices turned into their names."""
+    classes = {
+        column: dict(enumerate(feature.names))
+        for column, feature in features.items()
+        if isinstance(feature, ClassLabel)
+    }
+    for number, item in enumerate(items, start=1):
+        for column, names in classes.items():
+            item[column] = names.get(item[column], item[column])
+        votes = item.get("votes")
+        is_ours = "label" in classes and "tokens_a" in item
+        if is_ours and isinstance(votes, list) and len(votes) == len(classes["label"]):
+            item["votes"] = dict(zip(classes["label"].values(), votes, strict=True))
+        yield _mapping_row(f"{name}, row {number}", item)
+
+
+def _parquet_rows(source: Source) -> Iterator[Row]:
+    with open_bytes(source) as stream:
+        try:
+            file = pq.ParquetFile(stream)
+            items = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(1000))
+            yield from typed_rows(source, items, Features.from_arrow_schema(file.schema_arrow))
+        except pa.ArrowException as error:
+            raise InputError(f"{source} is not a readable Parquet file: {error}") from error
+
+
+def _find_header(
+    source: Source, head: list[str], check: CheckHeader
+) -> tuple[int, str, tuple[str, ...]]:
+    """Return the header's index among the lines, its separator and its names."""
+    faults = []
+    for index, line in enumerate(head):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            names = tuple(cell.strip() for cell in cells)
+            try:
+                check(names)
+            except InputError as error:
+                faults.append((sum(map(bool, names)), index, separator, error))
+            else:
+                return index, separator, names
+    # Blame the likeliest header: the first line with several cells, split the way that gives most.
+    _, index, _, fault = min(faults, key=lambda f: (f[0] < 2, f[1], -f[0]))
+    raise InputError(f"{source}, line {index + 1}: {fault}")
+
+
+def _tab_cells(lines: Iterable[str], *, always_quoted: bool) -> Iterator[tuple[int, list[str]]]:
+    """Split at tabs. A quote is text, as in SNLI and MNLI, unless a spreadsheet plainly added it."""
+
+    def unquote(cell: str) -> str:
+        added = cell[:1] == '"' and (always_quoted or '""' in cell[1:-1])
+        return cell[1:-1].replace('""', '"') if added and _WHOLLY_QUOTED.fullmatch(cell) else cell
+
+    for number, line in enumerate(lines, start=1):
+        yield number, [unquote(cell) for cell in line.rstrip("\n").split("\t")]
+
+
+def _csv_cells(
+    source: Source, lines: Iterable[str], separator: str, lines_before: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {lines_before + number}: a quote is not closed properly ({error}). "
+            "Put the whole field in quotes, and double each quote inside it."
+        ) from error
+
+
+def _delimited_rows(source: Source, lines: Iterator[str], check: CheckHeader) -> Iterator[Row]:
+    head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
+    index, separator, columns = _find_header(source, head, check)
+    if any(line.strip(f" \n{_SEPARATORS}") for line in head[:index]):
+        logger.info(
+            "%s: the header is on line %d; what is above it is not read.", source, index + 1
+        )
+    body = chain(head[index + 1 :], lines)
+    if separator == "\t":
+        numbered = _tab_cells(body, always_quoted=head[index].startswith('"'))
+    else:
+        numbered = _csv_cells(source, body, separator, index + 1)
+    for number, cells in numbered:
+        place = f"{source}, line {index + 1 + number}"
+        if tuple(cell.strip("\ufeff ") for cell in cells) == columns:
+            logger.info("%s repeats the header, and is not read as a pair.", place)
+        elif any(cell.strip() for cell in cells):
+            yield Row(place, columns, cells)
+
+
+def read_rows(source: Source, *, encoding: str, check_header: CheckHeader) -> Iterator[Row]:
+    suffix = plain_name(unzipped(source)).suffix.lower()
+    if suffix in (".parquet", ".pq"):
+        yield from _parquet_rows(source)
+        return
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{source} is a workbook. Save the sheet as CSV (UTF-8).")
+    start = next((line.strip() for line in read_lines(source, encoding) if line.strip()), "")
+    if not start:
+        raise InputError(f"{source} is empty.")
+    lines = read_lines(source, encoding)
+    if suffix in (".json", ".jsonl", ".ndjson") or (start[0] == "{" and suffix != ".csv"):
+        yield from _json_rows(source, lines, is_array=start[0] == "[" and suffix == ".json")
+    else:
+        yield from _delimited_rows(source, lines, check_header)

@@ -1,0 +1,84 @@
+"""``rlnli evaluate``: a model's scores on a labelled file or corpus."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pipelines.readers.labels import LabelRules, LabelSet
+from pipelines.readers.pairs import ReadOptions
+from pipelines.steps.scoring import corpus_chunks, corpus_split, file_chunks
+from rlnli.data.records import NO_LABEL
+from rlnli.errors import InputError
+from rlnli.metrics import classification_report
+from rlnli.predictor import load, probabilities
+from rlnli.tasks.targets import gold_and_votes
+
+_MEANINGS = {
+    "n": "rows with a gold label",
+    "skipped": "rows without one",
+    "accuracy": "",
+    "macro_f1": "",
+    "jsd": "Jensen-Shannon distance from the votes",
+    "kl": "KL(votes || model), in nats",
+    "ece": "calibration error against the gold label",
+}
+
+
+def _in_model_order(
+    gold: np.ndarray,
+    votes: np.ndarray,
+    names: list[str],
+    labels: LabelSet,
+    rules: LabelRules,
+    place: str,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Renumber a corpus's labels by name. One that no row uses need not be the model's."""
+    new_gold = np.full_like(gold, NO_LABEL)
+    new_votes = np.zeros((len(votes), len(labels.names)), votes.dtype)
+    for old, name in enumerate(map(rules.name, names)):
+        if (votes[:, old].any() or (gold == old).any()) and not rules.is_ignored(name):
+            new = labels.index(name, place)
+            new_gold[gold == old] = new
+            new_votes[:, new] += votes[:, old]
+    return new_gold, new_votes
+
+
+@dataclass
+class Evaluate:
+    model: Path
+    data: Path
+    options: ReadOptions
+    split: str | None = None
+    as_json: bool = False
+
+    def check(self) -> None:
+        """Nothing to do: the model and the data may be an earlier step's outputs."""
+
+    def run(self) -> Iterator[str]:
+        predictor = load(self.model)
+        labels = LabelSet(predictor.labels, "Mend it, or see --label-map and --ignore-label.")
+        names = None
+        if self.data.is_dir():
+            dataset = corpus_split(self.data, self.split)
+            chunks, names = corpus_chunks(dataset), dataset.features["label"].names
+        else:
+            chunks = file_chunks(self.data, self.options, labels, split=self.split)
+        parts = []
+        for chunk in chunks:
+            targets = gold_and_votes(chunk)
+            if names:
+                rules = self.options.rules or LabelRules()
+                targets = _in_model_order(*targets, names, labels, rules, str(self.data))
+            parts.append((probabilities(predictor, chunk), *targets))
+        if not any((gold != NO_LABEL).any() for _, gold, _ in parts):
+            raise InputError(f"{self.data} has no row with a gold label. See --label and --votes.")
+        metrics = classification_report(*map(np.concatenate, zip(*parts, strict=True))).metrics
+        if self.as_json:
+            yield json.dumps(metrics)
+            return
+        for name, value in metrics.items():
+            shown = f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
+            yield f"{name:<9}{shown:>9}  {_MEANINGS[name]}".rstrip()

@@ -1,0 +1,222 @@
+"""``rlnli prepare``: files, a publisher's archive or a hub data set, into a corpus.
+
+The sources are read twice. The first pass finds every fault, the labels and the groups, so that
+the second, which tokenises and writes, holds no more than a few rows at a time.
+"""
+
+import logging
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pipelines.corpus import write_corpus
+from pipelines.downloads import CORPORA, fetch
+from pipelines.readers.columns import ColumnChoices
+from pipelines.readers.hub import is_hub_name, load_hub_dataset
+from pipelines.readers.labels import LabelSet, infer_labels, spelling
+from pipelines.readers.pairs import Pair, ReadOptions, comparable, pairs_of, read_pairs
+from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
+from pipelines.readers.tables import typed_rows
+from pipelines.splitting import parse_shares, split_groups
+from rlnli.data.records import MAX_LABELS, pair_features
+from rlnli.errors import InputError
+from rlnli.files import Source, plain_name, require_file, require_vacant
+from rlnli.progress import progress_bar
+
+logger = logging.getLogger(__name__)
+
+_LABEL_ADVICE = "Mend it, or see --label-map, --ignore-label and --labels."
+_HUB_DEV_NAMES = ("validation", "valid", "val", "validation_matched")
+
+
+class Input(NamedTuple):
+    split: str
+    name: str
+    read: Callable[[], Iterator[Pair]]
+    path: Path | None = None
+
+
+@dataclass
+class Survey:
+    rows: int = 0
+    has_parses: bool = False
+    label_counts: Counter[str] = field(default_factory=Counter)  # In train.
+    first_places: dict[str, str] = field(default_factory=dict)  # Of each label name.
+    group_sizes: Counter[str] = field(default_factory=Counter)  # In train.
+
+
+def read_excluded(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[Path, Pair]]:
+    """Read ``--exclude`` files, which may be laid out the usual way or the way the flags say."""
+    named = ColumnChoices(text_a=options.columns.text_a, text_b=options.columns.text_b)
+    for path in paths:
+        try:
+            pairs = list(read_pairs(path, ReadOptions(named, encoding=options.encoding)))
+        except InputError:
+            pairs = list(read_pairs(path, ReadOptions(encoding=options.encoding)))
+        yield from ((path, pair) for pair in pairs)
+
+
+def _identities(pair: Pair) -> list[tuple[str | None, ...]]:
+    """An item is the same if both texts are, or if its id and one text are."""
+    a, b = comparable(pair.text_a), comparable(pair.text_b)
+    return [(None, a, b), *([(pair.id, a, None), (pair.id, None, b)] if pair.id else [])]
+
+
+@dataclass
+class Prepare:
+    out: Path
+    name: str | None
+    files: dict[str, list[Path]]  # By split.
+    options: ReadOptions
+    split: str | None = None
+    seed: int = 0
+    exclude: Sequence[Path] = ()
+    labels: Sequence[str] = ()
+
+    def check(self) -> None:
+        given = [split for split, paths in self.files.items() if paths]
+        if bool(self.name) == bool(given):
+            raise InputError("Give files with --train, --dev and --test, or else a corpus's name.")
+        if self.name and self.name not in CORPORA and not is_hub_name(self.name):
+            raise InputError(
+                f"Unknown corpus '{self.name}'. Name {', '.join(CORPORA)} or hf:OWNER/NAME, or "
+                "give a file with --train."
+            )
+        for path in [*self.exclude, *(path for split in given for path in self.files[split])]:
+            require_file(path)
+        if self.options.columns.group_by and not self.split:
+            logger.info("Without --split, --group-by only fills the corpus's group column.")
+        if not self.name:
+            self._check_split(given)
+        if self.labels and not 2 <= len({*map(spelling, self.labels)}) == len(self.labels):
+            raise InputError("--labels takes two or more different names.")
+        if len(self.labels) > MAX_LABELS:
+            raise InputError(f"--labels takes at most {MAX_LABELS:,} names.")
+
+    def _check_split(self, given: Sequence[str]) -> None:
+        if self.split and "train" not in given:
+            raise InputError("--split divides the rows of --train, which is missing.")
+        for split in parse_shares(self.split) if self.split else ():
+            if split != "train" and split in given:
+                raise InputError(f"--split {self.split} would make a second {split} split.")
+
+    def run(self) -> Iterator[str]:
+        require_vacant(self.out)
+        excluded: dict[tuple[str | None, ...], Path] = {}
+        for path, pair in read_excluded(self.exclude, self.options):
+            excluded |= dict.fromkeys(_identities(pair), path)
+        inputs = self._inputs()
+        self._check_split([source.split for source in inputs])
+
+        survey = self._survey(inputs, excluded)
+        names = list(self.labels) or infer_labels(
+            survey.label_counts or Counter(survey.first_places.keys()), survey.first_places
+        )
+        labels = LabelSet(names, _LABEL_ADVICE)
+        for name, place in survey.first_places.items():
+            labels.index(name, place)
+        placed = {}
+        if self.split:
+            placed = split_groups(survey.group_sizes, parse_shares(self.split), self.seed)
+        notes: dict[str, Counter[str]] = defaultdict(Counter)
+
+        def records() -> Iterator[tuple[str, dict[str, Any]]]:
+            kept = self._kept(inputs, excluded, notes)
+            for source, number, pair in progress_bar("Tokenising", "row", kept, total=survey.rows):
+                is_divided = placed and source.split == "train"
+                split = placed[self._group(pair)] if is_divided else source.split
+                notes[split]["votes and labels left out by --ignore-label"] += pair.ignored_labels
+                record = text_record(pair, default_id=f"{source.name}:{number}", notes=notes[split])
+                yield split, record | label_columns(pair, labels)
+
+        logging.disable(logging.INFO)  # The readers said their piece in the first pass.
+        try:
+            rows = write_corpus(
+                self.out,
+                records(),
+                features=pair_features(names, PARSE_ANNOTATIONS if survey.has_parses else ()),
+                sources=[f"{source.split}: {source.name}" for source in inputs],
+                notes=notes,
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        yield describe_corpus(self.out, rows, notes)
+
+    def _inputs(self) -> list[Input]:
+        def of_file(split: str, source: Source) -> Input:
+            read = partial(read_pairs, source, self.options)
+            path = source.resolve() if isinstance(source, Path) else None
+            return Input(split, plain_name(source).name, read, path)
+
+        def of_hub(split: str, dataset: Any) -> Input:
+            name = f"{self.name} {split}"
+            ours = "dev" if split in _HUB_DEV_NAMES else split.replace("validation", "dev")
+            return Input(
+                ours,
+                name,
+                lambda: pairs_of(typed_rows(name, dataset, dataset.features), self.options),
+            )
+
+        if self.name is None:
+            return [of_file(split, path) for split, paths in self.files.items() for path in paths]
+        if is_hub_name(self.name):
+            return [of_hub(*item) for item in load_hub_dataset(self.name).items()]
+        archive = CORPORA[self.name]
+        path = fetch(archive)
+        return [of_file(split, zipfile.Path(path, name)) for split, name in archive.members.items()]
+
+    def _group(self, pair: Pair) -> str:
+        # Sharing a first text across splits would leak, so that is the group unless one is named.
+        return pair.group or comparable(pair.text_a)
+
+    def _kept(
+        self,
+        inputs: Sequence[Input],
+        excluded: dict[tuple[str | None, ...], Path],
+        notes: dict[str, Counter[str]],
+    ) -> Iterator[tuple[Input, int, Pair]]:
+        for source in inputs:
+            # `--test chaos.jsonl --exclude chaos.jsonl` means: here, and nowhere else.
+            exempt = not excluded or source.path in [path.resolve() for path in self.exclude]
+            number = 0
+            for number, pair in enumerate(source.read(), start=1):
+                hits = [] if exempt else [excluded[k] for k in _identities(pair) if k in excluded]
+                if hits:
+                    notes[source.split][f"rows excluded as items of {hits[0].name}"] += 1
+                elif not (pair.text_a and pair.text_b):
+                    logger.info("%s: skipped, because a text is empty.", pair.place)
+                    notes[source.split]["rows with an empty text"] += 1
+                else:
+                    yield source, number, pair
+            if not number:
+                raise InputError(f"{source.path or source.name} has no rows.")
+
+    def _survey(
+        self, inputs: Sequence[Input], excluded: dict[tuple[str | None, ...], Path]
+    ) -> Survey:
+        survey = Survey()
+        for source, _, pair in self._kept(inputs, excluded, defaultdict(Counter)):
+            survey.rows += 1
+            survey.has_parses |= bool(pair.parses)
+            names = [*([pair.gold] if pair.gold else []), *pair.votes]
+            for name in names:
+                survey.first_places.setdefault(name, pair.place)
+            if source.split == "train":
+                survey.label_counts.update(names)
+                if self.split:
+                    survey.group_sizes[self._group(pair)] += 1
+        if not survey.rows:
+            raise InputError("No rows are left: each is excluded or has an empty text.")
+        return survey
+
+
+def describe_corpus(out: Path, rows: dict[str, int], notes: dict[str, Counter[str]]) -> str:
+    for split, counts in notes.items():
+        for reason, count in (+counts).items():
+            logger.warning("Skipped in %s: %s %s.", split, f"{count:,}", reason)
+    sizes = ", ".join(f"{split} {count:,}" for split, count in rows.items())
+    return f"Wrote {out}: {sizes}. Its card is {out / 'README.md'}"

@@ -1,0 +1,119 @@
+"""``rlnli run``: a recipe's steps in order, with the finished ones skipped."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pipelines.corpus import open_corpus
+from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe
+from pipelines.steps import Step
+from pipelines.steps.evaluate import Evaluate
+from pipelines.steps.predict import Predict
+from rlnli.errors import InputError, check_format_version
+from rlnli.files import read_json, replacing, require_vacant, write_json
+from rlnli.settings import parse_assignments
+from rlnli.training.run_folder import RunFolder, tensorboard_hint
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+_RECORD = "recipe.json"
+
+
+def _described(spec: StepSpec) -> dict[str, str]:
+    given = {"command": spec.command, **spec.options}
+    return {key: str(value) for key, value in given.items() if value is not None}
+
+
+def _lacks_test_split(step: Step) -> bool:
+    return (
+        isinstance(step, Evaluate | Predict)
+        and step.split is None
+        and step.data is not None
+        and step.data.is_dir()
+        and "test" not in open_corpus(step.data)
+    )
+
+
+@dataclass
+class Run:
+    recipe: str
+    out: Path
+    assignments: Sequence[str]
+
+    def check(self) -> None:
+        self._specs = load_recipe(self.recipe, parse_assignments(self.assignments))
+        self._outputs = {f"${spec.name}": spec.output(self.out) for spec in self._specs}
+        earlier = self._earlier_steps()
+        self._pending: dict[str, Step] = {}
+        for spec in self._specs:
+            try:
+                if spec.output(self.out).exists():
+                    self._require_unchanged(spec, earlier.get(spec.name))
+                if not self._is_finished(spec):
+                    self._pending[spec.name] = spec.build(self.out, self._outputs)
+                    self._pending[spec.name].check()
+            except InputError as error:
+                raise InputError(f"Step {spec.name}: {error}") from error
+
+    def _earlier_steps(self) -> dict[str, Any]:
+        if not (self.out / _RECORD).exists():
+            require_vacant(self.out, "It holds no recipe to go on with. Choose another --out.")
+            return {}
+        record = read_json(self.out / _RECORD)
+        check_format_version(record.get("format_version"), FORMAT_VERSION, str(self.out / _RECORD))
+        return record["steps"]
+
+    def _require_unchanged(self, spec: StepSpec, before: dict[str, str] | None) -> None:
+        output, now = spec.output(self.out), _described(spec)
+        remedy = f"Choose another --out, or remove {output}."
+        if before is None:
+            raise InputError(f"{output} was not made by this recipe. {remedy}")
+        for key in sorted(before.keys() | now.keys()):
+            if before.get(key) != now.get(key):
+                was, given = before.get(key, "unset"), now.get(key, "unset")
+                raise InputError(f"{key} was {was} and is now {given}. {remedy}")
+        for name in self._pending:
+            if f"${name}" in now.values():
+                raise InputError(f"it used step {name}, which has to run again. {remedy}")
+
+    def _is_finished(self, spec: StepSpec) -> bool:
+        output = spec.output(self.out)
+        return RunFolder(output).finished if spec.command in TRAINING_COMMANDS else output.exists()
+
+    def run(self) -> Iterator[str]:
+        steps = self._earlier_steps() | {spec.name: _described(spec) for spec in self._specs}
+        write_json(self.out / _RECORD, {"format_version": FORMAT_VERSION, "steps": steps})
+        for number, spec in enumerate(self._specs, start=1):
+            title = f"[{number}/{len(self._specs)}] {spec.name}"
+            step = self._pending.get(spec.name)
+            if step is None:
+                logger.info("%s: already done", title)
+            elif _lacks_test_split(step):
+                logger.info("%s: skipped, because the corpus has no test split", title)
+                continue
+            else:
+                logger.info("%s: rlnli %s", title, spec.command)
+                self._perform(spec, step)
+            output = spec.output(self.out)
+            if spec.command == "evaluate":
+                yield f"{spec.name}: {output.read_text(encoding='utf-8').strip()}"
+            else:
+                yield f"{spec.name}: {output}"
+        if any(spec.command in TRAINING_COMMANDS for spec in self._specs):
+            yield tensorboard_hint(self.out)
+
+    def _perform(self, spec: StepSpec, step: Step) -> None:
+        if isinstance(step, Evaluate):
+            step.as_json = True
+        if spec.prints_its_output:
+            with replacing(spec.output(self.out)) as path, path.open("w", encoding="utf-8") as file:
+                file.writelines(f"{line}\n" for line in step.run())
+            return
+        try:
+            for line in step.run():
+                logger.info(line)
+        except KeyboardInterrupt as stop:
+            raise KeyboardInterrupt("Run the same command again to go on.") from stop

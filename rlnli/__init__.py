@@ -1,0 +1,26 @@
+"""Train and use models that compare two texts. The names in ``__all__`` are the public ones."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rlnli.errors import InputError
+
+if TYPE_CHECKING:
+    from rlnli.predictor import Prediction, Predictor, load
+    from rlnli.training.api import train
+
+__all__ = ["InputError", "Prediction", "Predictor", "load", "train"]
+
+_HOMES = {
+    "Prediction": "rlnli.predictor",
+    "Predictor": "rlnli.predictor",
+    "load": "rlnli.predictor",
+    "train": "rlnli.training.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Importing torch takes seconds, which `rlnli --help` and the miner should not pay.
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'rlnli' has no attribute {name!r}")

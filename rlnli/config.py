@@ -1,0 +1,66 @@
+"""The full configuration of a training run."""
+
+from collections.abc import Mapping
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import Field
+
+from rlnli.errors import InputError, suggest
+from rlnli.models import model_class
+from rlnli.settings import (
+    EmbedderSettings,
+    ModelSettings,
+    ObjectiveSettings,
+    OptimizerSettings,
+    Settings,
+    flatten,
+    validate,
+)
+
+M = TypeVar("M", bound=ModelSettings)
+
+
+class Config(Settings, Generic[M]):
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seeds the weights, dropout, batch order and sampling."""
+    epochs: int = Field(6, ge=1)
+    """Passes over the training rows."""
+    max_steps: int | None = Field(None, ge=1)
+    """Stop after this many updates. The schedule still spans all epochs, so --resume can go on."""
+    batch_size: int = Field(64, ge=1)
+    """Pairs per update."""
+    max_length: int = Field(128, ge=1)
+    """Tokens read of each text. Longer texts are cut, and counted."""
+    vectors: str | None = None
+    """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    """Arithmetic in training. auto takes bf16 on a CPU that has the instructions."""
+    select: Literal["accuracy", "macro_f1"] = "accuracy"
+    """The dev metric that picks the kept weights."""
+    patience: int | None = Field(None, ge=1)
+    """Stop after this many epochs without a better dev score."""
+    checkpoint_every: int = Field(1000, ge=1)
+    """Updates between checkpoints. Each epoch also ends with one."""
+    log_every: int = Field(20, ge=1)
+    """Updates averaged into each point of the training curves."""
+    model: M
+    embedder: EmbedderSettings = EmbedderSettings()
+    objective: ObjectiveSettings = ObjectiveSettings()
+    optimizer: OptimizerSettings = OptimizerSettings()
+
+
+def config_schema(model: str) -> type[Config]:
+    settings = model_class(model).Settings
+    return Config[settings]  # type: ignore[valid-type]
+
+
+def build_config(model: str, preset: str | None, *overrides: Mapping[str, Any]) -> Config:
+    """Layer a model's preset and then each mapping of nested or dotted keys."""
+    presets = model_class(model).presets
+    preset = preset or "default"
+    if preset not in presets:
+        raise InputError(f"Unknown preset '{preset}'. {suggest(preset, presets)}")
+    values = dict(presets[preset])
+    for override in overrides:
+        values |= flatten(override)
+    return validate(config_schema(model), values)

@@ -1,0 +1,1 @@
+"""From texts to tensors: the record schema, tokens, vocabulary and batches."""

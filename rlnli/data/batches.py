@@ -1,0 +1,162 @@
+"""Pairs of token lists as padded tensors.
+
+Every feature of a word is computed once per distinct word, so a batch is a few array look-ups.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from nltk.stem import PorterStemmer
+from torch import Tensor
+
+from rlnli.data.records import SIDES
+from rlnli.data.tagging import with_tags
+from rlnli.data.vocabulary import PADDING, UNKNOWN, Vocabulary, symbol_rows
+from rlnli.errors import InputError
+
+WORD_CHARACTERS = 16
+MATCH_FLAGS = 3
+
+_stem = lru_cache(maxsize=100_000)(PorterStemmer().stem)
+
+# Tensors by feature name. All start (batch, length), but for "spellings": the batch's distinct
+# words as (n_distinct, WORD_CHARACTERS), which "spelling_rows" indexes. "mask" is True at tokens.
+TextBatch = dict[str, Tensor]
+
+
+class PairBatch(NamedTuple):
+    a: TextBatch
+    b: TextBatch
+
+
+@dataclass(frozen=True)
+class Featurizer:
+    """What a model reads of a text."""
+
+    vocabulary: Vocabulary
+    max_length: int
+    characters: bool = False
+    match: bool = False
+    lemmas: bool = False
+    encoder_vocabulary: Vocabulary | None = None
+
+
+class TokenColumns:
+    """Both sides of a per-token column, as indices into its distinct values."""
+
+    def __init__(self, table: pa.Table, name: str) -> None:
+        chunks = [chunk for side in SIDES for chunk in table[f"{name}_{side}"].chunks]
+        column = pa.chunked_array(chunks, pa.list_(pa.string()))
+        tokens = pc.list_flatten(column)
+        distinct = pc.unique(tokens)
+        self.values: list[str] = distinct.to_pylist()
+        self.indices = pc.index_in(tokens, distinct).to_numpy()
+        lengths = pc.list_value_length(column).to_numpy().astype(np.int64)
+        self.lengths = lengths.reshape(2, -1)  # (side, row)
+        self._starts = (lengths.cumsum() - lengths).reshape(2, -1)
+
+    def counts(self) -> dict[str, int]:
+        return dict(zip(self.values, np.bincount(self.indices).tolist(), strict=True))
+
+    def table_of(self, feature: Callable[[str], object], padding: object = PADDING) -> np.ndarray:
+        """Return a feature of each distinct value, then a last row that index -1 pads with."""
+        return np.array([*map(feature, self.values), padding], dtype=np.int64)
+
+    def padded(self, side: int, rows: np.ndarray, max_length: int) -> np.ndarray:
+        """Return ``(len(rows), length)`` indices, -1 at padding, at least one column wide."""
+        lengths = np.minimum(self.lengths[side, rows], max_length)
+        positions = np.arange(max(1, lengths.max()))
+        real = positions < lengths[:, None]
+        padded = np.full(real.shape, -1)
+        padded[real] = self.indices[(self._starts[side, rows, None] + positions)[real]]
+        return padded
+
+
+def _equality_classes(column: TokenColumns, normalise: Callable[[str], str]) -> np.ndarray:
+    classes: dict[str, int] = {}
+    return column.table_of(lambda value: classes.setdefault(normalise(value), len(classes)), -1)
+
+
+def _symbol_lookup(known: Iterable[str]) -> Callable[[str], int]:
+    rows = symbol_rows(list(known))
+    return lambda symbol: rows.get(symbol, UNKNOWN)
+
+
+class EncodedPairs:
+    """A table of records, ready to be cut into batches."""
+
+    def __init__(self, table: pa.Table, featurizer: Featurizer) -> None:
+        vocabulary = featurizer.vocabulary
+        self._max_length = featurizer.max_length
+        self._tokens = tokens = TokenColumns(table, "tokens")
+        self.lengths = np.minimum(tokens.lengths, self._max_length)  # (side, row)
+        self.texts_cut = int((tokens.lengths > self._max_length).sum())
+
+        self._lookups = {"words": (tokens, tokens.table_of(vocabulary.word_row))}
+        if featurizer.encoder_vocabulary is not None:
+            rows = tokens.table_of(featurizer.encoder_vocabulary.word_row)
+            self._lookups["encoder_words"] = (tokens, rows)
+        for tag, known in vocabulary.tags.items():
+            column = self._tag_columns(table, tag)
+            self._lookups[tag] = (column, column.table_of(_symbol_lookup(known)))
+
+        self._spellings = None
+        if featurizer.characters:
+            row_of = _symbol_lookup(vocabulary.characters)
+            blank = [PADDING] * WORD_CHARACTERS
+            self._spellings = tokens.table_of(
+                lambda word: [*map(row_of, word[:WORD_CHARACTERS]), *blank[len(word) :]], blank
+            )
+
+        # Matching compares strings, not vocabulary rows, so that unknown words match only themselves.
+        self._matchers = []
+        if featurizer.match:
+            lemmas = self._tag_columns(table, "lemma") if featurizer.lemmas else tokens
+            self._matchers = [
+                (tokens, _equality_classes(tokens, str)),
+                (tokens, _equality_classes(tokens, str.lower)),
+                (lemmas, _equality_classes(lemmas, str.lower if featurizer.lemmas else _stem)),
+            ]
+
+    def _tag_columns(self, table: pa.Table, tag: str) -> TokenColumns:
+        column = TokenColumns(with_tags(table, tag), tag)
+        uneven = np.flatnonzero((column.lengths != self._tokens.lengths).any(axis=0))
+        if len(uneven):
+            raise InputError(f"Row {uneven[0] + 1} does not have one {tag} tag per token.")
+        return column
+
+    def __len__(self) -> int:
+        return self.lengths.shape[1]
+
+    def batch(self, rows: np.ndarray) -> PairBatch:
+        a, b = self._text(0, rows), self._text(1, rows)
+        if self._matchers:
+            classes_a, classes_b = (
+                np.stack(
+                    [
+                        classes[column.padded(side, rows, self._max_length)]
+                        for column, classes in self._matchers
+                    ]
+                )[..., None]
+                for side in (0, 1)
+            )  # (flag, batch, length, 1)
+            equal = (classes_a == classes_b.swapaxes(2, 3)) & (classes_a >= 0)
+            a["match"] = torch.from_numpy(equal.any(axis=3)).permute(1, 2, 0)
+            b["match"] = torch.from_numpy(equal.any(axis=2)).permute(1, 2, 0)
+        return PairBatch(a, b)
+
+    def _text(self, side: int, rows: np.ndarray) -> TextBatch:
+        tokens = self._tokens.padded(side, rows, self._max_length)
+        arrays = {"mask": tokens >= 0}
+        for name, (column, table) in self._lookups.items():
+            arrays[name] = table[column.padded(side, rows, self._max_length)]
+        if self._spellings is not None:
+            distinct, arrays["spelling_rows"] = np.unique(tokens, return_inverse=True)
+            arrays["spellings"] = self._spellings[distinct]
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}

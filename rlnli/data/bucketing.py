@@ -1,0 +1,40 @@
+"""Batches of pairs with similar lengths, so that dense LSTMs waste little on padding."""
+
+import math
+
+import numpy as np
+
+# Sorting within pools, not the whole epoch, keeps each batch's company changing.
+_BATCHES_PER_POOL = 256
+
+
+def similar_length_batches(
+    rows: np.ndarray, lengths: np.ndarray, batch_size: int
+) -> list[np.ndarray]:
+    """Tile the plane of both lengths: strips by the first text's, then batches by the second's.
+
+    Args:
+        rows: the rows to batch; ties keep this order.
+        lengths: ``(2, n_rows)``, of every row.
+    """
+    strip_size = batch_size * max(1, round(math.sqrt(len(rows) / batch_size) / 2))
+    rows = rows[np.argsort(lengths[0, rows], kind="stable")]
+    batches = []
+    for start in range(0, len(rows), strip_size):
+        strip = rows[start : start + strip_size]
+        strip = strip[np.argsort(lengths[1, strip], kind="stable")]
+        batches += np.split(strip, range(batch_size, len(strip), batch_size))
+    return batches
+
+
+def epoch_batches(
+    rows: np.ndarray, lengths: np.ndarray, *, batch_size: int, seed: int, epoch: int
+) -> list[np.ndarray]:
+    """Return an epoch's batches in an order that depends on seed and epoch alone."""
+    generator = np.random.default_rng([seed, epoch])
+    rows = generator.permutation(rows)
+    pool_size = batch_size * _BATCHES_PER_POOL
+    batches = []
+    for start in range(0, len(rows), pool_size):
+        batches += similar_length_batches(rows[start : start + pool_size], lengths, batch_size)
+    return [batches[index] for index in generator.permutation(len(batches))]

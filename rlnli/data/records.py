@@ -1,0 +1,48 @@
+"""The one record schema for pairs of texts."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from datasets import ClassLabel, Features, List, Value
+
+from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS, tokenize
+from rlnli.errors import InputError
+
+NO_LABEL = -1
+MAX_LABELS = 1000
+SIDES = ("a", "b")
+
+_STRINGS = List(Value("string"))
+_INTEGERS = List(Value("int32"))
+# Each is a pair of columns, such as pos_a and pos_b, and null in rows that lack it.
+_ANNOTATIONS = {"pos": _STRINGS, "lemma": _STRINGS, "ner": _STRINGS, "tree": _INTEGERS}
+
+
+def pair_features(labels: Sequence[str], annotations: Collection[str] = ()) -> Features:
+    per_text = {"text": Value("string"), "tokens": _STRINGS, "offsets": List(_INTEGERS)}
+    per_text |= {name: kind for name, kind in _ANNOTATIONS.items() if name in annotations}
+    return Features(
+        {"id": Value("string")}
+        | {f"{name}_{side}": kind for name, kind in per_text.items() for side in SIDES}
+        | {"label": ClassLabel(names=list(labels)), "votes": _INTEGERS, "group": Value("string")}
+    )
+
+
+def check_text(text: object, place: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{place}: expected text, got {text!r:.60}.")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InputError(
+            f"{place}: a text of {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}."
+        )
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{place}: the text holds half of a Unicode surrogate pair.") from error
+    return text
+
+
+def text_columns(text: str, side: str) -> dict[str, Any]:
+    """Return one side of a record, tokenised."""
+    tokens, offsets = tokenize(text)
+    return {f"text_{side}": text, f"tokens_{side}": tokens, f"offsets_{side}": offsets}

@@ -1,0 +1,26 @@
+"""The one exception that stands for a user's mistake."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, setting or argument cannot be used. The message names the cause and the fix."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Return the close match to a mistyped name, or else the choices, as a sentence."""
+    choices = list(known)
+    close = get_close_matches(name, choices, n=1, cutoff=0.7)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def check_format_version(found: object, newest: int, what: str) -> None:
+    """Refuse stored data that this release cannot read."""
+    if not isinstance(found, int):
+        raise InputError(f"{what} has no format version: it is damaged, or rlnli did not write it.")
+    if found > newest:
+        raise InputError(
+            f"{what} has format version {found}, and this release reads up to {newest}. "
+            "Upgrade rlnli."
+        )

@@ -1,0 +1,40 @@
+"""Soft alignment between two texts, and attentive pooling."""
+
+import torch
+from torch import Tensor, nn
+
+from rlnli.layers.masking import masked_softmax
+
+
+def align(
+    scores: Tensor, a: Tensor, b: Tensor, *, mask_a: Tensor, mask_b: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Summarise each text for every token of the other.
+
+    Args:
+        scores: ``(batch, m, n)``.
+        a: ``(batch, m, width)``; ``b`` is ``(batch, n, width)``.
+
+    Returns:
+        What the tokens of ``a`` see of ``b``, in the shape of ``a``, and the reverse.
+    """
+    seen_by_a = masked_softmax(scores, mask_b.unsqueeze(1)) @ b
+    seen_by_b = masked_softmax(scores.mT, mask_a.unsqueeze(1)) @ a
+    return seen_by_a, seen_by_b
+
+
+def enhance(states: Tensor, aligned: Tensor) -> Tensor:
+    """Return ``[x; x~; x - x~; x * x~]``, four times as wide."""
+    return torch.cat([states, aligned, states - aligned, states * aligned], dim=-1)
+
+
+class AttentivePooling(nn.Module):
+    """Average a text's states, weighted by a learnt score per token."""
+
+    def __init__(self, *, width: int) -> None:
+        super().__init__()
+        self.score = nn.Linear(width, 1, bias=False)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Pool ``(batch, length, width)`` into ``(batch, width)``."""
+        return (masked_softmax(self.score(states).mT, mask.unsqueeze(1)) @ states).squeeze(1)

@@ -1,0 +1,26 @@
+"""Softmax and pooling that padding cannot change. An empty text gives zeros."""
+
+import torch
+from torch import Tensor
+
+
+def masked_softmax(scores: Tensor, mask: Tensor, *, dim: int = -1) -> Tensor:
+    """Normalise over the real positions; ``mask`` broadcasts to ``scores``."""
+    padding = ~mask
+    weights = scores.masked_fill(padding, torch.finfo(scores.dtype).min).softmax(dim)
+    return weights.masked_fill(padding, 0.0)
+
+
+def masked_sum(states: Tensor, mask: Tensor) -> Tensor:
+    """Pool ``(batch, length, width)`` into ``(batch, width)``, as the next two do."""
+    return (mask.unsqueeze(1).to(states.dtype) @ states).squeeze(1)
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    return masked_sum(states, mask) / mask.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def masked_max(states: Tensor, mask: Tensor) -> Tensor:
+    # Adding a floor costs less than masked_fill, whose backward pass masks again.
+    floor = (~mask).unsqueeze(2).to(states.dtype) * (torch.finfo(states.dtype).min / 2)
+    return (states + floor).max(dim=1).values * mask[:, :1]

@@ -1,0 +1,25 @@
+"""The encoder that marker prediction trains and a matcher takes over."""
+
+import torch
+from torch import Tensor, nn
+
+from rlnli.layers.masking import masked_max
+from rlnli.layers.recurrent import BiLstm
+
+
+class SentenceEncoder(nn.Module):
+    """``r(s) = [max Hfw; max Hbw; Hfw[last]; Hbw[first]]`` over one BiLSTM."""
+
+    def __init__(self, *, input_width: int, hidden: int) -> None:
+        super().__init__()
+        self.hidden = hidden
+        self.width = 4 * hidden
+        self.lstm = BiLstm(input_width=input_width, hidden=hidden)
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        """Turn ``(batch, length, input_width)`` into ``(batch, 4 * hidden)``."""
+        states = self.lstm(tokens, mask)
+        rows = torch.arange(len(mask), device=mask.device)
+        last = (mask.sum(dim=1) - 1).clamp(min=0)
+        ends = torch.cat([states[rows, last, : self.hidden], states[:, 0, self.hidden :]], dim=-1)
+        return torch.cat([masked_max(states, mask), ends * mask[:, :1]], dim=-1)

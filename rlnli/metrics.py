@@ -1,0 +1,65 @@
+"""How well probabilities match gold labels and people's votes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlnli.data.records import NO_LABEL
+
+_CALIBRATION_BINS = 10
+_SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Report:
+    metrics: dict[str, float]
+    confusion: np.ndarray  # (gold, predicted) counts
+
+
+def confusion_matrix(gold: np.ndarray, predicted: np.ndarray, n_labels: int) -> np.ndarray:
+    cells = np.bincount(gold * n_labels + predicted, minlength=n_labels**2)
+    return cells.reshape(n_labels, n_labels)
+
+
+def macro_f1(confusion: np.ndarray) -> float:
+    """Average F1 over the labels that are gold or predicted at least once."""
+    gold_and_predicted = confusion.sum(axis=0) + confusion.sum(axis=1)
+    present = gold_and_predicted > 0
+    return float(np.mean(2 * confusion.diagonal()[present] / gold_and_predicted[present]))
+
+
+def kl_divergence(q: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """Return KL(q || p) of each row, in nats."""
+    floored_q, floored_p = (np.maximum(shares, _SMALLEST_PROBABILITY) for shares in (q, p))
+    return (q * np.log(floored_q / floored_p)).sum(axis=-1)
+
+
+def jensen_shannon_distance(q: np.ndarray, p: np.ndarray) -> np.ndarray:
+    middle = (p + q) / 2
+    return np.sqrt(np.maximum(kl_divergence(q, middle) + kl_divergence(p, middle), 0) / 2)
+
+
+def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
+    """Return the gap between confidence and accuracy, averaged over equal-width bins."""
+    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, weights=confidence - correct)).sum() / len(bins))
+
+
+def classification_report(probabilities: np.ndarray, gold: np.ndarray, votes: np.ndarray) -> Report:
+    """Score rows with a gold label against it, and rows with votes against their shares."""
+    labelled = gold != NO_LABEL
+    predicted = probabilities[labelled].argmax(axis=1)
+    correct = predicted == gold[labelled]
+    confusion = confusion_matrix(gold[labelled], predicted, probabilities.shape[1])
+    voted = votes.sum(axis=1) > 0
+    shares = votes[voted] / votes[voted].sum(axis=1, keepdims=True)
+    metrics = {
+        "n": int(labelled.sum()),
+        "skipped": int((~labelled).sum()),
+        "accuracy": float(correct.mean()),
+        "macro_f1": macro_f1(confusion),
+        "jsd": float(jensen_shannon_distance(shares, probabilities[voted]).mean()),
+        "kl": float(kl_divergence(shares, probabilities[voted]).mean()),
+        "ece": calibration_error(probabilities[labelled].max(axis=1), correct),
+    }
+    return Report(metrics, confusion)

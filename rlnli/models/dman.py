@@ -1,0 +1,136 @@
+"""Stage 2 of DMAN, the matcher.
+
+Pan et al., "Discourse Marker Augmented Network with Reinforcement Learning for Natural Language
+Inference", ACL 2018.
+"""
+
+from typing import Any, ClassVar, Literal
+
+import torch
+from torch import Tensor, nn
+
+from rlnli.errors import InputError
+from rlnli.layers.attention import AttentivePooling, align, enhance
+from rlnli.layers.dropout import Dropout
+from rlnli.layers.embedder import Embedded, Embedder
+from rlnli.layers.recurrent import BiLstm
+from rlnli.models.base import PairModel
+from rlnli.models.marker import combine
+from rlnli.settings import EmbedderSettings, ModelSettings
+
+_KEEP_DECAY, _KEEP_DECAY_STEPS = 0.97, 5000
+_KEEP_FLOOR = 0.5  # Ours: the paper's decay has no end.
+
+
+class DmanSettings(ModelSettings):
+    attention: Literal["raw", "softmax"] = "raw"
+    """raw sums unnormalised scores, as the paper does. softmax cancels the encoder's part of them."""
+    growing_dropout: bool = False
+    """Multiply the keep rate by 0.97 every 5,000 updates, down to 0.5."""
+    encoder_only: bool = False
+    """Drop the matcher, leaving the marker encoder and a linear classifier."""
+
+
+class Similarity(nn.Module):
+    """``A_ij = v . [p_i; u_j; p_i * u_j; rp; rh]``, without building that vector per cell."""
+
+    def __init__(self, *, width: int, sentence_width: int) -> None:
+        super().__init__()
+        self.sizes = [width, width, width, 2 * sentence_width]
+        # Raw scores are summed over a whole text, so they must start small.
+        self.weight = nn.Parameter(torch.randn(sum(self.sizes)) * 0.01)
+
+    def forward(self, p: Tensor, u: Tensor, sentences: Tensor | None) -> Tensor:
+        """Return ``(batch, m, n)``; ``sentences`` is ``[rp; rh]``."""
+        of_p, of_u, of_product, of_sentences = self.weight.split(self.sizes)
+        scores = (p * of_product + of_u) @ u.mT + p @ of_p.unsqueeze(1)
+        if sentences is None:
+            return scores
+        return scores + (sentences @ of_sentences).view(-1, 1, 1)
+
+
+class Dman(PairModel):
+    Settings = DmanSettings
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "default": {
+            "model.hidden": 150,
+            "embedder.characters": True,
+            "embedder.character_filters": 50,
+            "embedder.match": True,
+            "embedder.pos": "auto",
+            "embedder.ner": "auto",
+            "objective.reward": "agreement",
+        },
+        "paper": {
+            "model.hidden": 300,
+            "model.dropout": 0.1,
+            "model.growing_dropout": True,
+            "embedder.width": 300,
+            "embedder.characters": True,
+            "embedder.match": True,
+            "embedder.pos": "auto",
+            "embedder.ner": "auto",
+            "objective.reward": "agreement",
+            "objective.estimator": "sampled",
+            "optimizer.name": "adadelta",
+            "optimizer.lr": 0.6,
+            "optimizer.schedule": "constant",
+            "batch_size": 36,
+            "epochs": 30,
+            "patience": 5,
+        },
+    }
+
+    def __init__(self, settings: DmanSettings, embedder: Embedder, n_labels: int) -> None:
+        super().__init__(settings, embedder, n_labels)
+        hidden, sentence_width = settings.hidden, embedder.sentence_width
+        self.dropout = Dropout(settings.dropout)
+        if settings.encoder_only:
+            self.classify = nn.Linear(4 * sentence_width, n_labels)
+            for name, parameter in embedder.named_parameters():
+                if not name.startswith("transferred."):
+                    parameter.requires_grad_(False)
+            return
+        self.encode = BiLstm(input_width=embedder.width, hidden=hidden)
+        self.similarity = Similarity(width=2 * hidden, sentence_width=sentence_width)
+        self.project = nn.Linear(8 * hidden, hidden)
+        self.compose = BiLstm(input_width=hidden, hidden=hidden)
+        self.pool_a = AttentivePooling(width=2 * hidden)
+        self.pool_b = AttentivePooling(width=2 * hidden)
+        self.classify = nn.Linear(6 * hidden + sentence_width, n_labels)
+
+    @classmethod
+    def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
+        if settings.encoder_only and not has_encoder:
+            raise InputError("model.encoder_only=true needs --encoder.")
+
+    def at_step(self, step: int) -> None:
+        if self.settings.growing_dropout:
+            first_keep = 1 - self.settings.dropout
+            keep = first_keep * _KEEP_DECAY ** (step // _KEEP_DECAY_STEPS)
+            self.dropout.rate = 1 - max(keep, min(first_keep, _KEEP_FLOOR))
+
+    def score(self, a: Embedded, b: Embedded) -> Tensor:
+        sentences, products = None, []
+        if a.sentence is not None and b.sentence is not None:
+            if self.settings.encoder_only:
+                return self.classify(self.dropout(combine(a.sentence, b.sentence)))
+            sentences = torch.cat([a.sentence, b.sentence], dim=-1)  # (batch, 8d)
+            products = [a.sentence * b.sentence]
+
+        p = self.encode(self.dropout(a.tokens), a.mask)  # (batch, m, 2d)
+        u = self.encode(self.dropout(b.tokens), b.mask)  # (batch, n, 2d)
+        scores = self.similarity(p, u, sentences)
+        if self.settings.attention == "raw":
+            scores = scores * (a.mask.unsqueeze(2) & b.mask.unsqueeze(1))
+            aligned_p, aligned_u = scores @ u, scores.mT @ p
+        else:
+            aligned_p, aligned_u = align(scores, p, u, mask_a=a.mask, mask_b=b.mask)
+
+        pooled_a = self.pool_a(self._compose(p, aligned_p, a.mask), a.mask)  # (batch, 2d)
+        pooled_b = self.pool_b(self._compose(u, aligned_u, b.mask), b.mask)
+        features = torch.cat([pooled_a, pooled_b, pooled_a * pooled_b, *products], dim=-1)
+        return self.classify(self.dropout(features))
+
+    def _compose(self, states: Tensor, aligned: Tensor, mask: Tensor) -> Tensor:
+        return self.compose(self.dropout(self.project(enhance(states, aligned)).relu()), mask)

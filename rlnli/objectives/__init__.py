@@ -1,0 +1,1 @@
+"""Losses and rewards. They see probabilities and votes, never a model."""

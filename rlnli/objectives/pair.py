@@ -1,0 +1,40 @@
+"""Cross-entropy mixed with the agreement reward: ``J = lambda * CE + (1 - lambda) * RL``."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from rlnli.objectives.reinforce import draw_labels, exact_loss, sampled_loss
+from rlnli.settings import ObjectiveSettings
+
+
+class Loss(NamedTuple):
+    to_minimise: Tensor
+    # Batch means by TensorBoard tag. They hold the true objective, not a sampled surrogate.
+    curves: dict[str, Tensor]
+
+
+def pair_loss(
+    log_probabilities: Tensor, *, gold: Tensor, vote_shares: Tensor, settings: ObjectiveSettings
+) -> Loss:
+    """Score ``(batch, n_labels)`` log-probabilities against gold labels and vote shares."""
+    cross_entropy = nn.functional.nll_loss(log_probabilities, gold)
+    reinforce = exact_loss(log_probabilities, vote_shares).mean()
+    curves = {
+        "loss": cross_entropy,
+        "cross_entropy": cross_entropy,
+        "reward": -reinforce,
+        "policy_entropy": -(log_probabilities.exp() * log_probabilities).sum(dim=-1).mean(),
+        "accuracy": (log_probabilities.argmax(dim=-1) == gold).float().mean(),
+    }
+    if settings.reward == "none":
+        return Loss(cross_entropy, curves)
+
+    weight = settings.ce_weight
+    curves["reinforce"] = reinforce
+    curves["loss"] = weight * cross_entropy + (1 - weight) * reinforce
+    if settings.estimator == "exact":
+        return Loss(curves["loss"], curves)
+    draws = draw_labels(log_probabilities, settings.samples)
+    surrogate = sampled_loss(log_probabilities, vote_shares, draws).mean()
+    return Loss(weight * cross_entropy + (1 - weight) * surrogate, curves)

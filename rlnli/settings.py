@@ -1,0 +1,148 @@
+"""Typed settings: the sections that all models share, and how sources of values combine."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from rlnli.errors import InputError, suggest
+from rlnli.files import read_lines
+
+
+class Settings(BaseModel):
+    """A section of settings that rejects unknown keys."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class EmbedderSettings(Settings):
+    width: int = Field(100, ge=1)
+    """Width of word vectors learnt from nothing. A vector file sets its own."""
+    tune_words: bool = False
+    """Fine-tune the vectors from the file. Vectors learnt from nothing always train."""
+    keep_words: int = Field(100_000, ge=0)
+    """Words from the top of the vector file that the model keeps, besides the corpus's own."""
+    characters: bool = False
+    """Add a character CNN."""
+    character_filters: int = Field(100, ge=1)
+    """Output width of the character CNN."""
+    match: bool = False
+    """Add three flags: the other text has this word, its lower-case form, its lemma or stem."""
+    pos: bool | Literal["auto"] = False
+    """Embed POS tags. With auto, only if all rows have them and an annotator is installed."""
+    ner: bool | Literal["auto"] = False
+    """Embed entity tags, under the same rule."""
+    tune_encoder: bool = True
+    """Fine-tune the encoder given by --encoder. False freezes it."""
+
+
+class ModelSettings(Settings):
+    hidden: int = Field(150, ge=1)
+    """Hidden size of each LSTM direction."""
+    dropout: float = Field(0.25, ge=0, lt=1)
+    """Drop rate between layers."""
+
+
+class ObjectiveSettings(Settings):
+    reward: Literal["none", "agreement"] = "none"
+    """What a predicted label earns: nothing, or the share of votes that it got."""
+    ce_weight: float = Field(0.2, ge=0, le=1)
+    """Weight of cross-entropy when there is a reward, which gets the rest."""
+    estimator: Literal["sampled", "exact"] = "exact"
+    """REINFORCE on sampled labels, or its exact expectation."""
+    samples: int = Field(4, ge=1)
+    """Labels drawn per pair by the sampled estimator. One sample has no baseline."""
+
+
+class OptimizerSettings(Settings):
+    name: Literal["adam", "adadelta", "sgd"] = "adam"
+    """The update rule."""
+    lr: float = Field(2e-3, gt=0)
+    """Learning rate; the peak, under one-cycle."""
+    schedule: Literal["one-cycle", "constant", "halve"] = "one-cycle"
+    """one-cycle spans all epochs; halve acts whenever the dev score falls."""
+    clip: float = Field(5.0, gt=0)
+    """Largest gradient norm."""
+
+
+def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn ``{"a": {"b": 1}}`` into ``{"a.b": 1}``."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def describe_keys(schema: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each dotted key of a schema with its help text."""
+    for name, field in schema.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from describe_keys(field.annotation, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", field.description or ""
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def validate(schema: type[S], values: Mapping[str, Any]) -> S:
+    """Build settings from dotted keys, or raise one error that lists every fault."""
+    known = dict(describe_keys(schema))
+    faults = []
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        if key not in known:
+            in_a_section = [name for name in known if name.endswith(f".{key}")]
+            faults.append(f"Unknown key '{key}'. {suggest(key, in_a_section or known)}")
+            continue
+        *sections, name = key.split(".")
+        section = nested
+        for part in sections:
+            section = section.setdefault(part, {})
+        section[name] = value
+    try:
+        settings = schema.model_validate(nested)
+    except ValidationError as error:
+        by_key: dict[str, list[str]] = {}
+        for fault in error.errors():
+            place = ".".join(map(str, fault["loc"]))
+            key = next((name for name in known if f"{place}.".startswith(f"{name}.")), place)
+            by_key.setdefault(key, []).append(fault["msg"].removeprefix("Value error, "))
+        for key, messages in by_key.items():
+            given = f"{key}={values[key]}" if key in values else key
+            faults.append(f"{given}: {'; or '.join(messages)}.".removeprefix(": "))
+    if faults:
+        raise InputError("\n".join(faults))
+    return settings
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str | None]:
+    """Read ``key=value`` arguments. Values stay text until their key's type converts them."""
+    values: dict[str, str | None] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key:
+            raise InputError(f"Expected key=value, got '{assignment}'.")
+        values[key] = None if value in ("", "null") else value
+    return values
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load("".join(read_lines(path, remedy="Save it as UTF-8.")))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(
+            f"{place}: not valid YAML ({getattr(error, 'problem', error)})."
+        ) from error
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold 'key: value' lines.")
+    return content or {}

@@ -1,0 +1,21 @@
+"""What the training loop needs of a task."""
+
+from typing import Protocol
+
+import numpy as np
+from torch import nn
+
+from rlnli.metrics import Report
+from rlnli.objectives.pair import Loss
+
+
+class Task(Protocol):
+    labels: list[str]
+
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        """Return the rows of each batch: as many batches every epoch, and no global randomness."""
+
+    def loss(self, network: nn.Module, rows: np.ndarray) -> Loss: ...
+
+    def evaluate(self, network: nn.Module) -> Report:
+        """Score the dev split."""

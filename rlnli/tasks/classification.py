@@ -1,0 +1,74 @@
+"""Pair classification: inference, and marker prediction too."""
+
+import logging
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import nn
+
+from rlnli.data.batches import EncodedPairs, Featurizer
+from rlnli.data.bucketing import epoch_batches
+from rlnli.data.records import NO_LABEL
+from rlnli.metrics import Report, classification_report
+from rlnli.objectives.pair import Loss, pair_loss
+from rlnli.settings import ObjectiveSettings
+from rlnli.tasks.inference import batch_for, predict_probabilities
+from rlnli.tasks.targets import gold_and_votes
+
+logger = logging.getLogger(__name__)
+
+
+class PairClassification:
+    def __init__(
+        self,
+        train: pa.Table,
+        dev: pa.Table,
+        *,
+        labels: list[str],
+        featurizer: Featurizer,
+        objective: ObjectiveSettings,
+        batch_size: int,
+        seed: int,
+    ) -> None:
+        self.labels = labels
+        self._objective, self._batch_size, self._seed = objective, batch_size, seed
+        self._train, self._dev = EncodedPairs(train, featurizer), EncodedPairs(dev, featurizer)
+        self._gold, self._votes = gold_and_votes(train)
+        self._dev_targets = gold_and_votes(dev)
+        self._rows = np.flatnonzero(self._gold != NO_LABEL)
+        self.counts = {
+            "train_rows": len(self._rows),
+            "train_rows_skipped": len(train) - len(self._rows),
+            "train_rows_with_several_votes": int((self._votes[self._rows].sum(axis=1) > 1).sum()),
+            "texts_cut": self._train.texts_cut + self._dev.texts_cut,
+        }
+        logger.info(
+            "Training on {train_rows:,} pairs, {train_rows_with_several_votes:,} with several "
+            "votes. Skipped {train_rows_skipped:,} with no gold label; cut {texts_cut:,} texts to "
+            "max_length.".format_map(self.counts)
+        )
+
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        return epoch_batches(
+            self._rows,
+            self._train.lengths,
+            batch_size=self._batch_size,
+            seed=self._seed,
+            epoch=epoch,
+        )
+
+    def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
+        log_probabilities = network(batch_for(network, self._train, rows))
+        device = log_probabilities.device
+        votes = torch.as_tensor(self._votes[rows], device=device)
+        return pair_loss(
+            log_probabilities,
+            gold=torch.as_tensor(self._gold[rows], device=device),
+            vote_shares=votes / votes.sum(dim=1, keepdim=True),
+            settings=self._objective,
+        )
+
+    def evaluate(self, network: nn.Module) -> Report:
+        probabilities = predict_probabilities(network, self._dev, len(self.labels))
+        return classification_report(probabilities, *self._dev_targets)

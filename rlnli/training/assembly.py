@@ -1,0 +1,108 @@
+"""A new network, fitted to its corpus, its word vectors and its pretrained encoder."""
+
+import hashlib
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from rlnli.config import Config
+from rlnli.data.batches import TokenColumns
+from rlnli.data.tagging import all_rows_have, has_annotator
+from rlnli.data.vectors import read_vectors
+from rlnli.data.vocabulary import Vocabulary, characters_of, frequent_words, word_table
+from rlnli.errors import InputError
+from rlnli.layers.embedder import TAG_WIDTHS
+from rlnli.models.base import PairModel
+from rlnli.models.marker import MarkerModel
+from rlnli.saved_model import Blueprint, load_model
+from rlnli.training.splits import Splits
+
+logger = logging.getLogger(__name__)
+
+
+def _missing_for(tag: str, splits: Splits) -> str | None:
+    """Say why a tag cannot be used. Raw text must get at prediction what all rows had here."""
+    if not (all_rows_have(splits.train, tag) and all_rows_have(splits.dev, tag)):
+        return "not every train and dev row has these tags"
+    if not has_annotator(tag):
+        return "no annotator is installed that could tag raw text at prediction"
+    return None
+
+
+def _tags_in_use(config: Config, splits: Splits) -> dict[str, list[str]]:
+    tags = {}
+    for tag in TAG_WIDTHS:
+        wish = getattr(config.embedder, tag)
+        if not wish:
+            continue
+        missing = _missing_for(tag, splits)
+        if missing is None:
+            tags[tag] = sorted(TokenColumns(splits.train, tag).values)
+        elif wish == "auto":
+            logger.info("embedder.%s is off: %s.", tag, missing)
+        else:
+            raise InputError(f"embedder.{tag}=true cannot be met: {missing}.")
+    return tags
+
+
+def _pretrained_words(
+    path: Path, counts: Mapping[str, int], splits: Splits, keep_words: int
+) -> tuple[list[str], Tensor]:
+    seen = {*counts, *TokenColumns(splits.dev, "tokens").values}
+    logger.info("Reading word vectors from %s", path)
+    vectors = read_vectors(path, wanted=seen | set(map(str.lower, seen)), keep_first=keep_words)
+    covered = sum(n for word, n in counts.items() if word in vectors or word.lower() in vectors)
+    if not covered:
+        raise InputError(f"{path} has no vector for any word of the corpus.")
+    logger.info("They cover %.1f%% of training tokens.", 100 * covered / sum(counts.values()))
+    return list(vectors), torch.from_numpy(word_table(vectors))
+
+
+def assemble(
+    name: str, config: Config, splits: Splits, encoder: Path | None
+) -> tuple[Blueprint, PairModel]:
+    source_blueprint, source = load_model(encoder) if encoder else (None, None)
+    if source_blueprint and not isinstance(source, MarkerModel):
+        raise InputError(
+            f"{encoder} holds a {source_blueprint.name} model. --encoder takes a run of "
+            "'rlnli pretrain'."
+        )
+    tags = _tags_in_use(config, splits)
+    counts = TokenColumns(splits.train, "tokens").counts()
+    settled: dict[str, object] = {tag: tag in tags for tag in TAG_WIDTHS}
+    if config.vectors:
+        words, table = _pretrained_words(
+            Path(config.vectors), counts, splits, config.embedder.keep_words
+        )
+        settled["width"] = table.shape[1]
+    else:
+        logger.warning("No vectors=FILE: learning word vectors from nothing, which scores lower.")
+        words, table = frequent_words(counts), None
+        settled["tune_words"] = True
+    blueprint = Blueprint(
+        name=name,
+        labels=splits.labels,
+        model=config.model,
+        embedder=config.embedder.model_copy(update=settled),
+        max_length=config.max_length,
+        lemmas=config.embedder.match and _missing_for("lemma", splits) is None,
+        vocabulary=Vocabulary(
+            words, characters_of(counts) if config.embedder.characters else [], tags
+        ),
+        encoder=source_blueprint,
+    )
+    network = blueprint.build(source)
+    if table is not None:
+        with torch.no_grad():
+            network.embedder.words.table.copy_(table)
+    return blueprint, network
+
+
+def fingerprint(module: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for tensor in module.state_dict().values():
+        digest.update(tensor.cpu().contiguous().numpy().data)
+    return digest.hexdigest()

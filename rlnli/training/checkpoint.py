@@ -1,0 +1,61 @@
+"""All that a run needs to go on as if it had never stopped."""
+
+import pickle
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from rlnli.errors import InputError, check_format_version
+from rlnli.files import replacing
+from rlnli.training.updater import Updater
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    pairs: int = 0
+    seconds: float = 0.0  # Spent on updates alone.
+    epochs: list[dict[str, float]] = field(default_factory=list)  # Dev metrics, with the step.
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+def trained_weights(network: nn.Module) -> dict[str, Tensor]:
+    """Copy the weights that training changes. The fixed ones come from the run's inputs."""
+    return {
+        name: parameter.detach().to("cpu", copy=True)
+        for name, parameter in network.named_parameters()
+        if parameter.requires_grad
+    }
+
+
+def save_checkpoint(path: Path, updater: Updater, progress: Progress) -> None:
+    state = {
+        "format_version": FORMAT_VERSION,
+        "progress": vars(progress),
+        "weights": trained_weights(updater.network),
+        "updater": updater.state_dict(),
+        "random": torch.get_rng_state(),
+        "cuda_random": torch.cuda.get_rng_state() if updater.device.type == "cuda" else None,
+    }
+    with replacing(path) as partial, partial.open("wb") as stream:
+        torch.save(state, stream)
+
+
+def restore_checkpoint(path: Path, updater: Updater) -> Progress:
+    try:
+        state: Any = torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
+        raise InputError(f"{path} is damaged, or is not a checkpoint.") from error
+    version = state.get("format_version") if isinstance(state, dict) else None
+    check_format_version(version, FORMAT_VERSION, str(path))
+    updater.network.load_state_dict(updater.network.state_dict() | state["weights"])
+    updater.load_state_dict(state["updater"])
+    torch.set_rng_state(state["random"])
+    if state["cuda_random"] is not None and updater.device.type == "cuda":
+        torch.cuda.set_rng_state(state["cuda_random"])
+    return Progress(**state["progress"])

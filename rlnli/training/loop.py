@@ -1,0 +1,189 @@
+"""The one training loop."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+from tqdm import tqdm
+
+from rlnli.config import Config
+from rlnli.errors import InputError
+from rlnli.progress import progress_bar
+from rlnli.tasks.base import Task
+from rlnli.training.checkpoint import (
+    Progress,
+    restore_checkpoint,
+    save_checkpoint,
+    trained_weights,
+)
+from rlnli.training.curves import Curves
+from rlnli.training.run_folder import RunFolder
+from rlnli.training.updater import Updater, learning_rate
+
+logger = logging.getLogger(__name__)
+
+# Receives the weights to keep and the run's metrics so far.
+Publish = Callable[[Mapping[str, Tensor], dict[str, Any]], None]
+
+
+@contextmanager
+def _deferred_stop() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or SIGTERM into a flag, so that the update under way can finish."""
+    asked = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield asked
+        return
+
+    def ask(*_: object) -> None:
+        if asked.is_set():
+            raise KeyboardInterrupt
+        asked.set()
+
+    previous = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield asked
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+class Loop:
+    def __init__(
+        self, task: Task, updater: Updater, config: Config, folder: RunFolder, publish: Publish
+    ) -> None:
+        self._task, self._updater, self._config = task, updater, config
+        self._folder, self._publish = folder, publish
+        self._steps_per_epoch = len(task.batches(0))
+        self._planned_steps = config.epochs * self._steps_per_epoch
+        self._last_step = min(self._planned_steps, config.max_steps or self._planned_steps)
+        self._progress = Progress()
+        if folder.checkpoint.exists():
+            self._progress = restore_checkpoint(folder.checkpoint, updater)
+            logger.info("Resuming after step %d.", self._progress.step)
+
+    def run(self, settings: Mapping[str, Any]) -> None:
+        """Train to the end. ``settings`` are the hyperparameters that TensorBoard shows."""
+        progress, config = self._progress, self._config
+        curves = Curves(self._folder.tensorboard, after_step=progress.step, settings=settings)
+        bar = progress_bar("Training", "batch", total=self._last_step, initial=progress.step)
+        with closing(curves), bar, _deferred_stop() as stop_asked:
+            for rows in self._remaining_batches():
+                values = self._update(rows)
+                curves.record(values)
+                bar.set_postfix_str(f"loss {values['loss']:.3f}", refresh=False)
+                bar.update()
+                epoch_ended = progress.step % self._steps_per_epoch == 0
+                stopping = stop_asked.is_set()
+                saving = (
+                    epoch_ended
+                    or stopping
+                    or progress.step == self._last_step
+                    or progress.step % config.checkpoint_every == 0
+                )
+                if saving or progress.step % config.log_every == 0:
+                    curves.write_training(progress.step)
+                if epoch_ended:
+                    self._end_epoch(curves)
+                if saving:
+                    curves.flush()
+                    save_checkpoint(self._folder.checkpoint, self._updater, progress)
+                if stopping:
+                    raise KeyboardInterrupt(
+                        f"Saved a checkpoint at step {progress.step}. Go on with --resume."
+                    )
+            self._finish(curves, is_new_step=bar.n > bar.initial)
+
+    def _remaining_batches(self) -> Iterator[np.ndarray]:
+        progress = self._progress
+        while progress.step < self._last_step:
+            if self._out_of_patience():
+                logger.info("No better dev score in %d epochs: stopping.", self._config.patience)
+                return
+            epoch, done = divmod(progress.step, self._steps_per_epoch)
+            yield from self._task.batches(epoch)[done : done + self._last_step - progress.step]
+
+    def _scores(self) -> list[float]:
+        return [epoch[self._config.select] for epoch in self._progress.epochs]
+
+    def _out_of_patience(self) -> bool:
+        scores, patience = self._scores(), self._config.patience
+        return bool(scores and patience and len(scores) - 1 - np.argmax(scores) >= patience)
+
+    def _update(self, rows: np.ndarray) -> dict[str, float]:
+        progress = self._progress
+        started = time.perf_counter()
+        lr = learning_rate(
+            self._config.optimizer,
+            share_done=(progress.step + 0.5) / self._planned_steps,
+            dev_falls=sum(later < earlier for earlier, later in pairwise(self._scores())),
+        )
+        self._updater.network.at_step(progress.step)
+        try:
+            values = self._updater.update(partial(self._task.loss, rows=rows), lr)
+        except FloatingPointError as error:
+            raise InputError(
+                f"Training diverged at step {progress.step + 1}: {error}. Any earlier checkpoint "
+                "is kept. Try a lower optimizer.lr, or precision=fp32."
+            ) from error
+        seconds = time.perf_counter() - started
+        progress.step += 1
+        progress.pairs += len(rows)
+        progress.seconds += seconds
+        return values | {"learning_rate": lr, "pairs": len(rows), "seconds": seconds}
+
+    def _evaluate(self, curves: Curves | None) -> tuple[dict[str, float], bool]:
+        """Return the dev metrics, and whether they beat every finished epoch's."""
+        step, select = self._progress.step, self._config.select
+        report = self._task.evaluate(self._updater.network)
+        score, earlier = report.metrics[select], self._scores()
+        if curves:
+            curves.write_dev(step, report, self._task.labels, best=max([score, *earlier]))
+        with tqdm.external_write_mode():
+            logger.info(
+                "Epoch %.3g of %d: dev accuracy %.4f, macro-F1 %.4f",
+                step / self._steps_per_epoch,
+                self._config.epochs,
+                report.metrics["accuracy"],
+                report.metrics["macro_f1"],
+            )
+        return {"step": step, **report.metrics}, all(score > other for other in earlier)
+
+    def _end_epoch(self, curves: Curves) -> None:
+        metrics, is_best = self._evaluate(curves)
+        self._progress.epochs.append(metrics)
+        if is_best:
+            self._progress.best_weights = trained_weights(self._updater.network)
+            self._publish(self._progress.best_weights, self._summary(metrics, finished=False))
+
+    def _finish(self, curves: Curves, *, is_new_step: bool) -> None:
+        progress = self._progress
+        if progress.step % self._steps_per_epoch:
+            # A stop inside an epoch competes for the model folder but stays out of the
+            # checkpoint, where it would sway patience and the schedule of a resumed run.
+            metrics, is_best = self._evaluate(curves if is_new_step else None)
+            if is_best:
+                weights = trained_weights(self._updater.network)
+                self._publish(weights, self._summary(metrics, finished=True))
+                return
+        best = progress.epochs[np.argmax(self._scores())]
+        self._publish(progress.best_weights, self._summary(best, finished=True))
+
+    def _summary(self, kept: Mapping[str, float], *, finished: bool) -> dict[str, Any]:
+        progress = self._progress
+        return {
+            "finished": finished,
+            "steps": progress.step,
+            "best_step": kept["step"],
+            "dev": {name: value for name, value in kept.items() if name != "step"},
+            "train_seconds": progress.seconds,
+            "train_pairs_per_second": progress.pairs / progress.seconds,
+            "epochs": progress.epochs,
+        }

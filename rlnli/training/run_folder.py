@@ -1,0 +1,100 @@
+"""The layout of a run, and the rules for starting or resuming one."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from rlnli.config import Config
+from rlnli.errors import InputError, check_format_version
+from rlnli.files import read_json, require_vacant, write_json, write_text
+from rlnli.settings import flatten, read_yaml
+
+FORMAT_VERSION = 1
+# These say when to stop or report. The vector file may move: its content is compared instead.
+FREE_ON_RESUME = ("epochs", "max_steps", "patience", "checkpoint_every", "log_every", "vectors")
+
+
+def tensorboard_hint(folder: Path) -> str:
+    return f"See the curves with: tensorboard --logdir {shlex.quote(str(folder))}"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model = path / "model"
+        self.checkpoint = path / "checkpoints" / "last.pt"
+        self.tensorboard = path / "tensorboard"
+        self.config = path / "config.yaml"
+        self.metrics = path / "metrics.json"
+        self._record = path / "run.json"
+
+    @property
+    def started(self) -> bool:
+        return self._record.exists()
+
+    @property
+    def finished(self) -> bool:
+        return self.metrics.exists() and read_json(self.metrics)["finished"]
+
+    def require_new(self) -> None:
+        advice = "Pass --resume to go on with it, or choose" if self.started else "Choose"
+        require_vacant(self.path, f"{advice} another --out.")
+
+    def record(self) -> dict[str, Any]:
+        record = read_json(self._record)
+        check_format_version(record.get("format_version"), FORMAT_VERSION, str(self._record))
+        return record
+
+    def stored_settings(self) -> dict[str, Any]:
+        return flatten(read_yaml(self.config))
+
+    def require_same_settings(self, stored: Config, given: Config) -> None:
+        before, now = flatten(stored.model_dump()), flatten(given.model_dump())
+        changes = [
+            f"{key} was {before[key]} and is now {value}"
+            for key, value in now.items()
+            if key not in FREE_ON_RESUME and before[key] != value
+        ]
+        if changes:
+            raise InputError(f"Cannot resume {self.path}: {'; '.join(changes)}.")
+
+    def require_same_inputs(self, fingerprints: Mapping[str, str | None]) -> None:
+        stored = self.record()["fingerprints"]
+        changed = [name for name, value in fingerprints.items() if stored.get(name) != value]
+        if changed:
+            raise InputError(
+                f"Cannot resume {self.path}: it started with other {' and '.join(changed)}."
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.checkpoint.with_name(".lock"), timeout=0):
+                yield
+        except Timeout as error:
+            raise InputError(f"Another process is training in {self.path}.") from error
+
+    def write_start(
+        self,
+        *,
+        model: str,
+        config: Config,
+        encoder: Path | None,
+        fingerprints: Mapping[str, str | None],
+    ) -> None:
+        write_text(self.config, yaml.safe_dump(config.model_dump(), sort_keys=False))
+        record = {
+            "format_version": FORMAT_VERSION,
+            "model": model,
+            "encoder": str(encoder) if encoder else None,
+            "fingerprints": fingerprints,
+            "versions": {name: version(name) for name in ("rlnli", "torch", "nltk")},
+        }
+        write_json(self._record, record)

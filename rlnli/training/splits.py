@@ -1,0 +1,138 @@
+"""The train and dev tables of a run, from whatever data sets the caller has."""
+
+import hashlib
+import logging
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from datasets import ClassLabel, Dataset
+
+from rlnli.data.records import MAX_LABELS, NO_LABEL, SIDES, check_text
+from rlnli.data.tokenizer import tokenize
+from rlnli.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 10_000
+_NO_LABEL_VALUES = (None, "", "-", "-1", NO_LABEL)
+_OTHER_TEXT_NAMES = {"a": ("premise", "sentence1"), "b": ("hypothesis", "sentence2")}
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: pa.Table
+    dev: pa.Table
+    labels: list[str]
+
+    def fingerprint(self) -> str:
+        """Digest what training reads, however Arrow happens to have chunked it."""
+        digest = hashlib.sha256(repr(self.labels).encode())
+        for table in (self.train, self.dev):
+            for name in sorted(set(table.column_names) - {"text_a", "group"}):
+                for start in range(0, len(table), 10_000):
+                    digest.update(repr(table[name].slice(start, 10_000).to_pylist()).encode())
+        return digest.hexdigest()
+
+
+def _label_names(dataset: Dataset) -> list[str]:
+    feature = dataset.features["label"]
+    if isinstance(feature, ClassLabel):
+        return list(feature.names)
+    values = dataset.with_format("arrow")[:]["label"].unique().to_pylist()
+    return [str(value) for value in sorted(v for v in values if v not in _NO_LABEL_VALUES)]
+
+
+def _gold(dataset: Dataset, table: pa.Table, labels: list[str], split: str) -> pa.Array:
+    feature = dataset.features["label"]
+    indices: dict[Any, int] = dict.fromkeys(_NO_LABEL_VALUES, NO_LABEL)
+    values = table["label"].to_pylist()
+    for value in set(values).difference(indices):
+        name = feature.int2str(value) if isinstance(feature, ClassLabel) else str(value)
+        if name not in labels:
+            raise InputError(
+                f"{split}, row {values.index(value) + 1}: unknown label '{name}'. "
+                f"The labels are: {', '.join(labels)}."
+            )
+        indices[value] = labels.index(name)
+    return pa.array([indices[value] for value in values], pa.int64())
+
+
+def _votes(dataset: Dataset, table: pa.Table, labels: list[str], split: str) -> pa.Array:
+    if "votes" not in table.column_names:
+        return pa.array([[0] * len(labels)] * len(table), pa.list_(pa.int32()))
+    feature, votes = dataset.features["label"], table["votes"]
+    if not isinstance(feature, ClassLabel) or feature.names != labels:
+        raise InputError(
+            f"{split}: votes are counts in the labels' order, so 'label' must be a "
+            "datasets.ClassLabel, the same in train and dev."
+        )
+    are_counts = (
+        hasattr(votes.type, "value_type")
+        and pa.types.is_integer(votes.type.value_type)
+        and pc.list_value_length(votes).unique().to_pylist() == [len(labels)]
+        and (pc.list_flatten(votes).to_numpy() >= 0).all()
+    )
+    if not are_counts:
+        raise InputError(f"{split}: each row's votes must be {len(labels)} whole counts.")
+    return votes
+
+
+def _records(dataset: Dataset, labels: list[str], split: str) -> pa.Table:
+    table = dataset.with_format("arrow")[:]
+    present = table.column_names
+    columns = {"label": _gold(dataset, table, labels, split)}
+    columns["votes"] = _votes(dataset, table, labels, split)
+    for side in SIDES:
+        names = (f"text_{side}", *_OTHER_TEXT_NAMES[side])
+        name = next((name for name in names if name in present), None)
+        if name is None:
+            raise InputError(f"{split} needs a column named {' or '.join(names)}.")
+        if side == "a":
+            columns["text_a"] = table[name]
+        if f"tokens_{side}" not in present:
+            texts = enumerate(table[name].to_pylist(), start=1)
+            tokens = [tokenize(check_text(text, f"{split}, row {row}"))[0] for row, text in texts]
+            columns[f"tokens_{side}"] = pa.array(tokens, pa.list_(pa.string()))
+    kept = ["group", *(f"{name}_{s}" for name in ("tokens", "pos", "ner", "lemma") for s in SIDES)]
+    return pa.table(columns | {name: table[name] for name in kept if name in present})
+
+
+def _hold_out(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """Take whole groups for dev. The seed plays no part, so runs stay comparable."""
+    labelled = table["label"].to_numpy() != NO_LABEL
+    wanted = min(max(1, round(_HELD_OUT_SHARE * labelled.sum())), _MOST_HELD_OUT)
+    texts = table["text_a"].to_pylist()
+    groups = table["group"].to_pylist() if "group" in table.column_names else texts
+    by_group = [group or text for group, text in zip(groups, texts, strict=True)]
+    # A few huge groups, such as one or two books, cannot give a small dev split.
+    for keys in (by_group, texts, range(len(texts))):
+        hashes = np.array([zlib.crc32(str(key).encode()) for key in keys])
+        is_dev = hashes <= np.sort(hashes[labelled])[wanted - 1]
+        if (is_dev & labelled).sum() <= labelled.sum() / 3:
+            break
+    logger.info("No dev split: holding out %d of %d training rows.", is_dev.sum(), len(table))
+    return table.filter(~is_dev), table.filter(is_dev)
+
+
+def _require_gold(table: pa.Table, split: str) -> pa.Table:
+    if not (table["label"].to_numpy() != NO_LABEL).any():
+        raise InputError(f"{split} has too few rows with a gold label.")
+    return table
+
+
+def make_splits(train: Dataset, dev: Dataset | None) -> Splits:
+    for split, dataset in (("train", train), ("dev", train if dev is None else dev)):
+        if not isinstance(dataset, Dataset):
+            raise InputError(f"{split} must be a datasets.Dataset, not {type(dataset).__name__}.")
+        if "label" not in dataset.column_names or not len(dataset):
+            raise InputError(f"{split} needs rows, and a column named label.")
+    labels = _label_names(train)
+    if not 2 <= len(labels) <= MAX_LABELS:
+        raise InputError(f"Training needs 2 to {MAX_LABELS:,} labels, and has {len(labels):,}.")
+    table = _require_gold(_records(train, labels, "train"), "train")
+    table, dev_table = _hold_out(table) if dev is None else (table, _records(dev, labels, "dev"))
+    return Splits(_require_gold(table, "train"), _require_gold(dev_table, "dev"), labels)

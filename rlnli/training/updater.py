@@ -1,0 +1,107 @@
+"""One update of the weights: precision, clipping, optimisers and the learning-rate schedule."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from rlnli.errors import InputError
+from rlnli.layers.embedder import WordVectors
+from rlnli.objectives.pair import Loss
+from rlnli.settings import OptimizerSettings
+
+_WARM_UP_SHARE = 0.1
+
+
+def learning_rate(settings: OptimizerSettings, *, share_done: float, dev_falls: int) -> float:
+    """A pure function of progress, so that a resumed run has no schedule to restore."""
+    if settings.schedule == "constant":
+        return settings.lr
+    if settings.schedule == "halve":
+        return settings.lr / 2**dev_falls
+    if share_done < _WARM_UP_SHARE:
+        return settings.lr * share_done / _WARM_UP_SHARE
+    cooled = (share_done - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE)
+    return settings.lr * (1 + math.cos(math.pi * cooled)) / 2
+
+
+def _optimizers(network: nn.Module, settings: OptimizerSettings) -> list[torch.optim.Optimizer]:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    tables = [module for module in network.modules() if isinstance(module, WordVectors)]
+    if settings.name == "sgd":
+        return [torch.optim.SGD(trained, lr=settings.lr)]
+    if settings.name == "adadelta":
+        for words in tables:
+            words.sparse = False  # Adadelta has no sparse form.
+        return [torch.optim.Adadelta(trained, lr=settings.lr, rho=0.95, eps=1e-8)]
+    sparse = [words.table for words in tables if words.table.requires_grad]
+    dense = [parameter for parameter in trained if all(parameter is not t for t in sparse)]
+    optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(dense, settings.lr, fused=True)]
+    return [*optimizers, torch.optim.SparseAdam(sparse, settings.lr)] if sparse else optimizers
+
+
+def clip_gradients(network: nn.Module, max_norm: float) -> float:
+    """Like ``clip_grad_norm_``, which cannot take sparse gradients. Returns the norm before."""
+    gradients: list[Tensor] = []
+    for parameter in network.parameters():
+        if parameter.grad is not None and parameter.grad.is_sparse:
+            parameter.grad = parameter.grad.coalesce()
+            gradients.append(parameter.grad.values())
+        elif parameter.grad is not None:
+            gradients.append(parameter.grad)
+    norm = nn.utils.get_total_norm(gradients).item()
+    if norm > max_norm:
+        for gradient in gradients:
+            gradient.mul_(max_norm / norm)
+    return norm
+
+
+class Updater:
+    def __init__(self, network: nn.Module, settings: OptimizerSettings, dtype: torch.dtype) -> None:
+        # Precision stays out of accelerate, which fixes it once for the whole process.
+        self._accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision="no")
+        if self._accelerator.num_processes > 1:
+            raise InputError("Training runs in one process. Start it without a launcher.")
+        self.device: torch.device = self._accelerator.device
+        self.network = self._accelerator.prepare(network)
+        self._optimizers = [
+            self._accelerator.prepare(optimizer) for optimizer in _optimizers(network, settings)
+        ]
+        self._max_norm, self._dtype = settings.clip, dtype
+        self._scaler = torch.GradScaler(self.device.type, enabled=dtype == torch.float16)
+
+    def update(self, compute_loss: Callable[[nn.Module], Loss], lr: float) -> dict[str, float]:
+        """Take one step and return its curves. A loss that is not finite changes no weight."""
+        self.network.train()
+        with torch.autocast(self.device.type, self._dtype, enabled=self._dtype != torch.float32):
+            loss = compute_loss(self.network)
+        self._accelerator.backward(self._scaler.scale(loss.to_minimise))
+        for optimizer in self._optimizers:
+            self._scaler.unscale_(optimizer.optimizer)
+        norm = clip_gradients(self.network, self._max_norm)
+        values = torch.stack(list(loss.curves.values())).tolist()
+        curves = dict(zip(loss.curves, values, strict=True))
+        # In float16 an overflowing gradient is routine: the scaler skips the step and backs off.
+        if not math.isfinite(curves["loss"] + (0 if self._scaler.is_enabled() else norm)):
+            raise FloatingPointError(f"the loss is {curves['loss']}, the gradient norm {norm}")
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = lr
+            self._scaler.step(optimizer.optimizer)
+            optimizer.zero_grad()
+        self._scaler.update()
+        return curves | ({"gradient_norm": norm} if math.isfinite(norm) else {})
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+            "scaler": self._scaler.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
+        self._scaler.load_state_dict(state["scaler"])
