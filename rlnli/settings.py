@@ -41,7 +41,7 @@ class EmbedderSettings(Settings):
 
 
 class ModelSettings(Settings):
-    hidden: int = Field(150, ge=1)
+    hidden: int = Field(128, ge=1)
     """Hidden size of each LSTM direction."""
     dropout: float = Field(0.25, ge=0, lt=1)
     """Drop rate between layers."""

@@ -1,4 +1,4 @@
-"""Parser-free rules that cut a sentence at its discourse marker.
+"""Parser-free rules that cut prose at a discourse marker.
 
 ``second`` is always the clause that the marker introduces, wherever it stands. The rules give up
 recall for precision, and strip whatever would let a model read the marker off the formatting.
@@ -10,32 +10,30 @@ from typing import NamedTuple
 
 from annotators.markers.clauses import starts_clause, words
 from annotators.markers.paragraphs import paragraphs
-from rlnli.data.tokenizer import sentence_spans, straighten, tokenize
+from annotators.markers.pieces import Stretch, pieces
+from rlnli.data.tokenizer import straighten
 
 DMAN_MARKERS = ("but", "so", "if", "when", "before", "still", "because", "although")
 
 _SUBORDINATORS = words(
     "because although if when before after though unless until while whereas since"
 )
-_WITHOUT_COMMA = _SUBORDINATORS - words("although though whereas")  # A MARKER B.
-_NOT_AFTER_COMMA = words("if when before still")  # All others take "A, MARKER B."
-_OPEN_WITHOUT_COMMA = words("but so")  # Others need one in "A. MARKER, B."
-_ALSO_NOT_CONJUNCTIONS = words("before so after until since")
+_WITHOUT_COMMA = _SUBORDINATORS | words("but")  # These take "A MARKER B".
+_NOT_AFTER_COMMA = words("if when before still")  # All others take "A, MARKER B".
+_OPEN_WITHOUT_COMMA = words("but so still")  # Others need one in "A. MARKER, B".
+_ALSO_NOT_CONJUNCTIONS = words("before so still after until since")
 
-_CONJUNCTIONS = words("and or nor for yet then")
-_PARTNERS = {"although": words("still")}  # "then" and "yet" go with the conjunctions.
+_COORDINATORS = words("and or but for")
+# Stripped from the start of a side. They include the "then" of "if" and the "yet" of "although".
+_CONJUNCTIONS = _COORDINATORS | words("nor yet then so still")
 _MODIFIERS = words("as even only just")
 _NOT_NEXT = {"because": words("of"), "so": words("that far much")}
 _TAKES_A_QUESTION = words(
     "ask asks asked asking know knows knew known knowing wonder wonders wondered wondering "
-    "see sees saw seen seeing tell tells told telling check checks checked checking "
-    "remember remembers remembered remembering decide decides decided deciding "
+    "see sees saw seen seeing tell tells told telling check checks checked checking doubt "
+    "remember remembers remembered remembering decide decides decided deciding inquired "
     "day days time times moment moments year years"
 )
-
-# Dashes and ellipses hide clause boundaries just as semicolons do.
-_UNSAFE = re.compile(r"[\"()\[\]{}:;?*—–]|--|\s-\s|\.\s?\.|(?<!\w)'(?!(?:s|m|d|t|re|ve|ll)\b)|,'")
-_MAX_SENTENCE_CHARACTERS = 1000
 _MAX_LENGTH_RATIO = 5
 
 
@@ -43,51 +41,67 @@ class MarkerPair(NamedTuple):
     first: str
     second: str
     marker: str
-    sentence: int  # Its index among the document's sentences.
+    rule: str  # "across", "fronted" or "trailing". Metadata, never input.
+    paragraph: int
+    piece: int
+
+
+class _Cut(NamedTuple):
+    first: Stretch
+    second: Stretch
     rule: str
 
 
-class _Token(NamedTuple):
-    text: str
-    word: str  # In lower case.
-    start: int
-    end: int
+def _is_clause(side: Stretch, *, strict: bool = False) -> bool:
+    tokens = side.trimmed(_CONJUNCTIONS).tokens[:6]
+    return starts_clause([token[0] for token in tokens], strict=strict)
 
 
-class _Stretch(NamedTuple):
-    sentence: str
-    tokens: list[_Token]
-
-    def cut(self, start: int, stop: int | None = None) -> "_Stretch":
-        return _Stretch(self.sentence, self.tokens[start:stop])
-
-    @property
-    def words(self) -> list[str]:
-        return [token.word for token in self.tokens]
-
-    def trimmed(self, leading: frozenset[str] = _CONJUNCTIONS) -> "_Stretch":
-        """Drop punctuation from both ends, and ``leading`` words from the start."""
-        kept = [n for n, word in enumerate(self.words) if any(map(str.isalnum, word))]
-        while kept and self.tokens[kept[0]].word in leading:
-            kept.pop(0)
-        return self.cut(kept[0], kept[-1] + 1) if kept else self.cut(0, 0)
-
-    def text(self) -> str:
-        # Case would show which clause came first; a final "etc." would leave punctuation.
-        raw = self.sentence[self.tokens[0].start : self.tokens[-1].end]
-        return re.sub(r"^\W+|\W+$", "", raw.lower())
+def _first_clause(side: Stretch) -> Stretch:
+    """Stop where a comma and a conjunction or subordinator begin another clause."""
+    for start in side.after_commas():
+        rest = side.cut(start)
+        if rest.words and rest.words[0] in _CONJUNCTIONS | _SUBORDINATORS:
+            return side.cut(0, start)
+    return side
 
 
-def _read(sentence: str) -> _Stretch | None:
-    """Tokenise a sentence that is plain enough to cut. Quotes around all of it are no obstacle."""
-    if len(sentence) > _MAX_SENTENCE_CHARACTERS:
+def _last_clause(side: Stretch) -> Stretch:
+    """Start at the last subject that opens the stretch or follows a comma."""
+    starts = reversed(side.after_commas())
+    return next((side.cut(start) for start in starts if _is_clause(side.cut(start))), side)
+
+
+def _fronted(rest: Stretch) -> _Cut | None:
+    """``MARKER B, A``, where ``rest`` is all that follows the marker."""
+    for start in rest.after_commas():
+        main = rest.cut(start)
+        if not _COORDINATORS.intersection(main.words[:1]) and _is_clause(main):
+            return _Cut(_first_clause(main), rest.cut(0, start), "fronted")
+    return None
+
+
+def _cut(marker: str, before: Stretch, rest: Stretch, previous: Stretch) -> _Cut | None:
+    last = before.words[-1] if before.words else ""
+    if not rest.words or last in _MODIFIERS or rest.words[0] in _NOT_NEXT.get(marker, ()):
         return None
-    sentence = sentence.replace("_", "").strip("\"' ")
-    if _UNSAFE.search(sentence):
+    opens_piece = not before.trimmed(_CONJUNCTIONS).words
+    last_word = before.trimmed(frozenset()).words[-1:]
+    if marker in _SUBORDINATORS and (opens_piece or _COORDINATORS.intersection(last_word)):
+        return _fronted(rest)
+    if opens_piece:
+        if last not in ("", "and") or not (marker in _OPEN_WITHOUT_COMMA or rest.words[0] == ","):
+            return None
+        return _Cut(_last_clause(previous), _first_clause(rest.trimmed(frozenset())), "across")
+    if marker in _NOT_AFTER_COMMA if last == "," else marker not in _WITHOUT_COMMA:
         return None
-    texts, spans = tokenize(sentence)
-    tokens = [_Token(text, text.lower(), *span) for text, span in zip(texts, spans, strict=True)]
-    return _Stretch(sentence, tokens)
+    if marker == "but" and "not only" in " ".join(before.words):
+        return None
+    if marker in ("if", "when") and _TAKES_A_QUESTION.intersection(before.words[-2:]):
+        return None
+    if marker in _SUBORDINATORS and (last_word == ["that"] or _fronted(rest)):
+        return None  # In "he said that if B, C" the marker ties B to C.
+    return _Cut(_last_clause(before), _first_clause(rest), "trailing")
 
 
 class MarkerMiner:
@@ -96,79 +110,45 @@ class MarkerMiner:
     ) -> None:
         self._markers = frozenset(markers)
         self._min_tokens, self._max_tokens = min_tokens, max_tokens
-        # The eight always count as rivals, so leaving one out does not change the others' pairs.
-        rivals = sorted({*markers, *DMAN_MARKERS}, key=len, reverse=True)
-        self._any_marker = re.compile(rf"\b(?:{'|'.join(map(re.escape, rivals))})\b", re.IGNORECASE)
+        # The eight always compete, so that leaving one out does not change the others' pairs.
+        self._rivals = sorted({*markers, *DMAN_MARKERS}, key=lambda marker: (-len(marker), marker))
+        self._mention = re.compile(rf"\b(?:{'|'.join(map(re.escape, self._rivals))})\b", re.I)
 
     def mine(self, document: str) -> Iterator[MarkerPair]:
-        index = 0
-        for paragraph in paragraphs(straighten(document)):
+        """Yield at most one pair per piece: that of the leftmost marker whose rule fits."""
+        for paragraph_number, paragraph in enumerate(paragraphs(straighten(document))):
+            if not self._mention.search(paragraph):
+                continue
             previous = ""
-            for start, end in sentence_spans(paragraph):
-                sentence = paragraph[start:end]
-                if found := self._pair(sentence, previous):
-                    yield MarkerPair(*found[:3], index, found[3])
-                previous, index = sentence, index + 1
+            for number, piece in enumerate(pieces(paragraph)):
+                cuts = self._cuts(piece.text, previous if piece.follows_on else "")
+                marker, cut = next(cuts, ("", None))
+                if cut and marker in self._markers:
+                    first, second = cut.first.text(), cut.second.text()
+                    yield MarkerPair(first, second, marker, cut.rule, paragraph_number, number)
+                previous = piece.text
 
-    def _pair(self, sentence: str, previous: str) -> tuple[str, str, str, str] | None:
-        mentions = [mention.lower() for mention in self._any_marker.findall(sentence)]
-        # "Although it rained, still we left" has one marker and its partner.
-        marker = "although" if mentions == ["although", "still"] else "|".join(mentions)
-        if marker not in self._markers or (whole := _read(sentence)) is None:
-            return None
-        shape = self._shape(whole.trimmed(_CONJUNCTIONS - {marker}), marker, previous)
-        if shape is None:
-            return None
-        first, second, rule = shape
-        first = first.trimmed(_CONJUNCTIONS | _PARTNERS.get(marker, frozenset()))
-        second = second.trimmed()
-        if not self._is_clause(first, strict=False):
-            return None
-        if not self._is_clause(second, strict=marker in _ALSO_NOT_CONJUNCTIONS):
-            return None
-        shorter, longer = sorted([len(first.tokens), len(second.tokens)])
-        if longer > _MAX_LENGTH_RATIO * shorter:
-            return None
-        return first.text(), second.text(), marker, rule
+    def _cuts(self, text: str, previous: str) -> Iterator[tuple[str, _Cut]]:
+        for mention in self._mention.finditer(text):
+            marker, start, end = mention[0].lower(), mention.start(), mention.end()
+            if "-" in (text[start - 1 : start], text[end : end + 1]):
+                continue  # Part of a word, as in "so-called".
+            before, rest = Stretch.of(text[:start]), Stretch.of(text[end:])
+            cut = _cut(marker, before, rest, Stretch.of(previous))
+            if cut is None:
+                continue
+            first, second = cut.first.trimmed(_CONJUNCTIONS), cut.second.trimmed(_CONJUNCTIONS)
+            strict = marker in _ALSO_NOT_CONJUNCTIONS and rest.words[0] != ","
+            if strict and rest.words[0] in _CONJUNCTIONS:
+                continue  # As in "as he had done before and he said so".
+            if self._fits(first, second, marker) and _is_clause(second, strict=strict):
+                yield marker, _Cut(first, second, cut.rule)
 
-    def _is_clause(self, side: _Stretch, *, strict: bool) -> bool:
+    def _fits(self, first: Stretch, second: Stretch, marker: str) -> bool:
+        shorter, longer = sorted([len(first.words), len(second.words)])
         return (
-            self._min_tokens <= len(side.tokens) <= self._max_tokens
-            and "," not in side.words
-            and starts_clause([token.text for token in side.tokens], strict=strict)
-            and not self._any_marker.search(side.text())
+            max(self._min_tokens, 1) <= shorter
+            and longer <= min(self._max_tokens, _MAX_LENGTH_RATIO * shorter)
+            and _is_clause(first)
+            and not re.search(rf"\b{re.escape(marker)}\b", f"{first.text()} . {second.text()}")
         )
-
-    def _shape(
-        self, whole: _Stretch, marker: str, previous: str
-    ) -> tuple[_Stretch, _Stretch, str] | None:
-        tokens, parts = whole.words, marker.split()
-        starts = (n for n in range(len(tokens)) if tokens[n : n + len(parts)] == parts)
-        at = next(starts, len(tokens))  # Absent if it is only part of a word, as in "so-called".
-        after = at + len(parts)
-        if after >= len(tokens) or tokens[after] in _NOT_NEXT.get(marker, ()):
-            return None
-
-        if at == 0 and marker in _SUBORDINATORS:
-            if "," not in tokens:
-                return None
-            comma = tokens.index(",")
-            return whole.cut(comma + 1), whole.cut(after, comma), "fronted"
-
-        if at == 0:
-            one_voice = '"' not in previous[-2:] and not previous.endswith("'")
-            if not one_voice or not (marker in _OPEN_WITHOUT_COMMA or tokens[after] == ","):
-                return None
-            first = _read(previous)
-            return (first, whole.cut(after), "across") if first else None
-
-        before = tokens[at - 1]
-        if before in _MODIFIERS or before in _CONJUNCTIONS:
-            return None
-        if marker == "but" and "not only" in " ".join(tokens[:at]):
-            return None
-        if marker in ("if", "when") and _TAKES_A_QUESTION.intersection(tokens[max(0, at - 2) : at]):
-            return None
-        if marker in _NOT_AFTER_COMMA if before == "," else marker not in _WITHOUT_COMMA:
-            return None
-        return whole.cut(0, at), whole.cut(after), "trailing"

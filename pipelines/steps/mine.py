@@ -33,7 +33,7 @@ def _mine_documents(documents: list[Document], markers: Sequence[str]) -> list[R
     miner = MarkerMiner(markers)
     return [
         {
-            "id": f"{document.id}:{pair.sentence}:{pair.rule}",
+            "id": f"{document.id}:{pair.paragraph}.{pair.piece}:{pair.rule}",
             "group": document.id,
             "label": markers.index(pair.marker),
             "votes": [int(marker == pair.marker) for marker in markers],

@@ -17,6 +17,13 @@ _ABBREVIATIONS = (
 )
 # One character for one, so that spans still index the original.
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
+# Words, spaces, commas and one full stop, without the words that nltk cuts in two, as "can not".
+# On such text nltk's thirty substitutions come to one pattern.
+_WORD = r"[A-Za-z]++(?:-[A-Za-z]++)*+"
+_PLAIN = re.compile(
+    rf"(?!.*(?i:cannot|gimme|gonna|gotta|lemme|wanna)){_WORD}(?: ?,? {_WORD})*+ ?\.?"
+)
+_PLAIN_TOKEN = re.compile(rf"{_WORD}|[,.]")
 _QUOTE = re.compile("``|''|\"")
 
 _parameters = PunktParameters()
@@ -47,13 +54,20 @@ def _word_spans(sentence: str) -> list[Span]:
     return spans
 
 
-@lru_cache(maxsize=4096)  # A premise usually comes with several hypotheses.
-def tokenize(text: str) -> tuple[tuple[str, ...], tuple[Span, ...]]:
-    """Return the tokens, with straight quotes, and where each lies in ``text``."""
-    text = straighten(text)
-    spans = tuple(
+def nltk_spans(text: str) -> tuple[Span, ...]:
+    return tuple(
         (offset + start, offset + end)
         for offset, stop in sentence_spans(text)
         for start, end in _word_spans(text[offset:stop])
     )
+
+
+@lru_cache(maxsize=4096)  # A premise usually comes with several hypotheses.
+def tokenize(text: str) -> tuple[tuple[str, ...], tuple[Span, ...]]:
+    """Return the tokens, with straight quotes, and where each lies in ``text``."""
+    text = straighten(text)
+    if _PLAIN.fullmatch(text):
+        spans = tuple(token.span() for token in _PLAIN_TOKEN.finditer(text))
+    else:
+        spans = nltk_spans(text)
     return tuple(text[start:end] for start, end in spans), spans

@@ -53,7 +53,6 @@ class Dman(PairModel):
     Settings = DmanSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {
-            "model.hidden": 150,
             "embedder.characters": True,
             "embedder.character_filters": 50,
             "embedder.match": True,

@@ -18,7 +18,7 @@ from rlnli.settings import EmbedderSettings, ModelSettings
 class Esim(PairModel):
     Settings = ModelSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "default": {"model.hidden": 150, "embedder.match": True},
+        "default": {"embedder.match": True},
         "paper": {
             "model.hidden": 300,
             "model.dropout": 0.5,
