@@ -160,7 +160,8 @@ def mine(
     ] = "90/5/5",
     seed: SplitSeed = 0,
     exclude: Annotated[
-        list[Path] | None, _files("Drop pairs with a text from this file of pairs.")
+        list[Path] | None,
+        _files("Drop texts of this file of pairs, or of a corpus's dev and test."),
     ] = None,
     max_per_marker: Annotated[
         int | None, Option(min=1, help="Keep at most this many training pairs of a marker.")

@@ -61,15 +61,7 @@ class LabelSet:
         self.names, self._advice = list(names), advice
         indices = {spelling(name): index for index, name in enumerate(names)}
         aliases = {alias: indices[name] for alias, name in _ALIASES.items() if name in indices}
-        self._indices = {
-            **aliases,
-            **{alias: indices[alias] for alias in indices},
-            **{
-                name: indices[alias]
-                for alias, name in _ALIASES.items()
-                if alias in indices and name not in indices
-            },
-        }
+        self._indices = aliases | indices
 
     def index(self, name: str, place: str) -> int:
         if name not in self._indices:

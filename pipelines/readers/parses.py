@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 # Only ASCII spaces separate leaves: MNLI has non-breaking ones inside them.
@@ -104,8 +105,5 @@ def binary_tree(tokens: Sequence[str], parse: str, *, labelled: bool) -> list[in
     brackets = _read(parse, labelled=labelled)
     leaves = _leaf_of_each(tokens, brackets.leaves)
     return _parents(
-        [
-            min(brackets.gap_depths[left:right], default=math.inf)
-            for left, right in zip(leaves, leaves[1:], strict=False)
-        ]
+        [min(brackets.gap_depths[left:right], default=math.inf) for left, right in pairwise(leaves)]
     )

@@ -110,7 +110,7 @@ def _find_header(
 
 
 def _tab_cells(lines: Iterable[str], *, always_quoted: bool) -> Iterator[tuple[int, list[str]]]:
-    """Split at tabs. A quote is text, as in SNLI and MNLI, unless a spreadsheet plainly added it."""
+    """Split at tabs. A quote is text, as in SNLI and MNLI, unless a spreadsheet added it."""
 
     def unquote(cell: str) -> str:
         added = cell[:1] == '"' and (always_quoted or '""' in cell[1:-1])

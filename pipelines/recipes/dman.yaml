@@ -19,6 +19,7 @@ steps:
     command: mine
     prose: $prose
     max_documents: $documents
+    exclude: $corpus
   encoder:
     command: pretrain
     corpus: $markers

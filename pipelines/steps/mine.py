@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from annotators.markers.rules import DMAN_MARKERS, MarkerMiner
-from pipelines.corpus import write_corpus
+from pipelines.corpus import open_corpus, write_corpus
 from pipelines.readers.pairs import ReadOptions, comparable, read_pairs
 from pipelines.readers.prose import Document, find_prose, read_documents
 from pipelines.splitting import parse_shares, split_of
 from pipelines.steps.prepare import describe_corpus
-from rlnli.data.records import pair_features, text_columns
+from rlnli.data.records import SIDES, pair_features, text_columns
 from rlnli.errors import InputError
-from rlnli.files import require_file, require_vacant
+from rlnli.files import require_vacant
 from rlnli.progress import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -86,8 +86,6 @@ class Mine:
             raise InputError("--markers takes two or more words or phrases, like but,because.")
         self._sources = find_prose(self.prose)
         self._shares = parse_shares(self.split)
-        for path in self.exclude:
-            require_file(path)
 
     def run(self) -> Iterator[str]:
         require_vacant(self.out)
@@ -131,13 +129,18 @@ class Mine:
             for future in pending:
                 yield from future.result()
 
+    def _excluded_texts(self) -> Iterator[str]:
+        for path in self.exclude:
+            if path.is_dir():
+                for split, rows in open_corpus(path).items():
+                    if split != "train":
+                        yield from (text for side in SIDES for text in rows[f"text_{side}"])
+            else:
+                for pair in read_pairs(path, ReadOptions(encoding=self.encoding)):
+                    yield from (pair.text_a, pair.text_b)
+
     def _records(self, notes: dict[str, Counter[str]]) -> Iterator[tuple[str, Record]]:
-        excluded = {
-            comparable(text)
-            for path in self.exclude
-            for pair in read_pairs(path, ReadOptions(encoding=self.encoding))
-            for text in (pair.text_a, pair.text_b)
-        }
+        excluded = set(map(comparable, self._excluded_texts()))
         seen: set[bytes] = set()
         in_train: Counter[int] = Counter()
         # Until a document falls to train, the others wait: one or two books must still train.
@@ -146,7 +149,7 @@ class Mine:
             split = split_of(record["group"], self._shares, self.seed)
             texts = comparable(record["text_a"]), comparable(record["text_b"])
             if excluded.intersection(texts):
-                notes[split]["pairs with a text from an --exclude file"] += 1
+                notes[split]["pairs with a text named by --exclude"] += 1
             elif (digest := _digest(*texts)) in seen:
                 notes[split]["repeated pairs"] += 1
             elif split == "train" and in_train[record["label"]] == self.max_per_marker:

@@ -53,10 +53,18 @@ class Run:
                 if spec.output(self.out).exists():
                     self._require_unchanged(spec, earlier.get(spec.name))
                 if not self._is_finished(spec):
-                    self._pending[spec.name] = spec.build(self.out, self._outputs)
-                    self._pending[spec.name].check()
+                    self._pending[spec.name] = step = spec.build(self.out, self._outputs)
+                    step.check()
+                    self._require_paths(step)
             except InputError as error:
                 raise InputError(f"Step {spec.name}: {error}") from error
+
+    def _require_paths(self, step: Step) -> None:
+        """Every path that a step holds must exist, unless the recipe is going to make it."""
+        for value in vars(step).values():
+            for path in value if isinstance(value, list) else [value]:
+                if isinstance(path, Path) and not (path.exists() or path in self._outputs.values()):
+                    raise InputError(f"{path} does not exist.")
 
     def _earlier_steps(self) -> dict[str, Any]:
         if not (self.out / _RECORD).exists():

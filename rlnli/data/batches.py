@@ -114,7 +114,7 @@ class EncodedPairs:
                 lambda word: [*map(row_of, word[:WORD_CHARACTERS]), *blank[len(word) :]], blank
             )
 
-        # Matching compares strings, not vocabulary rows, so that unknown words match only themselves.
+        # Matching compares strings, not table rows, so that unknown words match only themselves.
         self._matchers = []
         if featurizer.match:
             lemmas = self._tag_columns(table, "lemma") if featurizer.lemmas else tokens

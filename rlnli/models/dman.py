@@ -24,7 +24,7 @@ _KEEP_FLOOR = 0.5  # Ours: the paper's decay has no end.
 
 class DmanSettings(ModelSettings):
     attention: Literal["raw", "softmax"] = "raw"
-    """raw sums unnormalised scores, as the paper does. softmax cancels the encoder's part of them."""
+    """raw is the paper's: unnormalised scores. softmax cancels the encoder's part of them."""
     growing_dropout: bool = False
     """Multiply the keep rate by 0.97 every 5,000 updates, down to 0.5."""
     encoder_only: bool = False

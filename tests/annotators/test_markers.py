@@ -1,0 +1,96 @@
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from annotators.markers.paragraphs import paragraphs
+from annotators.markers.rules import DMAN_MARKERS, MarkerMiner
+
+
+def mine(text, markers=DMAN_MARKERS):
+    return [pair[:3] for pair in MarkerMiner(markers, min_tokens=1).mine(text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "marker"),
+    [
+        ("We left because it was raining.", "because"),
+        ("Because it was raining, we left.", "because"),
+        ("We left, because it was raining!", "because"),
+        ("We left, but it was raining.", "but"),
+        ("We left; but it was raining.", "but"),
+        ("We left. But it was raining.", "but"),
+        ("We left. Still, it was raining.", "still"),
+        ("We left, so it was raining.", "so"),
+        ("If it was raining, then we left.", "if"),
+        ("Although it was raining, yet we left.", "although"),
+        ("Although it was raining, still we left.", "although"),
+        ("And when it was raining, we left, and he slept.", "when"),
+        ("“We left before it was raining,” she said.", "before"),
+        ("'We left when it was _raining_,' she said.", "when"),
+        ("He slept, and we left because it was raining, and she woke.", "because"),
+    ],
+)
+def test_every_shape_gives_the_same_clauses(text, marker):
+    assert mine(text) == [("we left", "it was raining", marker)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We left because of the rain.",
+        "She asked if he left.",
+        "He is still asleep.",
+        "She was so tired that she slept.",
+        "We met before the war had ended.",
+        "He ran as if he was late.",
+        "It was the day when we met.",
+        "He not only sang, but he danced.",
+        "Did we leave because it was raining?",
+        "We left (sadly) because it was raining.",
+        "We left.\n\nBut it was raining.",
+        '"We left." "But it was raining."',
+        "We left because it was raining because it was May.",
+        "We spoke, so that he could hear.",
+        "",
+    ],
+)
+def test_what_is_not_a_marker_gives_no_pair(text):
+    assert mine(text) == []
+
+
+def test_sides_of_usable_length_only():
+    five, many = "we left the old house", "it was " + "very " * 24 + "wet"
+    texts = [f"{a} because {b}." for a, b in [(five, five), ("we left it", five), (five, many)]]
+    assert [len(list(MarkerMiner().mine(text))) for text in texts] == [1, 0, 0]
+
+
+def test_other_markers_and_phrases():
+    text = "We left. As a result, he wept. While she sang, he slept. We left, but he wept."
+    assert mine(text, ["as a result", "while"]) == [
+        ("we left", "he wept", "as a result"),
+        ("he slept", "she sang", "while"),
+    ]
+
+
+PARTS = ["we left", "It was wet", "the dog had gone", ",", ".", ";", '"', "'", "and", "then", "-"]
+
+
+@given(st.lists(st.sampled_from([*PARTS, *PARTS[:3], *DMAN_MARKERS]), max_size=25))
+def test_no_pair_gives_its_marker_away(parts):
+    text = "We left because it was wet. " + " ".join(parts).replace(" ,", ",").replace(" .", ".")
+    pairs = mine(text)
+    assert pairs
+    for first, second, marker in pairs:
+        for side in (first, second):
+            assert side[0].isalnum() and side[-1].isalnum() and side == side.lower()
+            assert marker not in side.replace(",", "").split() and '"' not in side
+            assert side.split()[0] not in ("and", "then", "but")
+
+
+@pytest.mark.parametrize("between", ["\n", "\n\n", "\r\n\r\n"])
+@pytest.mark.parametrize("width", [60, 72, 10_000])
+def test_paragraphs_survive_any_wrapping(between, width):
+    text = [("The tide came in over Long Sand. " * n).strip() for n in (9, 5, 7, 1, 9)]
+    assert list(paragraphs(between.join(textwrap.fill(part, width) for part in text))) == text

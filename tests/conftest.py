@@ -1,0 +1,85 @@
+import logging
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import datasets
+import hypothesis
+import pytest
+import torch
+
+import rlnli
+from pipelines.cli import main
+from rlnli.data import tagging
+from tests.helpers import TINY, toy_pairs
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+datasets.disable_progress_bars()
+torch.set_num_threads(1)  # Tiny tensors gain nothing from threads.
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process and check its exit status."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert (stop.value.code or 0) == status, output.err
+        return output
+
+    yield run
+    for package in ("rlnli", "pipelines"):
+        logging.getLogger(package).handlers.clear()
+
+
+@pytest.fixture(scope="session")
+def encoder_run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("encoder")
+    rlnli.train(toy_pairs(seed=5), model="marker", out=out, settings=TINY)
+    return out
+
+
+@pytest.fixture(scope="session")
+def esim_run(tmp_path_factory):
+    """A model that gets every toy pair right."""
+    out = tmp_path_factory.mktemp("esim")
+    settings = TINY | {"epochs": 5, "optimizer.lr": 0.03, "model.dropout": 0}
+    rlnli.train(toy_pairs(96), dev=toy_pairs(seed=1), model="esim", out=out, settings=settings)
+    return out
+
+
+@pytest.fixture
+def annotators(tmp_path, monkeypatch):
+    """Install a package whose entry points tag each token by its length."""
+    package = tmp_path / "site" / "length_tagger-1.dist-info"
+    package.mkdir(parents=True)
+    (package / "METADATA").write_text("Metadata-Version: 2.1\nName: length-tagger\nVersion: 1\n")
+    points = [f"{tag} = tests.helpers:load_length_tagger" for tag in ("pos", "ner", "lemma")]
+    (package / "entry_points.txt").write_text("\n".join(["[rlnli.annotators]", *points]))
+    monkeypatch.syspath_prepend(package.parent)
+    yield package
+    tagging._tagger.cache_clear()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serve a folder on the loopback address, with an empty download cache."""
+    folder, requests = tmp_path / "served", []
+    folder.mkdir()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            requests.append(self.path)
+
+    monkeypatch.setenv("RLNLI_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,)).start()
+        url = f"http://127.0.0.1:{http.server_port}"
+        yield SimpleNamespace(folder=folder, url=url, requests=requests)
+        http.shutdown()

@@ -1,0 +1,90 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+
+from pipelines.cli import app
+from pipelines.recipe import BUILT_IN
+
+
+@pytest.fixture
+def workspace(cli, tmp_path, monkeypatch, esim_run):
+    monkeypatch.chdir(tmp_path)
+    lines = (BUILT_IN / "sample" / "pairs.csv").read_text().splitlines(keepends=True)
+    Path("pairs.csv").write_text("".join(lines[:31]))
+    cli("prepare", "--train", "pairs.csv", "--out", "corpus")
+    Path("esim").symlink_to(esim_run)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("prepare --train missing.csv --out new", "missing.csv does not exist"),
+        ("prepare --train pairs.csv --out corpus", "corpus already exists"),
+        ("prepare --train pairs.csv --out pairs.csv/new", "cannot be made"),
+        ("prepare --train pairs.csv --split 80/30 --out new", "add up to 100"),
+        ("prepare --train pairs.csv --dev pairs.csv --split 90/10 --out new", "second dev split"),
+        ("prepare --train pairs.csv --label gold --out new", "no column 'gold' for --label"),
+        ("prepare pairs.csv --out new", "Unknown corpus"),
+        ("mine missing --out new", "missing does not exist"),
+        ("mine pairs.csv --out corpus", "corpus already exists"),
+        ("pretrain corpus --out new embedder.match=true", "reads words alone"),
+        ("train missing --model esim --out new", "missing does not exist"),
+        ("train pairs.csv --model esim --out new", "not a corpus"),
+        ("train corpus --model esmi --out new", "Did you mean 'esim'"),
+        ("train corpus --model esim --out new epocs=2", "Did you mean 'epochs'"),
+        ("train corpus --model esim --out new epochs", "Expected key=value"),
+        ("train corpus --model esim --out new --preset papr", "Did you mean 'paper'"),
+        ("train corpus --model esim --out new vectors=missing", "missing does not exist"),
+        ("train corpus --model esim --out corpus", "corpus already exists"),
+        ("train corpus --model esim --out corpus --resume", "corpus already exists"),
+        ("train corpus --model esim --out new --encoder esim", "does not read an encoder"),
+        ("train corpus --model dman --out new --encoder esim", "run of 'rlnli pretrain'"),
+        ("train corpus --model dman --out new model.encoder_only=true", "needs --encoder"),
+        ("train corpus --model dman --out esim --resume", "it trains esim"),
+        ("evaluate corpus corpus", "holds no trained model"),
+        ("evaluate esim corpus", "no test split. Pass --split with one of: train"),
+        ("predict esim --premise a", "both --premise and --hypothesis"),
+        ("run demo --out corpus", "corpus already exists"),
+        ("run dmna --out new", "Did you mean 'dman'"),
+    ],
+)
+def test_a_mistake_is_one_message_and_changes_nothing(cli, workspace, command, message):
+    before = {path: path.stat().st_mtime_ns for path in workspace.rglob("*")}
+    output = cli(*command.split(), status=2)
+    assert message in output.err and len(output.err.splitlines()) == 1 and not output.out
+    assert {path: path.stat().st_mtime_ns for path in workspace.rglob("*")} == before
+
+
+def test_a_run_holds_what_is_promised_and_ends_by_naming_its_curves(cli, workspace):
+    Path("c.yaml").write_text("epochs: 1\nseed: 4\nmodel:\n  hidden: 4\n")
+    output = cli(
+        "train", "corpus", "seed=5", "--model", "esim", "--config", "c.yaml", "--out", "a b"
+    )
+    assert output.out.endswith("tensorboard --logdir 'a b/tensorboard'\n")
+    run = Path("a b")
+    assert {"model", "checkpoints", "tensorboard"} <= {path.name for path in run.iterdir()}
+    config = yaml.safe_load((run / "config.yaml").read_text())
+    assert (config["seed"], config["model"]["hidden"]) == (5, 4)
+    assert json.loads((run / "metrics.json").read_text())["train_pairs_per_second"] > 0
+
+    cli("train", "corpus", "--model", "esim", "--config", run / "config.yaml", "--out", "again")
+    weights = [
+        (folder / "model/weights.safetensors").read_bytes() for folder in (run, Path("again"))
+    ]
+    assert weights[0] == weights[1]
+
+
+def test_every_option_has_help():
+    for command in typer.main.get_command(app).commands.values():
+        assert command.help and all(parameter.help for parameter in command.params), command.name
+
+
+def test_help_does_not_import_torch():
+    code = "import sys, pipelines.cli; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

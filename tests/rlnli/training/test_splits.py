@@ -1,0 +1,51 @@
+import pytest
+from datasets import ClassLabel, Dataset
+
+from rlnli import InputError
+from rlnli.training.splits import make_splits
+from tests.helpers import LABELS, toy_pairs
+
+
+def plain(labels, **columns):
+    premises = [f"Premise {n // 3}." for n in range(len(labels))]
+    return Dataset.from_dict(
+        {"premise": premises, "hypothesis": ["Yes"] * len(labels), "label": labels} | columns
+    )
+
+
+def test_without_dev_whole_premises_are_held_out():
+    splits = make_splits(plain(["yes", "no", "-"] * 50), None)
+    assert splits.labels == ["no", "yes"]
+    assert (len(splits.train), len(splits.dev)) == (135, 15)
+    assert not set(splits.train["text_a"].to_pylist()) & set(splits.dev["text_a"].to_pylist())
+
+
+def test_one_huge_group_still_leaves_rows_to_train_on():
+    splits = make_splits(plain(["a", "b"] * 30, group=["book"] * 60), None)
+    assert (len(splits.train), len(splits.dev)) == (54, 6)
+
+
+def test_dev_labels_are_matched_by_name():
+    dev = plain([0, 2, -1]).cast_column("label", ClassLabel(names=LABELS[::-1]))
+    assert make_splits(toy_pairs(), dev).dev["label"].to_pylist() == [2, 0, -1]
+
+
+def test_a_filtered_or_shuffled_data_set_gives_the_rows_that_it_shows():
+    data = toy_pairs().select([4, 2, 0])
+    assert make_splits(data, data).train["label"].to_pylist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("train", "dev", "message"),
+    [
+        (plain(["a", "b"]), plain(["a", "c"]), "dev, row 2: unknown label 'c'"),
+        (plain(["a", "b"], votes=[[1, 0], [0, 1]]), None, "must be a datasets.ClassLabel"),
+        (toy_pairs(3).map(lambda _: {"votes": [1, 2]}), None, "3 whole counts"),
+        (plain(["a", "b"], hypothesis=["x", None]), None, "train, row 2: expected text"),
+        (plain(["a", "a"]), None, "2 to 1,000 labels"),
+        ([{"label": 1}], None, "must be a datasets.Dataset"),
+    ],
+)
+def test_unusable_data_is_refused(train, dev, message):
+    with pytest.raises(InputError, match=message):
+        make_splits(train, dev)
