@@ -21,15 +21,15 @@ M = TypeVar("M", bound=ModelSettings)
 
 
 class Config(Settings, Generic[M]):
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds the weights, dropout, batch order and sampling."""
-    epochs: int = Field(6, ge=1)
+    epochs: int = Field(default=6, ge=1)
     """Passes over the training rows."""
-    max_steps: int | None = Field(None, ge=1)
+    max_steps: int | None = Field(default=None, ge=1)
     """Stop after this many updates. The schedule still spans all epochs, so --resume can go on."""
-    batch_size: int = Field(64, ge=1)
+    batch_size: int = Field(default=64, ge=1)
     """Pairs per update."""
-    max_length: int = Field(128, ge=1)
+    max_length: int = Field(default=128, ge=1)
     """Tokens read of each text. Longer texts are cut, and counted."""
     vectors: str | None = None
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
@@ -37,11 +37,11 @@ class Config(Settings, Generic[M]):
     """Arithmetic in training. auto takes bf16 on a CPU that has the instructions."""
     select: Literal["accuracy", "macro_f1"] = "accuracy"
     """The dev metric that picks the kept weights."""
-    patience: int | None = Field(None, ge=1)
+    patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better dev score."""
-    checkpoint_every: int = Field(1000, ge=1)
+    checkpoint_every: int = Field(default=1000, ge=1)
     """Updates between checkpoints. Each epoch also ends with one."""
-    log_every: int = Field(20, ge=1)
+    log_every: int = Field(default=20, ge=1)
     """Updates averaged into each point of the training curves."""
     model: M
     embedder: EmbedderSettings = EmbedderSettings()

@@ -21,7 +21,7 @@ Source = Path | zipfile.Path
 
 MAX_LINE_CHARACTERS = 50_000_000
 _UNDECODABLE = "\udfff"  # A lone surrogate, which no decoder yields for valid input.
-codecs.register_error("rlnli.mark", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("rlnli.mark", lambda error: (_UNDECODABLE, error.end))
 
 _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,

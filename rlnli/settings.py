@@ -20,15 +20,15 @@ class Settings(BaseModel):
 
 
 class EmbedderSettings(Settings):
-    width: int = Field(100, ge=1)
+    width: int = Field(default=100, ge=1)
     """Width of word vectors learnt from nothing. A vector file sets its own."""
     tune_words: bool = False
     """Fine-tune the vectors from the file. Vectors learnt from nothing always train."""
-    keep_words: int = Field(100_000, ge=0)
+    keep_words: int = Field(default=100_000, ge=0)
     """Words from the top of the vector file that the model keeps, besides the corpus's own."""
     characters: bool = False
     """Add a character CNN."""
-    character_filters: int = Field(100, ge=1)
+    character_filters: int = Field(default=100, ge=1)
     """Output width of the character CNN."""
     match: bool = False
     """Add three flags: the other text has this word, its lower-case form, its lemma or stem."""
@@ -41,31 +41,31 @@ class EmbedderSettings(Settings):
 
 
 class ModelSettings(Settings):
-    hidden: int = Field(128, ge=1)
+    hidden: int = Field(default=128, ge=1)
     """Hidden size of each LSTM direction."""
-    dropout: float = Field(0.25, ge=0, lt=1)
+    dropout: float = Field(default=0.25, ge=0, lt=1)
     """Drop rate between layers."""
 
 
 class ObjectiveSettings(Settings):
     reward: Literal["none", "agreement"] = "none"
     """What a predicted label earns: nothing, or the share of votes that it got."""
-    ce_weight: float = Field(0.2, ge=0, le=1)
+    ce_weight: float = Field(default=0.2, ge=0, le=1)
     """Weight of cross-entropy when there is a reward, which gets the rest."""
     estimator: Literal["sampled", "exact"] = "exact"
     """REINFORCE on sampled labels, or its exact expectation."""
-    samples: int = Field(4, ge=1)
+    samples: int = Field(default=4, ge=1)
     """Labels drawn per pair by the sampled estimator. One sample has no baseline."""
 
 
 class OptimizerSettings(Settings):
     name: Literal["adam", "adadelta", "sgd"] = "adam"
     """The update rule."""
-    lr: float = Field(2e-3, gt=0)
+    lr: float = Field(default=2e-3, gt=0)
     """Learning rate; the peak, under one-cycle."""
     schedule: Literal["one-cycle", "constant", "halve"] = "one-cycle"
     """one-cycle spans all epochs; halve acts whenever the dev score falls."""
-    clip: float = Field(5.0, gt=0)
+    clip: float = Field(default=5.0, gt=0)
     """Largest gradient norm."""
 
 
@@ -96,17 +96,14 @@ def validate(schema: type[S], values: Mapping[str, Any]) -> S:
     """Build settings from dotted keys, or raise one error that lists every fault."""
     known = dict(describe_keys(schema))
     faults = []
-    nested: dict[str, Any] = {}
+    nested: dict[str, Any] = {key.split(".")[0]: {} for key in known if "." in key}
     for key, value in values.items():
         if key not in known:
             in_a_section = [name for name in known if name.endswith(f".{key}")]
-            faults.append(f"Unknown key '{key}'. {suggest(key, in_a_section or known)}")
+            faults.append(f"Unknown key '{key}'. {suggest([*in_a_section, key][0], known)}")
             continue
-        *sections, name = key.split(".")
-        section = nested
-        for part in sections:
-            section = section.setdefault(part, {})
-        section[name] = value
+        section, _, name = key.rpartition(".")
+        (nested[section] if section else nested)[name] = value
     try:
         settings = schema.model_validate(nested)
     except ValidationError as error:

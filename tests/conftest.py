@@ -12,7 +12,7 @@ import torch
 import rlnli
 from pipelines.cli import main
 from rlnli.data import tagging
-from tests.helpers import TINY, toy_pairs
+from tests.helpers import FITTING, TINY, toy_pairs
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -48,7 +48,7 @@ def encoder_run(tmp_path_factory):
 def esim_run(tmp_path_factory):
     """A model that gets every toy pair right."""
     out = tmp_path_factory.mktemp("esim")
-    settings = TINY | {"epochs": 5, "optimizer.lr": 0.03, "model.dropout": 0}
+    settings = TINY | FITTING
     rlnli.train(toy_pairs(96), dev=toy_pairs(seed=1), model="esim", out=out, settings=settings)
     return out
 

@@ -18,8 +18,10 @@ from rlnli.training.splits import make_splits
 
 ROOT = Path(__file__).parents[1]
 LABELS = ["entailment", "neutral", "contradiction"]
+VERBS = ["moves", "hunts", "sleeps"]
 TINY = {"model.hidden": 8, "embedder.width": 8, "embedder.character_filters": 4, "batch_size": 8}
 TINY |= {"precision": "fp32", "epochs": 2}
+FITTING = {"epochs": 8, "optimizer.lr": 0.02, "model.dropout": 0, "model.hidden": 16}
 
 
 def shared_data(name):
@@ -40,7 +42,7 @@ def toy_pairs(n=48, seed=0):
         rows.append(
             {
                 "text_a": f"The {'big ' * chance.randrange(4)}{animal} runs {seed}x{number}.",
-                "text_b": f"A {animal} {['moves', 'hunts', 'sleeps'][label]}{' now' * (number % 2)}",
+                "text_b": f"A {animal} {VERBS[label]}{' now' * (number % 2)}",
                 "label": label,
                 "votes": votes,
             }

@@ -27,7 +27,8 @@ _ENDS_A_SUBJECT = _SUBJECTS | words(", who which that whom where")
 # Capitalised at the start of a sentence, these are still no names.
 _NOT_NAMES = words(
     "and or nor for yet then now here thus to of in on at by with from as after what why how who "
-    "which where not never perhaps oh ah yes well even only just once let if when because although though before while"
+    "which where not never perhaps oh ah yes well even only just once let "
+    "if when because although though before while"
 )
 
 

@@ -43,14 +43,13 @@ class Pair:
 def _cells(row: Row, layout: Layout, *, labelled: bool) -> tuple[dict[str, Any], list[Any]]:
     """Return a row's cells by role, and its vote cells, after checking how many there are."""
     values, columns = row.values, row.columns
-    if layout.votes_then_gold and len(values) > layout.votes[0]:
+    if layout.votes_then_gold and len(values) != len(columns):
         first_vote = layout.votes[0]
-        if len(values) == len(columns):
-            tail = values[first_vote:]
-        else:
-            tail = [value for value in values[first_vote:] if value.strip()] or [""]
-        cells = {role: values[n] for role, n in layout.roles.items() if n < first_vote}
-        return cells | {"label": tail[-1]}, tail[:-1]
+        tail = [value for value in values[first_vote:] if value.strip()]
+        # A label just before the votes means that a field is missing and the rest moved up.
+        if len(tail) > 1 and values[first_vote - 1] not in NLI_LABELS:
+            cells = {role: values[n] for role, n in layout.roles.items() if n < first_vote}
+            return cells | {"label": tail[-1]}, tail[:-1]
     needed = ("text_a", "text_b", "label") if labelled else ("text_a", "text_b")
     missing = [
         columns[n] for role, n in layout.roles.items() if role in needed and n >= len(values)

@@ -30,6 +30,7 @@ from rlnli.progress import progress_bar
 logger = logging.getLogger(__name__)
 
 _LABEL_ADVICE = "Mend it, or see --label-map, --ignore-label and --labels."
+_EMPTY, _MOST_EMPTY_ROWS_NAMED = "rows with an empty text", 10
 _HUB_DEV_NAMES = ("validation", "valid", "val", "validation_matched")
 
 
@@ -188,8 +189,9 @@ class Prepare:
                 if hits:
                     notes[source.split][f"rows excluded as items of {hits[0].name}"] += 1
                 elif not (pair.text_a and pair.text_b):
-                    logger.info("%s: skipped, because a text is empty.", pair.place)
-                    notes[source.split]["rows with an empty text"] += 1
+                    notes[source.split][_EMPTY] += 1
+                    if notes[source.split][_EMPTY] <= _MOST_EMPTY_ROWS_NAMED:
+                        logger.info("%s: skipped, because a text is empty.", pair.place)
                 else:
                     yield source, number, pair
             if not number:

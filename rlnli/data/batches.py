@@ -22,6 +22,7 @@ from rlnli.errors import InputError
 
 WORD_CHARACTERS = 16
 MATCH_FLAGS = 3
+_SPELLINGS_STEP = 64
 
 _stem = lru_cache(maxsize=100_000)(PorterStemmer().stem)
 
@@ -153,10 +154,12 @@ class EncodedPairs:
 
     def _text(self, side: int, rows: np.ndarray) -> TextBatch:
         tokens = self._tokens.padded(side, rows, self._max_length)
-        arrays = {"mask": tokens >= 0}
+        arrays: dict[str, np.ndarray] = {"mask": tokens >= 0}
         for name, (column, table) in self._lookups.items():
             arrays[name] = table[column.padded(side, rows, self._max_length)]
         if self._spellings is not None:
             distinct, arrays["spelling_rows"] = np.unique(tokens, return_inverse=True)
-            arrays["spellings"] = self._spellings[distinct]
+            # Few different sizes mean few convolution kernels to compile.
+            filler = np.full(-len(distinct) % _SPELLINGS_STEP, -1)
+            arrays["spellings"] = self._spellings[np.concatenate([distinct, filler])]
         return {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.layers.masking import masked_softmax
+from rlnli.layers.products import product
 
 
 def align(
@@ -18,13 +19,14 @@ def align(
     Returns:
         What the tokens of ``a`` see of ``b``, in the shape of ``a``, and the reverse.
     """
-    seen_by_a = masked_softmax(scores, mask_b.unsqueeze(1)) @ b
-    seen_by_b = masked_softmax(scores.mT, mask_a.unsqueeze(1)) @ a
+    seen_by_a = product(masked_softmax(scores, mask_b.unsqueeze(1)), b)
+    seen_by_b = product(masked_softmax(scores.mT, mask_a.unsqueeze(1)), a)
     return seen_by_a, seen_by_b
 
 
 def enhance(states: Tensor, aligned: Tensor) -> Tensor:
     """Return ``[x; x~; x - x~; x * x~]``, four times as wide."""
+    aligned = aligned.to(states.dtype)
     return torch.cat([states, aligned, states - aligned, states * aligned], dim=-1)
 
 
@@ -37,4 +39,6 @@ class AttentivePooling(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """Pool ``(batch, length, width)`` into ``(batch, width)``."""
-        return (masked_softmax(self.score(states).mT, mask.unsqueeze(1)) @ states).squeeze(1)
+        states = states.float()
+        weights = masked_softmax(product(states, self.score.weight.T).mT, mask.unsqueeze(1))
+        return product(weights, states).squeeze(1)

@@ -43,6 +43,8 @@ class CharacterCnn(nn.Module):
     def __init__(self, *, size: int, filters: int) -> None:
         super().__init__()
         self.embed = nn.Embedding(size, _CHARACTER_WIDTH, padding_idx=PADDING)
+        with torch.no_grad():
+            self.embed.weight.mul_(0.3)  # Else these random features drown the word vectors.
         self.cnn = CnnEncoder(_CHARACTER_WIDTH, filters, (_CHARACTER_KERNEL,))
 
     def forward(self, spellings: Tensor) -> Tensor:

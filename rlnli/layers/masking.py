@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from rlnli.layers.products import product
+
 
 def masked_softmax(scores: Tensor, mask: Tensor, *, dim: int = -1) -> Tensor:
     """Normalise over the real positions; ``mask`` broadcasts to ``scores``."""
@@ -11,13 +13,10 @@ def masked_softmax(scores: Tensor, mask: Tensor, *, dim: int = -1) -> Tensor:
     return weights.masked_fill(padding, 0.0)
 
 
-def masked_sum(states: Tensor, mask: Tensor) -> Tensor:
-    """Pool ``(batch, length, width)`` into ``(batch, width)``, as the next two do."""
-    return (mask.unsqueeze(1).to(states.dtype) @ states).squeeze(1)
-
-
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
-    return masked_sum(states, mask) / mask.sum(dim=1, keepdim=True).clamp(min=1)
+    """Pool ``(batch, length, width)`` into ``(batch, width)``, as ``masked_max`` does."""
+    weights = mask / mask.sum(dim=1, keepdim=True).clamp(min=1)
+    return product(weights.unsqueeze(1), states).squeeze(1)
 
 
 def masked_max(states: Tensor, mask: Tensor) -> Tensor:

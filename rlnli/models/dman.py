@@ -13,6 +13,7 @@ from rlnli.errors import InputError
 from rlnli.layers.attention import AttentivePooling, align, enhance
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
+from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
 from rlnli.models.marker import combine
@@ -34,19 +35,21 @@ class DmanSettings(ModelSettings):
 class Similarity(nn.Module):
     """``A_ij = v . [p_i; u_j; p_i * u_j; rp; rh]``, without building that vector per cell."""
 
-    def __init__(self, *, width: int, sentence_width: int) -> None:
+    def __init__(self, *, width: int, sentence_width: int, sharpness: float) -> None:
         super().__init__()
         self.sizes = [width, width, width, 2 * sentence_width]
-        # Raw scores are summed over a whole text, so they must start small.
-        self.weight = nn.Parameter(torch.randn(sum(self.sizes)) * 0.01)
+        # It starts as a scaled dot product, which aligns like words from the first step.
+        weight = torch.zeros(sum(self.sizes))
+        weight.split(self.sizes)[2].fill_(sharpness)
+        self.weight = nn.Parameter(weight)
 
     def forward(self, p: Tensor, u: Tensor, sentences: Tensor | None) -> Tensor:
         """Return ``(batch, m, n)``; ``sentences`` is ``[rp; rh]``."""
         of_p, of_u, of_product, of_sentences = self.weight.split(self.sizes)
-        scores = (p * of_product + of_u) @ u.mT + p @ of_p.unsqueeze(1)
+        scores = product(p * of_product + of_u, u.mT) + product(p, of_p.unsqueeze(1))
         if sentences is None:
             return scores
-        return scores + (sentences @ of_sentences).view(-1, 1, 1)
+        return scores + product(sentences, of_sentences).view(-1, 1, 1)
 
 
 class Dman(PairModel):
@@ -91,7 +94,12 @@ class Dman(PairModel):
                     parameter.requires_grad_(False)
             return
         self.encode = BiLstm(input_width=embedder.width, hidden=hidden)
-        self.similarity = Similarity(width=2 * hidden, sentence_width=sentence_width)
+        self.similarity = Similarity(
+            width=2 * hidden,
+            sentence_width=sentence_width,
+            # Raw scores are summed over a whole text, so they must start small.
+            sharpness=0.05 if settings.attention == "raw" else 1.0,
+        )
         self.project = nn.Linear(8 * hidden, hidden)
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
         self.pool_a = AttentivePooling(width=2 * hidden)
@@ -122,7 +130,7 @@ class Dman(PairModel):
         scores = self.similarity(p, u, sentences)
         if self.settings.attention == "raw":
             scores = scores * (a.mask.unsqueeze(2) & b.mask.unsqueeze(1))
-            aligned_p, aligned_u = scores @ u, scores.mT @ p
+            aligned_p, aligned_u = product(scores, u), product(scores.mT, p)
         else:
             aligned_p, aligned_u = align(scores, p, u, mask_a=a.mask, mask_b=b.mask)
 

@@ -10,6 +10,7 @@ from rlnli.layers.attention import align, enhance
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_mean
+from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
 from rlnli.settings import EmbedderSettings, ModelSettings
@@ -53,7 +54,7 @@ class Esim(PairModel):
         states_a = self.encode(self.dropout(a.tokens), a.mask)  # (batch, m, 2d)
         states_b = self.encode(self.dropout(b.tokens), b.mask)  # (batch, n, 2d)
         aligned_a, aligned_b = align(
-            states_a @ states_b.mT, states_a, states_b, mask_a=a.mask, mask_b=b.mask
+            product(states_a, states_b.mT), states_a, states_b, mask_a=a.mask, mask_b=b.mask
         )
         pooled = torch.cat(
             [self._infer(states_a, aligned_a, a.mask), self._infer(states_b, aligned_b, b.mask)],

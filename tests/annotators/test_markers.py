@@ -79,7 +79,9 @@ PARTS = ["we left", "It was wet", "the dog had gone", ",", ".", ";", '"', "'", "
 
 @given(st.lists(st.sampled_from([*PARTS, *PARTS[:3], *DMAN_MARKERS]), max_size=25))
 def test_no_pair_gives_its_marker_away(parts):
-    text = "We left because it was wet. " + " ".join(parts).replace(" ,", ",").replace(" .", ".")
+    text = "We left because it was wet.\n\nSee. " + " ".join(parts).replace(" ,", ",").replace(
+        " .", "."
+    )
     pairs = mine(text)
     assert pairs
     for first, second, marker in pairs:
@@ -92,5 +94,7 @@ def test_no_pair_gives_its_marker_away(parts):
 @pytest.mark.parametrize("between", ["\n", "\n\n", "\r\n\r\n"])
 @pytest.mark.parametrize("width", [60, 72, 10_000])
 def test_paragraphs_survive_any_wrapping(between, width):
-    text = [("The tide came in over Long Sand. " * n).strip() for n in (9, 5, 7, 1, 9)]
+    text = [("The tide came in over Long Sand. " * n).strip() for n in range(1, 20)]
+    # Without blank lines, only a short last line shows where a paragraph ends.
+    text = [part for part in text if len(textwrap.wrap(part, width)[-1]) < 0.7 * width]
     assert list(paragraphs(between.join(textwrap.fill(part, width) for part in text))) == text

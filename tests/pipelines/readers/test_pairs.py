@@ -39,7 +39,8 @@ def triples(pairs):
         ("a.csv", "Batch 7, March\n,,\n" + CLEAN.replace("\nCafé", "\n\n,,\nCafé") + "\n\n"),
         (
             "a.csv",
-            "sep=;\n Premise ;HYPOTHESIS;Gold Label;\nYes, it is;N/A; NEUTRAL;\nCafé;007;Entailment",
+            "sep=;\n Premise ;HYPOTHESIS;Gold Label;\n"
+            "Yes, it is;N/A; NEUTRAL;\nCafé;007;Entailment",
         ),
         ("a.csv", CLEAN.replace("Café", "premise,hypothesis,label\nCafé")),
         ("a.txt", "label\tsentence2\tsentence1\nneutral\tN/A\tYes, it is\nentailment\t007\tCafé\n"),

@@ -72,7 +72,7 @@ def test_own_files_and_where_each_kind_of_key_goes(cli, tmp_path):
         ("markers.prose=nowhere", "nowhere does not exist"),
         ("scores.data=nowhere", "nowhere does not exist"),
         ("markers.splt=1", "Did you mean 'split'"),
-        ("markers.workers=many", "many"),
+        ("markers.workers=many", "Invalid value for '--workers'"),
     ],
 )
 def test_a_fault_in_any_step_is_found_before_the_first_starts(cli, tmp_path, key, message):

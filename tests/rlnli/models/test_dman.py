@@ -12,7 +12,8 @@ PAIRS = [("The big dog runs.", "A dog moves"), ("An owl", "The big big cat sleep
 
 def test_the_split_similarity_equals_the_concatenated_one():
     torch.manual_seed(0)
-    similarity = Similarity(width=3, sentence_width=2)
+    similarity = Similarity(width=3, sentence_width=2, sharpness=1)
+    similarity.weight.requires_grad_(False).normal_()
     p, u, sentences = torch.randn(1, 4, 3), torch.randn(1, 2, 3), torch.randn(1, 4)
     expected = [
         [similarity.weight @ torch.cat([x, y, x * y, sentences[0]]) for y in u[0]] for x in p[0]

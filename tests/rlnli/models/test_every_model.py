@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 import rlnli
 from rlnli.models import MODELS
 from rlnli.training.precision import cpu_has_bfloat16
-from tests.helpers import TINY, batch_of, build_model, toy_pairs, with_tags
+from tests.helpers import FITTING, TINY, batch_of, build_model, toy_pairs, with_tags
 
 ALL_FEATURES = {f"embedder.{name}": True for name in ("characters", "match", "pos", "ner")}
 VARIANTS = {name: (name, {}) for name in MODELS} | {
@@ -83,9 +83,7 @@ def test_every_trained_tensor_gets_a_finite_gradient(variant):
 
 
 def test_it_fits_a_tiny_data_set(variant, tmp_path):
-    model = variant.train(
-        tmp_path / "run", **{"epochs": 7, "optimizer.lr": 0.03, "model.dropout": 0}
-    )
+    model = variant.train(tmp_path / "run", **FITTING)
     predictions = model.predict(zip(variant.data["text_a"], variant.data["text_b"], strict=True))
     assert [model.labels.index(p.label) for p in predictions] == list(variant.data["label"])
 

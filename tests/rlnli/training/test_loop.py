@@ -112,7 +112,7 @@ def test_a_loss_that_is_not_finite_stops_and_keeps_the_last_good_checkpoint(tmp_
 
 
 def test_the_best_dev_epoch_is_kept_and_patience_ends_the_run(tmp_path, monkeypatch):
-    script_dev_accuracy(monkeypatch, [0.7, 0.8, 0.6, 0.8])
+    script_dev_accuracy(monkeypatch, [0.7, 0.8, 0.6, 0.8, 0.7, 0.8])
     settings = {"optimizer.schedule": "halve", "optimizer.lr": 0.01, "epochs": 9}
     stopped = train(tmp_path / "stopped", patience=2, **settings)
     assert (metrics(tmp_path / "stopped")["steps"], metrics(tmp_path / "stopped")["best_step"]) == (
@@ -122,7 +122,6 @@ def test_the_best_dev_epoch_is_kept_and_patience_ends_the_run(tmp_path, monkeypa
     rates = [value for _, value in scalars(tmp_path / "stopped", "train/learning_rate")]
     assert rates == pytest.approx([0.01] * 18 + [0.005] * 6)
 
-    script_dev_accuracy(monkeypatch, [0.7, 0.8])
     second_epoch = train(tmp_path / "short", max_steps=12, **settings)
     assert stopped.predict([("a dog", "runs")]) == second_epoch.predict([("a dog", "runs")])
 
@@ -133,7 +132,7 @@ def test_resuming_with_other_settings_or_data_is_refused(unbroken):
         train(unbroken, resume=True, seed=1)
     with pytest.raises(InputError, match="other data"):
         train(unbroken, resume=True, data=toy_pairs(seed=2))
-    with pytest.raises(InputError, match="already exists. Pass --resume"):
+    with pytest.raises(InputError, match=r"already exists\. Pass --resume"):
         train(unbroken)
     with RunFolder(unbroken).locked(), pytest.raises(InputError, match="Another process"):
         train(unbroken, resume=True)
