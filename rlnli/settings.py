@@ -61,7 +61,7 @@ class ObjectiveSettings(Settings):
 class OptimizerSettings(Settings):
     name: Literal["adam", "adadelta", "sgd"] = "adam"
     """The update rule."""
-    lr: float = Field(default=2e-3, gt=0)
+    lr: float = Field(default=3e-3, gt=0)
     """Learning rate; the peak, under one-cycle."""
     schedule: Literal["one-cycle", "constant", "halve"] = "one-cycle"
     """one-cycle spans all epochs; halve acts whenever the dev score falls."""

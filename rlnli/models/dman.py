@@ -13,6 +13,7 @@ from rlnli.errors import InputError
 from rlnli.layers.attention import AttentivePooling, align, enhance
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
+from rlnli.layers.masking import masked_max
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
@@ -24,8 +25,10 @@ _KEEP_FLOOR = 0.5  # Ours: the paper's decay has no end.
 
 
 class DmanSettings(ModelSettings):
-    attention: Literal["raw", "softmax"] = "raw"
+    attention: Literal["raw", "softmax"] = "softmax"
     """raw is the paper's: unnormalised scores. softmax cancels the encoder's part of them."""
+    head: Literal["linear", "mlp"] = "mlp"
+    """linear is the paper's. mlp adds max pooling and a tanh layer, as ESIM has."""
     growing_dropout: bool = False
     """Multiply the keep rate by 0.97 every 5,000 updates, down to 0.5."""
     encoder_only: bool = False
@@ -61,12 +64,16 @@ class Dman(PairModel):
             "embedder.match": True,
             "embedder.pos": "auto",
             "embedder.ner": "auto",
+            "embedder.tune_encoder": False,
             "objective.reward": "agreement",
+            "epochs": 8,
         },
         "paper": {
             "model.hidden": 300,
             "model.dropout": 0.1,
             "model.growing_dropout": True,
+            "model.attention": "raw",
+            "model.head": "linear",
             "embedder.width": 300,
             "embedder.characters": True,
             "embedder.match": True,
@@ -104,7 +111,11 @@ class Dman(PairModel):
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
         self.pool_a = AttentivePooling(width=2 * hidden)
         self.pool_b = AttentivePooling(width=2 * hidden)
-        self.classify = nn.Linear(6 * hidden + sentence_width, n_labels)
+        width = 6 * hidden + sentence_width
+        if settings.head == "mlp":
+            self.summarise = nn.Linear(width + 4 * hidden, hidden)
+            width = hidden
+        self.classify = nn.Linear(width, n_labels)
 
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
@@ -134,10 +145,14 @@ class Dman(PairModel):
         else:
             aligned_p, aligned_u = align(scores, p, u, mask_a=a.mask, mask_b=b.mask)
 
-        pooled_a = self.pool_a(self._compose(p, aligned_p, a.mask), a.mask)  # (batch, 2d)
-        pooled_b = self.pool_b(self._compose(u, aligned_u, b.mask), b.mask)
-        features = torch.cat([pooled_a, pooled_b, pooled_a * pooled_b, *products], dim=-1)
-        return self.classify(self.dropout(features))
+        composed_p = self._compose(p, aligned_p, a.mask)  # (batch, m, 2d)
+        composed_u = self._compose(u, aligned_u, b.mask)
+        pooled_a, pooled_b = self.pool_a(composed_p, a.mask), self.pool_b(composed_u, b.mask)
+        features = [pooled_a, pooled_b, pooled_a * pooled_b, *products]
+        if self.settings.head == "mlp":
+            features += [masked_max(composed_p, a.mask), masked_max(composed_u, b.mask)]
+            features = [self.summarise(self.dropout(torch.cat(features, dim=-1))).tanh()]
+        return self.classify(self.dropout(torch.cat(features, dim=-1)))
 
     def _compose(self, states: Tensor, aligned: Tensor, mask: Tensor) -> Tensor:
         return self.compose(self.dropout(self.project(enhance(states, aligned)).relu()), mask)

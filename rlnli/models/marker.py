@@ -26,7 +26,7 @@ class MarkerSettings(ModelSettings):
 class MarkerModel(PairModel):
     Settings = MarkerSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "default": {"model.dropout": 0.2, "select": "macro_f1"},
+        "default": {"model.dropout": 0.2, "epochs": 4, "select": "macro_f1"},
         "paper": {
             "model.hidden": 300,
             "model.dropout": 0.2,

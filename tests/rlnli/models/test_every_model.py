@@ -13,14 +13,18 @@ from rlnli.training.precision import cpu_has_bfloat16
 from tests.helpers import FITTING, TINY, batch_of, build_model, toy_pairs, with_tags
 
 ALL_FEATURES = {f"embedder.{name}": True for name in ("characters", "match", "pos", "ner")}
+PAPER_SHAPE = {"model.attention": "raw", "model.head": "linear", "embedder.tune_encoder": True}
 VARIANTS = {name: (name, {}) for name in MODELS} | {
     "esim, all features": ("esim", ALL_FEATURES),
-    "dman, raw, all features, encoder": ("dman", ALL_FEATURES | {"model.attention": "raw"}),
+    "dman, as published, all features, encoder": ("dman", ALL_FEATURES | PAPER_SHAPE),
     "dman, softmax, sampled, encoder": (
         "dman",
         {"model.attention": "softmax", "objective.estimator": "sampled"},
     ),
-    "dman, nothing but the encoder": ("dman", {"model.encoder_only": True}),
+    "dman, nothing but the encoder": (
+        "dman",
+        {"model.encoder_only": True, "embedder.tune_encoder": True},
+    ),
 }
 SHORT = ("Owls hunt.", "Birds eat.")
 LONG = (" ".join(["abcdefghijklmnopqrstuvwxyzabcd"] * 60), "The big dog runs " * 15)
