@@ -1,0 +1,44 @@
+import re
+
+import pytest
+
+from pipelines.recipe import BUILT_IN
+from rlnli.config import config_schema
+from rlnli.models import MODELS
+from rlnli.settings import describe_keys
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data_cards/*.md")]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_setting_is_in_the_manual(model):
+    manual = (ROOT / "docs/training.md").read_text() + (ROOT / "docs/models.md").read_text()
+    keys = describe_keys(config_schema(model))
+    assert [key for key, _ in keys if not re.search(rf"`{key}[`=]", manual)] == []
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    ]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_python_examples_and_the_example_recipe_run(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("run", "demo", "--out", "runs/demo", "max_steps=2")
+    names = {}
+    for code in blocks("README.md", "python") + blocks("docs/using.md", "python"):
+        exec(code, names)
+    assert names["model"].labels == ["contradiction", "entailment"]
+
+    (tmp_path / "recipe.yaml").write_text(blocks("docs/recipes.md", "yaml")[0])
+    output = cli("run", "recipe.yaml", "--out", "own", f"pairs={BUILT_IN}/sample/pairs.csv")
+    assert '"accuracy"' in output.out
