@@ -98,6 +98,8 @@ def validate(schema: type[S], values: Mapping[str, Any]) -> S:
     faults = []
     nested: dict[str, Any] = {key.split(".")[0]: {} for key in known if "." in key}
     for key, value in values.items():
+        if key in nested and value is None:
+            continue  # A YAML section with nothing under it.
         if key not in known:
             in_a_section = [name for name in known if name.endswith(f".{key}")]
             faults.append(f"Unknown key '{key}'. {suggest([*in_a_section, key][0], known)}")

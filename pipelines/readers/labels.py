@@ -67,7 +67,7 @@ class LabelSet:
         if name not in self._indices:
             allowed = ", ".join(self.names[:30]) + ", ..." * (len(self.names) > 30)
             raise InputError(
-                f"{place}: unknown label '{name[:60]}'. The labels are: {allowed}. {self._advice}"
+                f"{place}: unknown label {name[:60]!r}. The labels are: {allowed}. {self._advice}"
             )
         return self._indices[name]
 

@@ -168,6 +168,6 @@ def read_rows(source: Source, *, encoding: str, check_header: CheckHeader) -> It
         raise InputError(f"{source} is empty.")
     lines = read_lines(source, encoding)
     if suffix in (".json", ".jsonl", ".ndjson") or (start[0] == "{" and suffix != ".csv"):
-        yield from _json_rows(source, lines, is_array=start[0] == "[" and suffix == ".json")
+        yield from _json_rows(source, lines, is_array=start[0] == "[")
     else:
         yield from _delimited_rows(source, lines, check_header)

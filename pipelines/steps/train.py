@@ -10,6 +10,7 @@ from pipelines.downloads import VECTORS, fetch
 from rlnli.errors import InputError
 from rlnli.files import read_json, require_file
 from rlnli.training.api import Plan, execute, plan_run
+from rlnli.training.assembly import load_encoder
 from rlnli.training.run_folder import tensorboard_hint
 
 
@@ -44,6 +45,8 @@ class Train:
         if "train" not in corpus:
             raise InputError(f"{self.corpus} has no train split.")
         if plan.config.vectors in VECTORS:
+            if plan.encoder:
+                load_encoder(plan.encoder)  # A mistake here should not cost a long download.
             downloaded = {"vectors": str(fetch(VECTORS[plan.config.vectors]))}
             plan = replace(plan, config=plan.config.model_copy(update=downloaded))
         execute(plan, corpus["train"], corpus.get("dev"))

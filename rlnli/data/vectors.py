@@ -57,6 +57,4 @@ def read_vectors(path: Path, *, wanted: Collection[str], keep_first: int) -> dic
             raise InputError(f"{fault}, all finite and at most {_LARGEST:,.0f} in size.")
         if entries <= keep_first or word in wanted:
             vectors.setdefault(word, vector)
-    if not vectors:
-        raise InputError(f"{path} has no vector for any word of the corpus.")
     return vectors

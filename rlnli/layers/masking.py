@@ -6,10 +6,10 @@ from torch import Tensor
 from rlnli.layers.products import product
 
 
-def masked_softmax(scores: Tensor, mask: Tensor, *, dim: int = -1) -> Tensor:
-    """Normalise over the real positions; ``mask`` broadcasts to ``scores``."""
+def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
+    """Normalise over the real positions of the last axis; ``mask`` broadcasts to ``scores``."""
     padding = ~mask
-    weights = scores.masked_fill(padding, torch.finfo(scores.dtype).min).softmax(dim)
+    weights = scores.masked_fill(padding, torch.finfo(scores.dtype).min).softmax(dim=-1)
     return weights.masked_fill(padding, 0.0)
 
 

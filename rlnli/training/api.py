@@ -35,6 +35,7 @@ class Plan:
     """A run whose settings and output folder have been checked."""
 
     model: str
+    preset: str
     config: Config
     folder: RunFolder
     encoder: Path | None
@@ -50,18 +51,21 @@ def plan_run(
     settings: Mapping[str, Any],
     resume: bool,
 ) -> Plan:
-    folder = RunFolder(out)
+    folder = RunFolder(out.expanduser())
+    encoder = encoder.expanduser() if encoder else None
     settings = flatten(settings)
     if settings.get("vectors"):
         settings["vectors"] = str(Path(str(settings["vectors"])).expanduser())
     resuming = resume and folder.started
     if resuming:
         record, stored = folder.record(), folder.stored_settings()
-        if record["model"] != model:
-            raise InputError(f"Cannot resume {out} as {model}: it trains {record['model']}.")
+        if record["model"] != model or preset not in (None, record["preset"]):
+            raise InputError(
+                f"Cannot resume {out}: it trains {record['model']} from the {record['preset']} preset."
+            )
+        preset = record["preset"]
         # A pause is not kept: resuming without max_steps goes on to the end.
-        kept = {} if preset else stored | {"max_steps": None}
-        config = build_config(model, preset, kept, settings)
+        config = build_config(model, None, stored | {"max_steps": None}, settings)
         folder.require_same_settings(build_config(model, None, stored), config)
         encoder = encoder or (Path(record["encoder"]) if record["encoder"] else None)
     else:
@@ -69,7 +73,7 @@ def plan_run(
         folder.require_new()
     model_class(model).check(config.model, config.embedder, has_encoder=encoder is not None)
     training_dtype(config.precision)
-    return Plan(model, config, folder, encoder, resuming)
+    return Plan(model, preset or "default", config, folder, encoder, resuming)
 
 
 def execute(plan: Plan, data: Dataset, dev: Dataset | None) -> None:
@@ -119,7 +123,11 @@ def execute(plan: Plan, data: Dataset, dev: Dataset | None) -> None:
     with folder.locked():
         loop = Loop(task, updater, config, folder, publish)
         folder.write_start(
-            model=plan.model, config=config, encoder=plan.encoder, fingerprints=fingerprints
+            model=plan.model,
+            preset=plan.preset,
+            config=config,
+            encoder=plan.encoder,
+            fingerprints=fingerprints,
         )
         logger.info(tensorboard_hint(folder.tensorboard))
         loop.run(shown)
@@ -158,4 +166,4 @@ def train(
         resume=resume,
     )
     execute(plan, data, dev)
-    return load(out)
+    return load(plan.folder.path)

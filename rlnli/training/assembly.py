@@ -61,15 +61,19 @@ def _pretrained_words(
     return list(vectors), torch.from_numpy(word_table(vectors))
 
 
+def load_encoder(path: Path) -> tuple[Blueprint, MarkerModel]:
+    blueprint, network = load_model(path)
+    if not isinstance(network, MarkerModel):
+        raise InputError(
+            f"{path} holds the model {blueprint.name}. --encoder takes a run of 'rlnli pretrain'."
+        )
+    return blueprint, network
+
+
 def assemble(
     name: str, config: Config, splits: Splits, encoder: Path | None
 ) -> tuple[Blueprint, PairModel]:
-    source_blueprint, source = load_model(encoder) if encoder else (None, None)
-    if source_blueprint and not isinstance(source, MarkerModel):
-        raise InputError(
-            f"{encoder} holds a {source_blueprint.name} model. --encoder takes a run of "
-            "'rlnli pretrain'."
-        )
+    source_blueprint, source = load_encoder(encoder) if encoder else (None, None)
     tags = _tags_in_use(config, splits)
     counts = TokenColumns(splits.train, "tokens").counts()
     settled: dict[str, object] = {tag: tag in tags for tag in TAG_WIDTHS}

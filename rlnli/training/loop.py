@@ -72,8 +72,10 @@ class Loop:
     def run(self, settings: Mapping[str, Any]) -> None:
         """Train to the end. ``settings`` are the hyperparameters that TensorBoard shows."""
         progress, config = self._progress, self._config
-        curves = Curves(self._folder.tensorboard, after_step=progress.step, settings=settings)
-        bar = progress_bar("Training", "batch", total=self._last_step, initial=progress.step)
+        first_step = progress.step
+        self._folder.mark_unfinished()
+        curves = Curves(self._folder.tensorboard, after_step=first_step, settings=settings)
+        bar = progress_bar("Training", "batch", total=self._last_step, initial=first_step)
         with closing(curves), bar, _deferred_stop() as stop_asked:
             for rows in self._remaining_batches():
                 values = self._update(rows)
@@ -99,7 +101,7 @@ class Loop:
                     raise KeyboardInterrupt(
                         f"Saved a checkpoint at step {progress.step}. Go on with --resume."
                     )
-            self._finish(curves, is_new_step=bar.n > bar.initial)
+            self._finish(curves, is_new_step=progress.step > first_step)
 
     def _remaining_batches(self) -> Iterator[np.ndarray]:
         progress = self._progress
@@ -131,7 +133,7 @@ class Loop:
         except FloatingPointError as error:
             raise InputError(
                 f"Training diverged at step {progress.step + 1}: {error}. Any earlier checkpoint "
-                "is kept. Try a lower optimizer.lr, or precision=fp32."
+                "is kept. Start a new run with a lower optimizer.lr, or precision=fp32."
             ) from error
         seconds = time.perf_counter() - started
         progress.step += 1

@@ -42,6 +42,10 @@ class RunFolder:
     def finished(self) -> bool:
         return self.metrics.exists() and read_json(self.metrics)["finished"]
 
+    def mark_unfinished(self) -> None:
+        if self.metrics.exists():
+            write_json(self.metrics, read_json(self.metrics) | {"finished": False})
+
     def require_new(self) -> None:
         advice = "Pass --resume to go on with it, or choose" if self.started else "Choose"
         require_vacant(self.path, f"{advice} another --out.")
@@ -85,15 +89,20 @@ class RunFolder:
         self,
         *,
         model: str,
+        preset: str,
         config: Config,
         encoder: Path | None,
         fingerprints: Mapping[str, str | None],
     ) -> None:
-        write_text(self.config, yaml.safe_dump(config.model_dump(), sort_keys=False))
+        # Paths are stored whole, so that the run resumes from any working directory.
+        settings = config.model_dump()
+        settings["vectors"] = str(Path(config.vectors).absolute()) if config.vectors else None
+        write_text(self.config, yaml.safe_dump(settings, sort_keys=False))
         record = {
             "format_version": FORMAT_VERSION,
             "model": model,
-            "encoder": str(encoder) if encoder else None,
+            "preset": preset,
+            "encoder": str(encoder.absolute()) if encoder else None,
             "fingerprints": fingerprints,
             "versions": {name: version(name) for name in ("rlnli", "torch", "nltk")},
         }

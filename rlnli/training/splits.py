@@ -19,7 +19,8 @@ logger = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 10_000
 _NO_LABEL_VALUES = (None, "", "-", "-1", NO_LABEL)
-_OTHER_TEXT_NAMES = {"a": ("premise", "sentence1"), "b": ("hypothesis", "sentence2")}
+_TEXT_NAMES = {"a": ("text_a", "premise", "sentence1"), "b": ("text_b", "hypothesis", "sentence2")}
+_KEPT = ["group", *(f"{name}_{s}" for name in ("tokens", "pos", "ner", "lemma") for s in SIDES)]
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,32 @@ class Splits:
         return digest.hexdigest()
 
 
+def _table(dataset: Dataset) -> pa.Table:
+    """Return the columns that training reads, in the order of rows that the data set shows."""
+    names = ["label", "votes", *_KEPT, *(name for names in _TEXT_NAMES.values() for name in names)]
+    dataset = dataset.select_columns([name for name in names if name in dataset.column_names])
+    # A shuffled data set comes as one Arrow chunk per row, which costs far more than the row.
+    pieces = dataset.with_format("arrow").iter(10_000)
+    return pa.concat_tables(piece.combine_chunks() for piece in pieces)
+
+
+def _label_values(dataset: Dataset) -> list[Any]:
+    """Return each row's label, with NaN, the blank of pandas, as None."""
+    values = _table(dataset.select_columns("label"))["label"].to_pylist()
+    return [value if value == value else None for value in values]
+
+
 def _label_names(dataset: Dataset) -> list[str]:
     feature = dataset.features["label"]
     if isinstance(feature, ClassLabel):
         return list(feature.names)
-    values = dataset.with_format("arrow")[:]["label"].unique().to_pylist()
-    return [str(value) for value in sorted(v for v in values if v not in _NO_LABEL_VALUES)]
+    return [str(value) for value in sorted(set(_label_values(dataset)) - {*_NO_LABEL_VALUES})]
 
 
-def _gold(dataset: Dataset, table: pa.Table, labels: list[str], split: str) -> pa.Array:
+def _gold(dataset: Dataset, labels: list[str], split: str) -> pa.Array:
     feature = dataset.features["label"]
     indices: dict[Any, int] = dict.fromkeys(_NO_LABEL_VALUES, NO_LABEL)
-    values = table["label"].to_pylist()
+    values = _label_values(dataset)
     for value in set(values).difference(indices):
         name = feature.int2str(value) if isinstance(feature, ClassLabel) else str(value)
         if name not in labels:
@@ -82,12 +97,12 @@ def _votes(dataset: Dataset, table: pa.Table, labels: list[str], split: str) -> 
 
 
 def _records(dataset: Dataset, labels: list[str], split: str) -> pa.Table:
-    table = dataset.with_format("arrow")[:]
+    table = _table(dataset)
     present = table.column_names
-    columns = {"label": _gold(dataset, table, labels, split)}
+    columns = {"label": _gold(dataset, labels, split)}
     columns["votes"] = _votes(dataset, table, labels, split)
     for side in SIDES:
-        names = (f"text_{side}", *_OTHER_TEXT_NAMES[side])
+        names = _TEXT_NAMES[side]
         name = next((name for name in names if name in present), None)
         if name is None:
             raise InputError(f"{split} needs a column named {' or '.join(names)}.")
@@ -97,8 +112,7 @@ def _records(dataset: Dataset, labels: list[str], split: str) -> pa.Table:
             texts = enumerate(table[name].to_pylist(), start=1)
             tokens = [tokenize(check_text(text, f"{split}, row {row}"))[0] for row, text in texts]
             columns[f"tokens_{side}"] = pa.array(tokens, pa.list_(pa.string()))
-    kept = ["group", *(f"{name}_{s}" for name in ("tokens", "pos", "ner", "lemma") for s in SIDES)]
-    return pa.table(columns | {name: table[name] for name in kept if name in present})
+    return pa.table(columns | {name: table[name] for name in _KEPT if name in present})
 
 
 def _hold_out(table: pa.Table) -> tuple[pa.Table, pa.Table]:
@@ -109,12 +123,13 @@ def _hold_out(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     groups = table["group"].to_pylist() if "group" in table.column_names else texts
     by_group = [group or text for group, text in zip(groups, texts, strict=True)]
     # A few huge groups, such as one or two books, cannot give a small dev split.
-    for keys in (by_group, texts, range(len(texts))):
-        hashes = np.array([zlib.crc32(str(key).encode()) for key in keys])
+    ways = {"group": by_group, "first text": texts, "row": list(range(len(texts)))}
+    for way in ways:
+        hashes = np.array([zlib.crc32(str(key).encode()) for key in ways[way]])
         is_dev = hashes <= np.sort(hashes[labelled])[wanted - 1]
-        if (is_dev & labelled).sum() <= labelled.sum() / 3:
+        if (is_dev & labelled).sum() <= 2 * wanted:
             break
-    logger.info("No dev split: holding out %d of %d training rows.", is_dev.sum(), len(table))
+    logger.info("No dev split: holding out %d of %d rows, by %s.", is_dev.sum(), len(table), way)
     return table.filter(~is_dev), table.filter(is_dev)
 
 

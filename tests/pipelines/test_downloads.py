@@ -59,6 +59,23 @@ def test_a_failed_download_leaves_nothing(cli, publish, tmp_path, fault, message
     assert not (tmp_path / "out").exists() and not any((tmp_path / "cache").iterdir())
 
 
+def test_a_missing_encoder_is_found_before_the_vectors_download(cli, publish, server, tmp_path):
+    publish(VECTORS, "glove.840B", {"v.txt": "dog 1 0\n"})
+    (tmp_path / "rows.jsonl").write_text(ROWS)
+    cli("prepare", "--train", tmp_path / "rows.jsonl", "--out", tmp_path / "corpus")
+    flags = [
+        "--model",
+        "dman",
+        "--encoder",
+        "typo",
+        "--out",
+        tmp_path / "run",
+        "vectors=glove.840B",
+    ]
+    assert "typo does not exist" in cli("train", tmp_path / "corpus", *flags, status=2).err
+    assert not server.requests
+
+
 def test_the_dman_recipe_downloads_snli_and_glove_unless_told_otherwise(cli, publish, tmp_path):
     publish(CORPORA, "snli", dict.fromkeys(CORPORA["snli"].members.values(), ROWS))
     publish(VECTORS, "glove.840B", {"glove.840B.300d.txt": "dog 1 0\nwas 0 1\n"})

@@ -152,7 +152,7 @@ def test_votes_in_each_form(tmp_path, fields, columns):
         ("a.jsonl", '{"premise": "a", "hypothesis": "\\ud83d"}', "line 1.*surrogate"),
         ("a.jsonl", '{"premise": "a", "hypothesis": "b"}\n{"prem', "line 2: not valid JSON"),
         ("a.jsonl", '{"premise": "a", "hypothesis": "b", "votes": [0, 3]}', "labels or counts"),
-        ("a.jsonl", "[1]", "line 1: expected a JSON object"),
+        ("a.jsonl", "1", "line 1: expected a JSON object"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         ("a.parquet", "not really", "not a readable Parquet file"),
         ("a.xlsx", "", "Save the sheet as CSV"),

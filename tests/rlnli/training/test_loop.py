@@ -1,5 +1,6 @@
 import json
 import signal
+from functools import partial
 
 import pytest
 import torch
@@ -101,6 +102,23 @@ def test_a_signal_saves_a_checkpoint(tmp_path, unbroken, number):
         train(tmp_path)
     train(tmp_path, resume=True)
     assert outcome(tmp_path) == outcome(unbroken)
+
+
+def test_a_run_remembers_its_preset_and_paths_and_that_it_is_unfinished(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "v.txt").write_text("dog 1 0\n")
+    run = partial(rlnli.train, toy_pairs(), model="esim", out="~/run", preset="paper")
+    run(settings=TINY | {"vectors": "v.txt", "max_steps": 2})
+    monkeypatch.chdir(tmp_path.parent)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
+        before_batch(patch, 1, lambda _: 1 / 0)
+        run(resume=True)
+    assert not metrics(tmp_path / "run")["finished"]
+    run(resume=True)
+    assert len(metrics(tmp_path / "run")["epochs"]) == TINY["epochs"]
+    with pytest.raises(InputError, match="from the paper preset"):
+        run(resume=True, preset="default")
 
 
 def test_a_loss_that_is_not_finite_stops_and_keeps_the_last_good_checkpoint(tmp_path, unbroken):

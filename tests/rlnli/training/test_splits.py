@@ -20,9 +20,14 @@ def test_without_dev_whole_premises_are_held_out():
     assert not set(splits.train["text_a"].to_pylist()) & set(splits.dev["text_a"].to_pylist())
 
 
-def test_one_huge_group_still_leaves_rows_to_train_on():
-    splits = make_splits(plain(["a", "b"] * 30, group=["book"] * 60), None)
+def test_huge_groups_are_not_held_out_whole():
+    splits = make_splits(plain(["a", "b"] * 30, group=list("xyz") * 20), None)
     assert (len(splits.train), len(splits.dev)) == (54, 6)
+
+
+def test_nan_is_no_label():
+    data = plain([0.0, 1.0, float("nan")])
+    assert make_splits(data, data).train["label"].to_pylist() == [0, 1, -1]
 
 
 def test_dev_labels_are_matched_by_name():
