@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -51,8 +51,8 @@ def write_corpus(
     features: Features,
     sources: Sequence[str],
     notes: Mapping[str, Counter[str]],
-) -> dict[str, int]:
-    """Save ``(split, record)`` items and return the rows per split.
+) -> dict[str, Any]:
+    """Save ``(split, record)`` items and return the figures of the card.
 
     ``notes`` counts by split what was skipped and why. It is read after ``records`` has ended.
     """
@@ -70,7 +70,21 @@ def write_corpus(
         }
         write_json(folder / _RECORD, record)
         write_text(folder / "README.md", corpus_card(record))
-        return dict(corpus.num_rows)
+        return record
+
+
+def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
+    for split, counts in record["notes"].items():
+        for reason, count in counts.items():
+            yield f"Skipped in {split}: {count:,} {reason}."
+    labels = record["labels"]
+    yield f"Labels: {', '.join(labels[:30])}{', ...' * (len(labels) > 30)}"
+    for split, figures in record["splits"].items():
+        yield (
+            f"{split}: {figures['rows']:,} rows, {figures['rows'] - figures['rows_with_gold']:,} "
+            f"without a gold label, {figures['rows_with_several_votes']:,} with several votes"
+        )
+    yield f"Wrote {out}. Its card is {out / 'README.md'}"
 
 
 def open_corpus(path: Path) -> DatasetDict:

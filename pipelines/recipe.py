@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from pipelines.commands import app
 from pipelines.steps import Step
+from rlnli.config import Config
 from rlnli.errors import InputError, suggest
 from rlnli.settings import Settings, flatten, read_yaml
 
@@ -48,6 +49,14 @@ class StepSpec:
     def prints_its_output(self) -> bool:
         return self.command in _OUTPUT_SUFFIXES
 
+    def source_paths(self) -> list[Path]:
+        """Return the user's own files that the step reads, as far as they exist."""
+        values = [self.options.get(key) or [] for key in ("train", "dev", "test", "prose")]
+        texts = [
+            str(v) for value in values for v in (value if isinstance(value, list) else [value])
+        ]
+        return [Path(text) for text in _several(texts) if Path(text).exists()]
+
     def build(self, folder: Path, outputs: Mapping[str, Path]) -> Step:
         """Pass the options through the command line's own parser."""
         group: Any = typer.main.get_command(app)
@@ -69,7 +78,7 @@ class StepSpec:
             if parameter is None:
                 raise InputError(f"Unknown key '{key}'. {suggest(key, parameters)}")
             items = value if isinstance(value, list) else [] if value is None else [value]
-            texts = [str(outputs.get(str(item), item)) for item in items]
+            texts = [Template(str(item)).safe_substitute(outputs) for item in items]
             if parameter.param_type_name == "argument":
                 arguments[key] = _several(texts) if parameter.nargs == -1 else texts
             elif parameter.is_flag:
@@ -157,7 +166,12 @@ def load_recipe(recipe: str, assignments: Mapping[str, Any]) -> list[StepSpec]:
             continue
         names, own_key = _takers(key, {name: step.command for name, step in steps.items()})
         hint = suggest(key, content.inputs) if content.inputs else ""
-        if not names or hint.startswith("Did you mean"):
+        if key in steps or key == "corpus":
+            raise InputError(
+                f"'{key}' is not an input of this recipe. For one step, write STEP.{key}."
+            )
+        is_setting = key in ("preset", "config", *Config.model_fields)
+        if not names or (hint.startswith("Did you mean") and not is_setting):
             raise InputError(f"Unknown key '{key}'. {hint}")
         for name in names:
             if own_key == key and f"{name}.{key}" in assignments:

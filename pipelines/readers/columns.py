@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 from rlnli.errors import InputError
 
@@ -13,14 +14,14 @@ _USUAL = {
     "label": "goldlabel label majoritylabel entailmentjudgment entailmentlabel gold class "
     "isduplicate",
     "id": "id pairid uid itemid idx index",
-    "group_by": "group groupid captionid promptid",
+    "group_by": "groupid captionid promptid",
     "vote_list": "labelcounter annotatorlabels votes",
-    "parse_a": "sentence1parse premiseparse",
-    "parse_b": "sentence2parse hypothesisparse",
-    "binary_parse_a": "sentence1binaryparse premisebinaryparse",
-    "binary_parse_b": "sentence2binaryparse hypothesisbinaryparse",
 }
 _NUMBERED_VOTE = re.compile(r"(?:label|vote|annotator|rater)\d+")
+
+
+class MissingColumn(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,14 @@ def _position(columns: tuple[str, ...], name: str, *, chosen: bool) -> int | Non
     return found[0] if found else None
 
 
+def has_column(columns: tuple[str, ...], name: str) -> bool:
+    return name in columns or _key(name) in map(_key, columns)
+
+
 def _chosen(columns: tuple[str, ...], name: str, flag: str) -> int:
     position = _position(columns, name, chosen=True)
     if position is None:
-        raise InputError(f"no column '{name}' for {flag}. The columns are: {_listed(columns)}.")
+        raise MissingColumn(f"no column '{name}' for {flag}. The columns are: {_listed(columns)}.")
     return position
 
 
@@ -87,10 +92,14 @@ def find_layout(columns: tuple[str, ...], choices: ColumnChoices) -> Layout:
             roles[role] = position
     for role, text in (("text_a", "first"), ("text_b", "second")):
         if role not in roles:
-            raise InputError(
+            raise MissingColumn(
                 f"no column for the {text} text among: {_listed(columns)}. A header must name it "
                 f"{' or '.join(_USUAL[role].split()[1:3])}, or pass --{role.replace('_', '-')}."
             )
+    for side, kind in product("ab", ("parse", "binary_parse")):
+        name = f"{columns[roles[f'text_{side}']]}_{kind}"
+        if (position := _position(columns, name, chosen=False)) is not None:
+            roles[f"{kind}_{side}"] = position
     listed = roles.pop("vote_list", None)
     numbered = tuple(
         n

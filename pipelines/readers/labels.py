@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from rlnli.data.records import MAX_LABELS
@@ -13,7 +13,8 @@ logger = logging.getLogger(__name__)
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 _TWO_WAY_LABELS = ("entailment", "not_entailment")
-_NO_LABEL = ("", "-", "-1")
+NONE = "-"
+_EMPTY = ("", "na", "n/a", "nan", "null")
 _ALIASES = {
     **dict.fromkeys(("e", "entails", "entail", "entailed"), "entailment"),
     **dict.fromkeys(("c", "contradictory", "contradicts", "contradict"), "contradiction"),
@@ -43,17 +44,31 @@ class LabelRules:
                     raise InputError(f"--label-map takes OLD=NEW, not '{part}'.")
                 self._renames[spelling(old)] = spelling(new)
         self._ignored = {spelling(name) for name in ignored}
+        self._declared: set[str] = set()
+        self.unused = {*self._renames, *self._ignored}
 
-    def name(self, value: object) -> str:
-        name = spelling(value)
-        return self._renames.get(name, name)
+    def declare(self, labels: Iterable[str]) -> None:
+        """Say that these are labels, even if they look like blanks."""
+        self._declared = {spelling(label) for label in labels}
 
-    def is_ignored(self, name: str) -> bool:
-        return name in self._ignored
+    def is_known_label(self, name: str) -> bool:
+        return _ALIASES.get(name, name) in {*NLI_LABELS, *_TWO_WAY_LABELS} or name in self._declared
 
-    @staticmethod
-    def is_blank(name: str) -> bool:
-        return name in _NO_LABEL
+    def _rule_for(self, name: str, rules: Container[str]) -> str | None:
+        rule = next((key for key in (name, _ALIASES.get(name)) if key in rules), None)
+        self.unused.discard(rule or "")
+        return rule
+
+    def name(self, value: object) -> str | None:
+        """Return a label's name, "" for an empty cell, "-" for no label and None if ignored."""
+        written = spelling(value)
+        rule = self._rule_for(written, self._renames)
+        name = written if rule is None else self._renames[rule]
+        if self._rule_for(written, self._ignored) or self._rule_for(name, self._ignored):
+            return None
+        if name in self._declared:
+            return name
+        return "" if name in _EMPTY else NONE if name in (NONE, "-1") else name
 
 
 class LabelSet:
@@ -83,7 +98,7 @@ def _looks_mistyped(name: str, other: str) -> bool:
     if abs(len(name) - len(other)) > 1 or min(len(name), len(other)) < 5:
         return False
     same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
-    same_head = name.split()[0] == other.split()[0] and " " in name
+    same_head = re.split("[ _-]", name)[0] == re.split("[ _-]", other)[0]
     return same_numbers and not same_head and SequenceMatcher(None, name, other).ratio() >= 0.8
 
 
@@ -106,7 +121,7 @@ def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[
         found = "".join(f"only '{name}' ({first_places[name]})" for name in counts) or "none"
         raise InputError(
             f"A corpus needs two labels or more, and the rows have {found}. Check --label or "
-            "--votes. '-' and '-1' mean no label, unless --label-map renames them."
+            "--votes. '-' and '-1' mean no label, unless --labels lists them."
         )
     labels = [
         name

@@ -1,6 +1,7 @@
 """Documents of plain prose: files, folders of them, or a corpus streamed from the hub."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from rlnli.files import plain_name, read_lines, require_file
 logger = logging.getLogger(__name__)
 
 _PROSE_SUFFIXES = (".txt", ".text", ".md")
+_NOT_PROSE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".pdf", ".epub", ".docx")
 
 
 class Document(NamedTuple):
@@ -45,6 +47,8 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
             found.append(name)
         elif path.is_dir():
             found += _files_in(path)
+        elif plain_name(path).suffix.lower() in _NOT_PROSE_SUFFIXES:
+            raise InputError(f"{path} is not plain prose. Save each document as a text file.")
         else:
             require_file(path)
             found.append(path)
@@ -54,10 +58,13 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
 def read_documents(
     sources: Sequence[Path | str], *, encoding: str, text_column: str
 ) -> Iterator[Document]:
+    stems = Counter(plain_name(source).stem for source in sources if isinstance(source, Path))
     for source in sources:
         if isinstance(source, Path):
             # The id decides the split, so it leaves out where the file lies and how it is packed.
-            yield Document(plain_name(source).stem, "".join(read_lines(source, encoding)))
+            stem = plain_name(source).stem
+            name = stem if stems[stem] == 1 else f"{source.absolute().parent.name}/{stem}"
+            yield Document(name, "".join(read_lines(source, encoding)))
         else:
             for number, text in enumerate(stream_texts(source, text_column), start=1):
                 yield Document(f"{source}#{number}", text)

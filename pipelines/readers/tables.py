@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -34,6 +35,12 @@ class Row(NamedTuple):
 CheckHeader = Callable[[tuple[str, ...]], object]
 
 
+@lru_cache(maxsize=64)
+def _say_once(message: str) -> None:
+    """Steps read a file twice, and need not repeat themselves."""
+    logger.info(message)
+
+
 def _mapping_row(place: str, item: object) -> Row:
     if not isinstance(item, Mapping):
         raise InputError(f"{place}: expected a JSON object.")
@@ -47,7 +54,10 @@ def _decode_json(text: str, source: Source, first_line: int) -> Any:
         return _JSON.decode(text.rstrip())
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
-        raise InputError(f"{source}, line {line}: not valid JSON ({error.msg}).") from error
+        raise InputError(
+            f"{source}, line {line}: not valid JSON ({error.msg}). The file must hold an object a "
+            "line, or one array of objects."
+        ) from error
     except RecursionError as error:
         raise InputError(f"{source}, line {first_line}: the JSON is nested too deeply.") from error
 
@@ -64,14 +74,17 @@ def _json_rows(source: Source, lines: Iterator[str], *, is_array: bool) -> Itera
 
 def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features) -> Iterator[Row]:
     """Yield the rows of a ``datasets`` table, with its class indices turned into their names."""
+    kinds = {column: getattr(feature, "feature", feature) for column, feature in features.items()}
     classes = {
-        column: dict(enumerate(feature.names))
-        for column, feature in features.items()
-        if isinstance(feature, ClassLabel)
+        column: dict(enumerate(kind.names))
+        for column, kind in kinds.items()
+        if isinstance(kind, ClassLabel)
     }
     for number, item in enumerate(items, start=1):
         for column, names in classes.items():
-            item[column] = names.get(item[column], item[column])
+            cell = item[column]
+            is_list = isinstance(cell, list)
+            item[column] = [names.get(n, n) for n in cell] if is_list else names.get(cell, cell)
         votes = item.get("votes")
         is_ours = "label" in classes and "tokens_a" in item
         if is_ours and isinstance(votes, list) and len(votes) == len(classes["label"]):
@@ -106,7 +119,7 @@ def _find_header(
                 return index, separator, names
     # Blame the likeliest header: the first line with several cells, split the way that gives most.
     _, index, _, fault = min(faults, key=lambda f: (f[0] < 2, f[1], -f[0]))
-    raise InputError(f"{source}, line {index + 1}: {fault}")
+    raise type(fault)(f"{source}, line {index + 1}: {fault}")
 
 
 def _tab_cells(lines: Iterable[str], *, always_quoted: bool) -> Iterator[tuple[int, list[str]]]:
@@ -140,20 +153,23 @@ def _delimited_rows(source: Source, lines: Iterator[str], check: CheckHeader) ->
     head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
     index, separator, columns = _find_header(source, head, check)
     if any(line.strip(f" \n{_SEPARATORS}") for line in head[:index]):
-        logger.info(
-            "%s: the header is on line %d; what is above it is not read.", source, index + 1
-        )
+        _say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
     body = chain(head[index + 1 :], lines)
     if separator == "\t":
         numbered = _tab_cells(body, always_quoted=head[index].startswith('"'))
     else:
         numbered = _csv_cells(source, body, separator, index + 1)
+    headers = empty_rows = 0
     for number, cells in numbered:
         place = f"{source}, line {index + 1 + number}"
         if tuple(cell.strip("\ufeff ") for cell in cells) == columns:
-            logger.info("%s repeats the header, and is not read as a pair.", place)
+            headers += 1
         elif any(cell.strip() for cell in cells):
             yield Row(place, columns, cells)
+        else:
+            empty_rows += len(cells) > 1
+    if headers or empty_rows:
+        _say_once(f"{source}: passed over {empty_rows} empty rows and {headers} repeated headers.")
 
 
 def read_rows(source: Source, *, encoding: str, check_header: CheckHeader) -> Iterator[Row]:

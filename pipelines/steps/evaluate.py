@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.readers.labels import LabelRules, LabelSet
+from pipelines.readers.labels import NONE, LabelRules, LabelSet
 from pipelines.readers.pairs import ReadOptions
 from pipelines.steps.scoring import corpus_chunks, corpus_split, file_chunks
 from rlnli.data.records import NO_LABEL
@@ -39,7 +39,7 @@ def _in_model_order(
     new_gold = np.full_like(gold, NO_LABEL)
     new_votes = np.zeros((len(votes), len(labels.names)), votes.dtype)
     for old, name in enumerate(map(rules.name, names)):
-        if (votes[:, old].any() or (gold == old).any()) and not rules.is_ignored(name):
+        if name and name != NONE and (votes[:, old].any() or (gold == old).any()):
             new = labels.index(name, place)
             new_gold[gold == old] = new
             new_votes[:, new] += votes[:, old]
@@ -60,9 +60,11 @@ class Evaluate:
     def run(self) -> Iterator[str]:
         predictor = load(self.model)
         labels = LabelSet(predictor.labels, "Mend it, or see --label-map and --ignore-label.")
+        rules = self.options.rules or LabelRules()
+        rules.declare(predictor.labels)
         names = None
         if self.data.is_dir():
-            dataset = corpus_split(self.data, self.split)
+            dataset = corpus_split(self.data, self.split, self.options)
             chunks, names = corpus_chunks(dataset), dataset.features["label"].names
         else:
             chunks = file_chunks(self.data, self.options, labels, split=self.split)
@@ -70,7 +72,6 @@ class Evaluate:
         for chunk in chunks:
             targets = gold_and_votes(chunk)
             if names:
-                rules = self.options.rules or LabelRules()
                 targets = _in_model_order(*targets, names, labels, rules, str(self.data))
             parts.append((probabilities(predictor, chunk), *targets))
         if not any((gold != NO_LABEL).any() for _, gold, _ in parts):

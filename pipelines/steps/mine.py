@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from annotators.markers.rules import DMAN_MARKERS, MarkerMiner
-from pipelines.corpus import open_corpus, write_corpus
-from pipelines.readers.pairs import ReadOptions, comparable, read_pairs
+from pipelines.corpus import describe_corpus, open_corpus, write_corpus
+from pipelines.readers.exclusion import read_excluded
+from pipelines.readers.pairs import ReadOptions, comparable
 from pipelines.readers.prose import Document, find_prose, read_documents
 from pipelines.splitting import parse_shares, split_of
-from pipelines.steps.prepare import describe_corpus
 from rlnli.data.records import SIDES, pair_features, text_columns
 from rlnli.errors import InputError
 from rlnli.files import require_vacant
@@ -90,16 +90,16 @@ class Mine:
     def run(self) -> Iterator[str]:
         require_vacant(self.out)
         notes: dict[str, Counter[str]] = defaultdict(Counter)
-        rows = write_corpus(
+        record = write_corpus(
             self.out,
             self._records(notes),
             features=pair_features(self.markers),
             sources=[f"marker pairs mined from {Path(name).name}" for name in self.prose],
             notes=notes,
         )
-        if missing := [split for split in self._shares if split not in rows]:
+        if missing := [split for split in self._shares if split not in record["splits"]]:
             logger.warning("Too few documents for a %s split.", " or ".join(missing))
-        yield describe_corpus(self.out, rows, notes)
+        yield from describe_corpus(self.out, record)
 
     def _documents(self, notes: dict[str, Counter[str]]) -> Iterator[Document]:
         documents = read_documents(
@@ -136,7 +136,7 @@ class Mine:
                     if split != "train":
                         yield from (text for side in SIDES for text in rows[f"text_{side}"])
             else:
-                for pair in read_pairs(path, ReadOptions(encoding=self.encoding)):
+                for pair in read_excluded(path, ReadOptions(encoding=self.encoding)):
                     yield from (pair.text_a, pair.text_b)
 
     def _records(self, notes: dict[str, Counter[str]]) -> Iterator[tuple[str, Record]]:

@@ -36,7 +36,7 @@ class Predict:
             yield _line("1", predictor.predict([(self.premise or "", self.hypothesis or "")])[0])
             return
         if self.data.is_dir():
-            chunks = corpus_chunks(corpus_split(self.data, self.split))
+            chunks = corpus_chunks(corpus_split(self.data, self.split, self.options))
         else:
             labels = LabelSet(predictor.labels, advice="")
             chunks = file_chunks(self.data, self.options, labels, split=self.split)

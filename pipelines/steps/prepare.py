@@ -13,11 +13,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipelines.corpus import write_corpus
+from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import CORPORA, fetch
-from pipelines.readers.columns import ColumnChoices
+from pipelines.readers.exclusion import Exclusion
 from pipelines.readers.hub import is_hub_name, load_hub_dataset
-from pipelines.readers.labels import LabelSet, infer_labels, spelling
+from pipelines.readers.labels import LabelRules, LabelSet, infer_labels, spelling
 from pipelines.readers.pairs import Pair, ReadOptions, comparable, pairs_of, read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
 from pipelines.readers.tables import typed_rows
@@ -47,24 +47,23 @@ class Survey:
     has_parses: bool = False
     label_counts: Counter[str] = field(default_factory=Counter)  # In train.
     first_places: dict[str, str] = field(default_factory=dict)  # Of each label name.
+    gold_names: set[str] = field(default_factory=set)
+    vote_names: set[str] = field(default_factory=set)
     group_sizes: Counter[str] = field(default_factory=Counter)  # In train.
 
-
-def read_excluded(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[Path, Pair]]:
-    """Read ``--exclude`` files, which may be laid out the usual way or the way the flags say."""
-    named = ColumnChoices(text_a=options.columns.text_a, text_b=options.columns.text_b)
-    for path in paths:
-        try:
-            pairs = list(read_pairs(path, ReadOptions(named, encoding=options.encoding)))
-        except InputError:
-            pairs = list(read_pairs(path, ReadOptions(encoding=options.encoding)))
-        yield from ((path, pair) for pair in pairs)
-
-
-def _identities(pair: Pair) -> list[tuple[str | None, ...]]:
-    """An item is the same if both texts are, or if its id and one text are."""
-    a, b = comparable(pair.text_a), comparable(pair.text_b)
-    return [(None, a, b), *([(pair.id, a, None), (pair.id, None, b)] if pair.id else [])]
+    def require_votes_like_gold(self, labels: LabelSet) -> None:
+        """Catch vote columns that hold something else, such as names or counts."""
+        gold = {labels.index(name, "") for name in self.gold_names}
+        if (
+            len(gold) > 1
+            and self.vote_names
+            and not gold & {labels.index(n, "") for n in self.vote_names}
+        ):
+            name = min(self.vote_names)
+            raise InputError(
+                f"{self.first_places[name]}: no vote, such as '{name}', is ever a gold label. Name "
+                "the vote columns with --votes; if they hold counts, list the labels with --labels."
+            )
 
 
 @dataclass
@@ -80,7 +79,9 @@ class Prepare:
 
     def check(self) -> None:
         given = [split for split, paths in self.files.items() if paths]
-        if bool(self.name) == bool(given):
+        if self.name and given:
+            raise InputError(f"'{self.name}' has no flag. Give each file its own, such as --train.")
+        if not self.name and not given:
             raise InputError("Give files with --train, --dev and --test, or else a corpus's name.")
         if self.name and self.name not in CORPORA and not is_hub_name(self.name):
             raise InputError(
@@ -107,9 +108,9 @@ class Prepare:
 
     def run(self) -> Iterator[str]:
         require_vacant(self.out)
-        excluded: dict[tuple[str | None, ...], Path] = {}
-        for path, pair in read_excluded(self.exclude, self.options):
-            excluded |= dict.fromkeys(_identities(pair), path)
+        rules = self.options.rules or LabelRules()
+        rules.declare(self.labels)
+        excluded = Exclusion(self.exclude, self.options)
         inputs = self._inputs()
         self._check_split([source.split for source in inputs])
 
@@ -120,13 +121,15 @@ class Prepare:
         labels = LabelSet(names, _LABEL_ADVICE)
         for name, place in survey.first_places.items():
             labels.index(name, place)
+        if not self.labels:
+            survey.require_votes_like_gold(labels)
         placed = {}
         if self.split:
             placed = split_groups(survey.group_sizes, parse_shares(self.split), self.seed)
         notes: dict[str, Counter[str]] = defaultdict(Counter)
 
         def records() -> Iterator[tuple[str, dict[str, Any]]]:
-            kept = self._kept(inputs, excluded, notes)
+            kept = self._kept(inputs, excluded, notes, quietly=True)
             for source, number, pair in progress_bar("Tokenising", "row", kept, total=survey.rows):
                 is_divided = placed and source.split == "train"
                 split = placed[self._group(pair)] if is_divided else source.split
@@ -134,18 +137,18 @@ class Prepare:
                 record = text_record(pair, default_id=f"{source.name}:{number}", notes=notes[split])
                 yield split, record | label_columns(pair, labels)
 
-        logging.disable(logging.INFO)  # The readers said their piece in the first pass.
-        try:
-            rows = write_corpus(
-                self.out,
-                records(),
-                features=pair_features(names, PARSE_ANNOTATIONS if survey.has_parses else ()),
-                sources=[f"{source.split}: {source.name}" for source in inputs],
-                notes=notes,
-            )
-        finally:
-            logging.disable(logging.NOTSET)
-        yield describe_corpus(self.out, rows, notes)
+        record = write_corpus(
+            self.out,
+            records(),
+            features=pair_features(names, PARSE_ANNOTATIONS if survey.has_parses else ()),
+            sources=[f"{source.split}: {source.name}" for source in inputs],
+            notes=notes,
+        )
+        for name in sorted(rules.unused):
+            logger.warning("No row has the label '%s' of --label-map or --ignore-label.", name)
+        for path in excluded.unmatched:
+            logger.warning("No row is an item of %s, so --exclude dropped none for it.", path)
+        yield from describe_corpus(self.out, record)
 
     def _inputs(self) -> list[Input]:
         def of_file(split: str, source: Source) -> Input:
@@ -177,34 +180,33 @@ class Prepare:
     def _kept(
         self,
         inputs: Sequence[Input],
-        excluded: dict[tuple[str | None, ...], Path],
+        excluded: Exclusion,
         notes: dict[str, Counter[str]],
+        *,
+        quietly: bool = False,
     ) -> Iterator[tuple[Input, int, Pair]]:
         for source in inputs:
-            # `--test chaos.jsonl --exclude chaos.jsonl` means: here, and nowhere else.
-            exempt = not excluded or source.path in [path.resolve() for path in self.exclude]
             number = 0
             for number, pair in enumerate(source.read(), start=1):
-                hits = [] if exempt else [excluded[k] for k in _identities(pair) if k in excluded]
-                if hits:
-                    notes[source.split][f"rows excluded as items of {hits[0].name}"] += 1
+                if file := excluded.file_with(pair, source.path):
+                    notes[source.split][f"rows excluded as items of {file.name}"] += 1
                 elif not (pair.text_a and pair.text_b):
                     notes[source.split][_EMPTY] += 1
-                    if notes[source.split][_EMPTY] <= _MOST_EMPTY_ROWS_NAMED:
+                    if not quietly and notes[source.split][_EMPTY] <= _MOST_EMPTY_ROWS_NAMED:
                         logger.info("%s: skipped, because a text is empty.", pair.place)
                 else:
                     yield source, number, pair
             if not number:
                 raise InputError(f"{source.path or source.name} has no rows.")
 
-    def _survey(
-        self, inputs: Sequence[Input], excluded: dict[tuple[str | None, ...], Path]
-    ) -> Survey:
+    def _survey(self, inputs: Sequence[Input], excluded: Exclusion) -> Survey:
         survey = Survey()
         for source, _, pair in self._kept(inputs, excluded, defaultdict(Counter)):
             survey.rows += 1
             survey.has_parses |= bool(pair.parses)
             names = [*([pair.gold] if pair.gold else []), *pair.votes]
+            survey.gold_names.update(filter(None, [pair.gold]))
+            survey.vote_names.update(pair.votes)
             for name in names:
                 survey.first_places.setdefault(name, pair.place)
             if source.split == "train":
@@ -214,11 +216,3 @@ class Prepare:
         if not survey.rows:
             raise InputError("No rows are left: each is excluded or has an empty text.")
         return survey
-
-
-def describe_corpus(out: Path, rows: dict[str, int], notes: dict[str, Counter[str]]) -> str:
-    for split, counts in notes.items():
-        for reason, count in (+counts).items():
-            logger.warning("Skipped in %s: %s %s.", split, f"{count:,}", reason)
-    sizes = ", ".join(f"{split} {count:,}" for split, count in rows.items())
-    return f"Wrote {out}: {sizes}. Its card is {out / 'README.md'}"

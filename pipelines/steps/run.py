@@ -1,9 +1,11 @@
 """``rlnli run``: a recipe's steps in order, with the finished ones skipped."""
 
+import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 from typing import Any
 
 from pipelines.corpus import open_corpus
@@ -27,6 +29,18 @@ def _described(spec: StepSpec) -> dict[str, str]:
     return {key: str(value) for key, value in given.items() if value is not None}
 
 
+def _digests(spec: StepSpec) -> dict[str, str]:
+    """Digest the files and folders that a step makes its corpus from."""
+    digests = {}
+    for path in spec.source_paths():
+        digest = hashlib.sha256()
+        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        digests[str(path)] = digest.hexdigest()
+    return digests
+
+
 def _lacks_test_split(step: Step) -> bool:
     return (
         isinstance(step, Evaluate | Predict)
@@ -45,13 +59,13 @@ class Run:
 
     def check(self) -> None:
         self._specs = load_recipe(self.recipe, parse_assignments(self.assignments))
-        self._outputs = {f"${spec.name}": spec.output(self.out) for spec in self._specs}
-        earlier = self._earlier_steps()
+        self._outputs = {spec.name: spec.output(self.out) for spec in self._specs}
+        self._record = self._read_record()
         self._pending: dict[str, Step] = {}
         for spec in self._specs:
             try:
                 if spec.output(self.out).exists():
-                    self._require_unchanged(spec, earlier.get(spec.name))
+                    self._require_unchanged(spec)
                 if not self._is_finished(spec):
                     self._pending[spec.name] = step = spec.build(self.out, self._outputs)
                     step.check()
@@ -63,19 +77,22 @@ class Run:
         """Every path that a step holds must exist, unless the recipe is going to make it."""
         for value in vars(step).values():
             for path in value if isinstance(value, list) else [value]:
-                if isinstance(path, Path) and not (path.exists() or path in self._outputs.values()):
+                if not isinstance(path, Path) or path.exists():
+                    continue
+                if not any(map(path.is_relative_to, self._outputs.values())):
                     raise InputError(f"{path} does not exist.")
 
-    def _earlier_steps(self) -> dict[str, Any]:
+    def _read_record(self) -> dict[str, Any]:
         if not (self.out / _RECORD).exists():
             require_vacant(self.out, "It holds no recipe to go on with. Choose another --out.")
-            return {}
+            return {"format_version": FORMAT_VERSION, "steps": {}, "digests": {}}
         record = read_json(self.out / _RECORD)
         check_format_version(record.get("format_version"), FORMAT_VERSION, str(self.out / _RECORD))
-        return record["steps"]
+        return record
 
-    def _require_unchanged(self, spec: StepSpec, before: dict[str, str] | None) -> None:
+    def _require_unchanged(self, spec: StepSpec) -> None:
         output, now = spec.output(self.out), _described(spec)
+        before = self._record["steps"].get(spec.name)
         remedy = f"Choose another --out, or remove {output}."
         if before is None:
             raise InputError(f"{output} was not made by this recipe. {remedy}")
@@ -83,8 +100,11 @@ class Run:
             if before.get(key) != now.get(key):
                 was, given = before.get(key, "unset"), now.get(key, "unset")
                 raise InputError(f"{key} was {was} and is now {given}. {remedy}")
+        for path, digest in _digests(spec).items():
+            if self._record["digests"][spec.name].get(path, digest) != digest:
+                raise InputError(f"{path} has changed. {remedy}")
         for name in self._pending:
-            if f"${name}" in now.values():
+            if any(name in Template(value).get_identifiers() for value in now.values()):
                 raise InputError(f"it used step {name}, which has to run again. {remedy}")
 
     def _is_finished(self, spec: StepSpec) -> bool:
@@ -92,8 +112,11 @@ class Run:
         return RunFolder(output).finished if spec.command in TRAINING_COMMANDS else output.exists()
 
     def run(self) -> Iterator[str]:
-        steps = self._earlier_steps() | {spec.name: _described(spec) for spec in self._specs}
-        write_json(self.out / _RECORD, {"format_version": FORMAT_VERSION, "steps": steps})
+        for spec in self._specs:
+            if spec.name in self._pending:
+                self._record["steps"][spec.name] = _described(spec)
+                self._record["digests"][spec.name] = _digests(spec)
+        write_json(self.out / _RECORD, self._record)
         for number, spec in enumerate(self._specs, start=1):
             title = f"[{number}/{len(self._specs)}] {spec.name}"
             step = self._pending.get(spec.name)

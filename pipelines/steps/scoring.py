@@ -1,6 +1,5 @@
 """The rows that ``evaluate`` and ``predict`` run a model on, a chunk at a time."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -10,18 +9,19 @@ import pyarrow as pa
 from datasets import Dataset
 
 from pipelines.corpus import open_corpus
+from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.labels import LabelSet
 from pipelines.readers.pairs import ReadOptions, read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
 from rlnli.data.records import pair_features
 from rlnli.errors import InputError
 
-logger = logging.getLogger(__name__)
-
 ROWS_PER_CHUNK = 4096
 
 
-def corpus_split(path: Path, split: str | None) -> Dataset:
+def corpus_split(path: Path, split: str | None, options: ReadOptions) -> Dataset:
+    if options.columns != ColumnChoices():
+        raise InputError(f"{path} is a corpus, so the flags that name columns do not apply.")
     corpus = open_corpus(path)
     if (split or "test") not in corpus:
         raise InputError(

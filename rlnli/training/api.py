@@ -61,7 +61,8 @@ def plan_run(
         record, stored = folder.record(), folder.stored_settings()
         if record["model"] != model or preset not in (None, record["preset"]):
             raise InputError(
-                f"Cannot resume {out}: it trains {record['model']} from the {record['preset']} preset."
+                f"Cannot resume {out}: it trains {record['model']} from the "
+                f"{record['preset']} preset."
             )
         preset = record["preset"]
         # A pause is not kept: resuming without max_steps goes on to the end.

@@ -100,6 +100,20 @@ def test_quotes_in_a_tsv_are_text_unless_a_spreadsheet_added_them(tmp_path):
     assert texts == ['"Stop, she said', '"Go"', 'He said "no"']
 
 
+def test_json_rows_may_leave_out_an_annotator_or_a_text_but_not_every_row(tmp_path):
+    rows = [{"s1": "a", "s2": None, "ann": "x"}, {"s1": "a", "s2": "b", "bo": "y"}]
+    path = write_jsonl(tmp_path / "a.jsonl", rows)
+    pairs = read(path, votes=("ann", "bo"))
+    assert [(pair.text_b, pair.votes) for pair in pairs] == [("", {"x": 1}), ("b", {"y": 1})]
+    with pytest.raises(InputError, match="no column 'cy' for --votes"):
+        read(path, votes=("ann", "cy"))
+
+
+def test_a_parse_follows_its_text_when_the_texts_are_swapped(tmp_path):
+    path = write_jsonl(tmp_path / "a.jsonl", [{"s1": "a", "s2": "b", "s1_parse": "(X a)"}])
+    assert read(path, text_a="s2", text_b="s1")[0].parses == {"parse_b": "(X a)"}
+
+
 def test_json_numbers_keep_their_spelling(tmp_path):
     content = '{"premise": 1.50, "hypothesis": "null", "label": 1.0, "id": 7}\n'
     (pair,) = read(tmp_path / "a.jsonl", content)
@@ -123,6 +137,9 @@ def test_in_glues_ragged_layout_gold_is_the_last_field(tmp_path, votes):
         ({"votes": {"neutral": 2, "entailment": 1, "contradiction": 0}}, ()),
         ({"votes": "['neutral', 'neutral', 'entailment']"}, ()),
         ({"votes": "['neutral' 'neutral' 'entailment']"}, ()),
+        ({"votes": "('neutral', nan, 'neutral', 'entailment')"}, ()),
+        ({"votes": "Counter({'neutral': 2, 'entailment': 1})"}, ()),
+        ({"rater1": "neutral", "rater2": "NA", "rater3": "neutral", "rater4": "entailment"}, ()),
         ({"votes": "neutral; neutral; entailment"}, ()),
         ({"Ann": "neutral", "Bo": "entailment", "Cy": "neutral"}, ("ann", "bo", "cy")),
         ({"entailment": 1, "neutral": 2}, ("entailment", "neutral")),
@@ -141,6 +158,7 @@ def test_votes_in_each_form(tmp_path, fields, columns):
         ("a.csv", CLEAN + '"open,b,neutral\nc,d,neutral\n', "line 4: a quote is not closed"),
         ("a.csv", "Title\nleft;right\na;b\n", "line 2: no column.*'left', 'right'.*--text-a"),
         ("a.csv", "premise,hypothesis,label,Label\n", "2 columns are named 'label'"),
+        ("a.csv", "s1,s2,label1,gold_label\nWell, it snows,cold,no,no", "line 2: 5 fields"),
         ("a.csv", "\n \n", "is empty"),
         (
             "a.tsv",
@@ -148,7 +166,7 @@ def test_votes_in_each_form(tmp_path, fields, columns):
             "line 2: 3 fields",
         ),
         ("a.jsonl", '\n{"premise": "a"}', "line 2: no column for the second text"),
-        ("a.jsonl", '{"premise": "a", "hypothesis": null}', "line 1, 'hypothesis': expected text"),
+        ("a.jsonl", '{"premise": "a", "hypothesis": [1]}', "line 1, 'hypothesis': expected text"),
         ("a.jsonl", '{"premise": "a", "hypothesis": "\\ud83d"}', "line 1.*surrogate"),
         ("a.jsonl", '{"premise": "a", "hypothesis": "b"}\n{"prem', "line 2: not valid JSON"),
         ("a.jsonl", '{"premise": "a", "hypothesis": "b", "votes": [0, 3]}', "labels or counts"),
@@ -157,7 +175,7 @@ def test_votes_in_each_form(tmp_path, fields, columns):
         ("a.parquet", "not really", "not a readable Parquet file"),
         ("a.xlsx", "", "Save the sheet as CSV"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_bad_input_names_its_file_and_cause(tmp_path, name, content, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):

@@ -43,6 +43,13 @@ def test_documents_stay_in_one_split_whatever_joins_them(mine, books):
     assert before < splits_by_document(mine(books))
 
 
+def test_files_of_one_name_are_different_documents(mine, books):
+    for path in sorted(books.iterdir()):
+        (books / path.stem).mkdir()
+        path.rename(books / path.stem / "text.txt")
+    assert len(splits_by_document(mine(books))) == 12
+
+
 def test_the_result_does_not_depend_on_the_workers(mine, books, monkeypatch):
     monkeypatch.setattr("pipelines.steps.mine._CHARACTERS_PER_TASK", 1)
     assert mine(books, "--workers", 1) == mine(books, "--workers", 3)

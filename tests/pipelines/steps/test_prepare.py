@@ -51,6 +51,13 @@ def test_votes_and_rows_without_a_majority_are_kept(prepare, tmp_path):
         ([0, 1], ["--label-map", "0=neutral", "--label-map", "1=entailment"], LABELS),
         ([-1, 1], ["--label-map=-1=no,1=yes"], ["no", "yes"]),
         (["yes", "no", "Unsure"], ["--ignore-label", "unsure"], ["no", "yes"]),
+        (
+            ["e", "n", "c"],
+            ["--label-map", "neutral=-,contradiction=not_entailment"],
+            ["entailment", "not_entailment"],
+        ),
+        (["a", "b", 3], ["--label-map", "3=unsure", "--ignore-label", "3"], ["a", "b"]),
+        (["class_a"] * 9 + ["class_b"], [], ["class_a", "class_b"]),
         (["neutral", "other"], ["--labels", "Other,neutral"], ["Other", "neutral"]),
     ],
 )
@@ -71,6 +78,27 @@ def test_a_mistyped_label_is_never_a_class(prepare, tmp_path, labels, allowed):
     message = prepare(labelled(*labels), status=2)
     assert f"rows.jsonl, line 3: unknown label '{labels[2]}'. The labels are: {allowed}." in message
     assert [path.name for path in tmp_path.iterdir()] == ["rows.jsonl"]
+
+
+def test_a_declared_label_is_never_a_blank(prepare):
+    assert list(prepare(labelled(-1, 1, "N/A"), "--labels=-1,1,n/a")["train"]["label"]) == [0, 1, 2]
+
+
+def test_columns_of_counts_need_their_labels_declared(prepare):
+    rows = [{"label": "yes", "yes": 3, "no": 1}, {"label": "no", "yes": 0, "no": 4}]
+    assert "is ever a gold label" in prepare(rows, "--votes", "yes", "no", status=2)
+    train = prepare(rows, "--votes", "yes", "no", "--labels", "yes,no")["train"]
+    assert list(train["votes"]) == [[3, 1], [0, 4]]
+
+
+def test_a_rule_or_an_exclusion_that_matches_nothing_is_reported(cli, tmp_path):
+    rows, other = (
+        write_jsonl(tmp_path / f"{text}.jsonl", [{"s1": text, "s2": "b", "label": "neutral"}])
+        for text in "xy"
+    )
+    flags = ["--ignore-label", "unshure", "--exclude", other, "--out", tmp_path / "corpus"]
+    log = cli("prepare", "--train", rows, *flags).err
+    assert "No row has the label 'unshure'" in log and "dropped none" in log
 
 
 def test_columns_are_mapped_by_flags(prepare):
@@ -113,7 +141,7 @@ def test_the_card_counts_overlap_and_keeps_labels_as_text(prepare, tmp_path):
 
 def test_a_bad_parse_costs_its_row_only_the_tree(prepare, tmp_path):
     parses = ["(S (NN P) (CD 0))", "(S (NN P"]
-    train = prepare([{"label": "neutral", "sentence1_parse": parse} for parse in parses])["train"]
+    train = prepare([{"label": "neutral", "premise_parse": parse} for parse in parses])["train"]
     assert list(train["pos_a"]) == [["NN", "CD"], None]
     assert list(train["tree_a"]) == [[2, 2, -1], None]
     assert "supplied parses not used" in (tmp_path / "corpus" / "README.md").read_text()

@@ -38,6 +38,14 @@ def test_the_demo_learns_and_a_second_run_does_nothing(cli, tmp_path):
     assert "it used step encoder" in cli("run", "demo", "--out", tmp_path, status=2).err
 
 
+def test_a_changed_data_file_is_not_taken_as_done(cli, tmp_path):
+    pairs = shutil.copy(BUILT_IN / "sample" / "pairs.csv", tmp_path / "pairs.csv")
+    (tmp_path / "r.yaml").write_text("steps: {corpus: {command: prepare, train: $here/pairs.csv}}")
+    cli("run", tmp_path / "r.yaml", "--out", tmp_path / "out")
+    pairs.write_text(pairs.read_text().replace("dog", "hog"))
+    assert "has changed" in cli("run", tmp_path / "r.yaml", "--out", tmp_path / "out", status=2).err
+
+
 def test_an_interrupted_recipe_goes_on_where_it_stopped(cli, tmp_path):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(PairClassification, "evaluate", lambda *_: 1 / 0)
@@ -66,6 +74,7 @@ def test_own_files_and_where_each_kind_of_key_goes(cli, tmp_path):
 @pytest.mark.parametrize(
     ("key", "message"),
     [
+        ("corpus=.", "not an input of this recipe"),
         ("epocs=1", "Did you mean 'epochs'"),
         ("model.hiden=1", "Step dman: Unknown key 'model.hiden'"),
         ("vectors=nowhere.txt", "nowhere.txt does not exist"),

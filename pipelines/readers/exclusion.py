@@ -1,0 +1,45 @@
+"""The pairs that ``--exclude`` names."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pipelines.readers.columns import ColumnChoices, MissingColumn
+from pipelines.readers.pairs import Pair, ReadOptions, comparable, read_pairs
+
+
+def read_excluded(path: Path, options: ReadOptions) -> list[Pair]:
+    """Read a file that is laid out the way the flags say, or else the usual way."""
+    named = ColumnChoices(text_a=options.columns.text_a, text_b=options.columns.text_b)
+    try:
+        return list(read_pairs(path, ReadOptions(named, encoding=options.encoding)))
+    except MissingColumn:
+        return list(read_pairs(path, ReadOptions(encoding=options.encoding)))
+
+
+def _identities(pair: Pair) -> Iterator[tuple[str | None, ...]]:
+    """An item is the same if both texts are, or if its id and one text are."""
+    a, b = comparable(pair.text_a), comparable(pair.text_b)
+    yield None, a, b
+    if pair.id:
+        yield from ((pair.id, a, None), (pair.id, None, b))
+
+
+class Exclusion:
+    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
+        self._own_files = {path.resolve() for path in paths}
+        self._files = {
+            identity: path
+            for path in paths
+            for pair in read_excluded(path, options)
+            for identity in _identities(pair)
+        }
+        self.unmatched = list(paths)
+
+    def file_with(self, pair: Pair, source: Path | None) -> Path | None:
+        # `--test chaos.jsonl --exclude chaos.jsonl` means: there, and nowhere else.
+        if not self._files or source in self._own_files:
+            return None
+        path = next(filter(None, map(self._files.get, _identities(pair))), None)
+        if path is not None and path in self.unmatched:
+            self.unmatched.remove(path)
+        return path
