@@ -44,9 +44,9 @@ class Train:
         corpus = open_corpus(self.corpus)
         if "train" not in corpus:
             raise InputError(f"{self.corpus} has no train split.")
+        if plan.encoder:
+            load_encoder(plan.encoder)  # A mistake here should not cost a long download.
         if plan.config.vectors in VECTORS:
-            if plan.encoder:
-                load_encoder(plan.encoder)  # A mistake here should not cost a long download.
             downloaded = {"vectors": str(fetch(VECTORS[plan.config.vectors]))}
             plan = replace(plan, config=plan.config.model_copy(update=downloaded))
         execute(plan, corpus["train"], corpus.get("dev"))

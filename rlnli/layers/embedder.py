@@ -31,7 +31,7 @@ class WordVectors(nn.Module):
         super().__init__()
         self.sparse = True
         if trained:
-            self.table = nn.Parameter(torch.randn(size, width) * 0.3)
+            self.table = nn.Parameter(torch.randn(size, width))
         else:
             self.register_buffer("table", torch.zeros(size, width, dtype=torch.float16))
 

@@ -23,6 +23,8 @@ def predict_probabilities(network: nn.Module, pairs: EncodedPairs, n_labels: int
     network.eval()
     probabilities = np.empty((len(pairs), n_labels))
     for rows in similar_length_batches(np.arange(len(pairs)), pairs.lengths, _BATCH_SIZE):
-        log_probabilities = network(batch_for(network, pairs, rows))
+        # cuDNN would round to TF32, and a row's scores would then vary with its batch.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            log_probabilities = network(batch_for(network, pairs, rows))
         probabilities[rows] = log_probabilities.cpu().double().softmax(dim=-1).numpy()
     return probabilities
