@@ -21,9 +21,8 @@ from pipelines.corpus import open_corpus
 from rlnli.config import build_config
 from rlnli.data.batches import EncodedPairs
 from rlnli.data.records import NO_LABEL
-from rlnli.tasks.classification import PairClassification
 from rlnli.tasks.inference import batch_for
-from rlnli.training.assembly import assemble
+from rlnli.training.assembly import assemble, make_task
 from rlnli.training.splits import make_splits
 from rlnli.training.updater import Updater
 
@@ -51,15 +50,7 @@ def main() -> None:
     config = build_config("esim", "paper", {"batch_size": BATCH_SIZE})
     torch.manual_seed(0)
     blueprint, network = assemble("esim", config, splits, None)
-    task = PairClassification(
-        splits.train,
-        splits.dev,
-        labels=splits.labels,
-        featurizer=blueprint.featurizer(),
-        objective=config.objective,
-        batch_size=BATCH_SIZE,
-        seed=0,
-    )
+    task = make_task(splits, blueprint, config)
     updater = Updater(network, config.optimizer, torch.float32)
     usual = UsualEsim(network).to(updater.device)
     optimizer = torch.optim.Adam(usual.parameters(), config.optimizer.lr)

@@ -18,8 +18,7 @@ from rlnli.models import model_class
 from rlnli.predictor import Predictor, load
 from rlnli.saved_model import save_model
 from rlnli.settings import flatten
-from rlnli.tasks.classification import PairClassification
-from rlnli.training.assembly import assemble, fingerprint
+from rlnli.training.assembly import assemble, fingerprint, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card
 from rlnli.training.precision import training_dtype
@@ -92,15 +91,7 @@ def execute(plan: Plan, data: Dataset, dev: Dataset | None) -> None:
     }
     if plan.resuming:
         folder.require_same_inputs(fingerprints)
-    task = PairClassification(
-        splits.train,
-        splits.dev,
-        labels=splits.labels,
-        featurizer=blueprint.featurizer(),
-        objective=config.objective,
-        batch_size=config.batch_size,
-        seed=config.seed,
-    )
+    task = make_task(splits, blueprint, config)
     dtype = training_dtype(config.precision)
     updater = Updater(network, config.optimizer, dtype)
     facts: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""A new network, fitted to its corpus, its word vectors and its pretrained encoder."""
+"""A new network and its task, fitted to its corpus, its word vectors and its pretrained encoder."""
 
 import hashlib
 import logging
@@ -18,6 +18,7 @@ from rlnli.layers.embedder import TAG_WIDTHS
 from rlnli.models.base import PairModel
 from rlnli.models.marker import MarkerModel
 from rlnli.saved_model import Blueprint, load_model
+from rlnli.tasks.classification import PairClassification
 from rlnli.training.splits import Splits
 
 logger = logging.getLogger(__name__)
@@ -103,6 +104,18 @@ def assemble(
         with torch.no_grad():
             network.embedder.words.table.copy_(table)
     return blueprint, network
+
+
+def make_task(splits: Splits, blueprint: Blueprint, config: Config) -> PairClassification:
+    return PairClassification(
+        splits.train,
+        splits.dev,
+        labels=splits.labels,
+        featurizer=blueprint.featurizer(),
+        objective=config.objective,
+        batch_size=config.batch_size,
+        seed=config.seed,
+    )
 
 
 def fingerprint(module: torch.nn.Module) -> str:

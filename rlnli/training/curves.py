@@ -1,5 +1,6 @@
 """What a run writes for TensorBoard."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -44,7 +45,10 @@ class Curves:
         self._writer = SummaryWriter(str(folder), purge_step=after_step + 1, flush_secs=10)
         self._pending: dict[str, list[float]] = defaultdict(list)
         # add_hparams would open a second run in a subfolder, apart from the curves.
-        shown = {key: "null" if value is None else value for key, value in settings.items()}
+        shown = {
+            key: json.dumps(value) if isinstance(value, bool | None) else value  # Not 0.0000.
+            for key, value in settings.items()
+        }
         experiment, start, self._end = hparams(
             shown, {f"dev/{name}": 0 for name in ("best_score", *_DEV_METRICS)}
         )
