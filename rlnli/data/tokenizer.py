@@ -8,7 +8,7 @@ from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
 Span = tuple[int, int]
 
-MAX_TEXT_CHARACTERS = 100_000
+MAX_TEXT_CHARACTERS = 1_000_000
 
 _ABBREVIATIONS = (
     "mr mrs ms messrs mme mlle dr prof st rev capt col gen lt sgt sen gov hon jr sr esq mt "

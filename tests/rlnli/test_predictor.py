@@ -34,8 +34,8 @@ def test_long_texts_are_cut_with_a_warning_and_huge_ones_refused(esim_run, caplo
     model = rlnli.load(esim_run)
     assert model.predict([("dog " * 500, "a")]) == model.predict([("dog " * 128, "a")])
     assert "Cut 1 texts to max_length=128" in caplog.text
-    with pytest.raises(InputError, match="the limit is 100,000"):
-        model.predict([("x" * 100_001, "a")])
+    with pytest.raises(InputError, match="the limit is 1,000,000"):
+        model.predict([("x" * 1_000_001, "a")])
 
 
 @pytest.mark.parametrize("pairs", [("ab", "cd"), [("a", "b", "c")], [("a", None)], [7]])
