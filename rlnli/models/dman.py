@@ -66,6 +66,7 @@ class Dman(PairModel):
             "embedder.ner": "auto",
             "embedder.tune_encoder": False,
             "objective.reward": "agreement",
+            "objective.ce_weight": 0.5,
             "epochs": 8,
         },
         "paper": {
