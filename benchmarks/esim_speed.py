@@ -1,6 +1,6 @@
 """Time paper-size ESIM training in float32: rlnli against the usual implementation.
 
-    python -m benchmarks.esim_speed CORPUS
+    python -m benchmarks.esim_speed CORPUS --vectors FILE
 
 Both start from the same weights, train a word table of the corpus's words, and take turns. Each
 round has batches that neither has seen, and includes batching, clipping and the optimiser.
@@ -41,13 +41,15 @@ def pairs_per_second(step: Callable[[np.ndarray], object], batches: Sequence[np.
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--rounds", type=int, default=7, help="timed rounds, after one warm-up")
+    parser.add_argument("--vectors", help="a GloVe file; without one, rare words get no row")
+    parser.add_argument("--rounds", type=int, default=5, help="timed rounds, after one warm-up")
     parser.add_argument("--batches", type=int, default=20, help="batches per round")
     arguments = parser.parse_args()
 
     corpus = open_corpus(arguments.corpus)
     splits = make_splits(corpus["train"], corpus.get("dev"))
-    config = build_config("esim", "paper", {"batch_size": BATCH_SIZE})
+    settings = {"batch_size": BATCH_SIZE, "vectors": arguments.vectors, "embedder.keep_words": 0}
+    config = build_config("esim", "paper", settings)
     torch.manual_seed(0)
     blueprint, network = assemble("esim", config, splits, None)
     task = make_task(splits, blueprint, config)

@@ -24,10 +24,25 @@ def align(
     return seen_by_a, seen_by_b
 
 
-def enhance(states: Tensor, aligned: Tensor) -> Tensor:
-    """Return ``[x; x~; x - x~; x * x~]``, four times as wide."""
-    aligned = aligned.to(states.dtype)
-    return torch.cat([states, aligned, states - aligned, states * aligned], dim=-1)
+class EnhancedProjection(nn.Linear):
+    """``ReLU(Linear([x; x~; x - x~; x * x~]))`` of states and what they are aligned with."""
+
+    def __init__(self, *, state_width: int, output_width: int) -> None:
+        super().__init__(4 * state_width, output_width)
+
+    def forward(self, states: Tensor, aligned: Tensor) -> Tensor:  # type: ignore[override]
+        aligned = aligned.to(states.dtype)
+        if torch.is_autocast_enabled(states.device.type):
+            parts, weight = [states, aligned, states - aligned, states * aligned], self.weight
+        else:
+            # In float32 this product is a fifth of a step. The difference is linear, so folding
+            # its weights into the first two blocks saves a quarter of that.
+            of_states, of_aligned, of_difference, of_product = self.weight.chunk(4, dim=1)
+            parts = [states, aligned, states * aligned]
+            weight = torch.cat(
+                [of_states + of_difference, of_aligned - of_difference, of_product], 1
+            )
+        return nn.functional.linear(torch.cat(parts, dim=-1), weight, self.bias).relu()
 
 
 class AttentivePooling(nn.Module):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.errors import InputError
-from rlnli.layers.attention import AttentivePooling, align, enhance
+from rlnli.layers.attention import AttentivePooling, EnhancedProjection, align
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max
@@ -108,7 +108,7 @@ class Dman(PairModel):
             # Raw scores are summed over a whole text, so they must start small.
             sharpness=0.05 if settings.attention == "raw" else 1.0,
         )
-        self.project = nn.Linear(8 * hidden, hidden)
+        self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
         self.pool_a = AttentivePooling(width=2 * hidden)
         self.pool_b = AttentivePooling(width=2 * hidden)
@@ -156,4 +156,4 @@ class Dman(PairModel):
         return self.classify(self.dropout(torch.cat(features, dim=-1)))
 
     def _compose(self, states: Tensor, aligned: Tensor, mask: Tensor) -> Tensor:
-        return self.compose(self.dropout(self.project(enhance(states, aligned)).relu()), mask)
+        return self.compose(self.dropout(self.project(states, aligned)), mask)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.errors import InputError
-from rlnli.layers.attention import align, enhance
+from rlnli.layers.attention import EnhancedProjection, align
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_mean
@@ -40,7 +40,7 @@ class Esim(PairModel):
         hidden = settings.hidden
         self.dropout = Dropout(settings.dropout)
         self.encode = BiLstm(input_width=embedder.width, hidden=hidden)
-        self.project = nn.Linear(8 * hidden, hidden)
+        self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
         self.summarise = nn.Linear(8 * hidden, hidden)
         self.classify = nn.Linear(hidden, n_labels)
@@ -64,6 +64,6 @@ class Esim(PairModel):
 
     def _infer(self, states: Tensor, aligned: Tensor, mask: Tensor) -> Tensor:
         """Compose one text's local inferences and pool them into ``(batch, 4d)``."""
-        local = self.project(enhance(states, aligned)).relu()
+        local = self.project(states, aligned)
         composed = self.compose(self.dropout(local), mask)
         return torch.cat([masked_mean(composed, mask), masked_max(composed, mask)], dim=-1)
