@@ -21,7 +21,7 @@ LABELS = ["entailment", "neutral", "contradiction"]
 VERBS = ["moves", "hunts", "sleeps"]
 TINY = {"model.hidden": 8, "embedder.width": 8, "embedder.character_filters": 4, "batch_size": 8}
 TINY |= {"precision": "fp32", "epochs": 2}
-FITTING = {"epochs": 8, "optimizer.lr": 0.02, "model.dropout": 0, "model.hidden": 16}
+FITTING = {"epochs": 16, "optimizer.lr": 0.01, "model.dropout": 0, "model.hidden": 16}
 
 
 def shared_data(name):
