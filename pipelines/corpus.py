@@ -11,8 +11,9 @@ import pyarrow as pa
 from datasets import Dataset, DatasetDict, Features
 
 from pipelines.corpus_card import corpus_card, split_statistics
-from rlnli.errors import InputError, check_format_version
-from rlnli.files import new_folder, read_json, write_json, write_text
+from pipelines.readers.labels import list_labels
+from rlnli.errors import InputError
+from rlnli.files import new_folder, read_versioned, write_json, write_text
 
 FORMAT_VERSION = 1
 _RECORD = "corpus.json"
@@ -77,8 +78,7 @@ def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
     for split, counts in record["notes"].items():
         for reason, count in counts.items():
             yield f"Skipped in {split}: {count:,} {reason}."
-    labels = record["labels"]
-    yield f"Labels: {', '.join(labels[:30])}{', ...' * (len(labels) > 30)}"
+    yield f"Labels: {list_labels(record['labels'])}"
     for split, figures in record["splits"].items():
         yield (
             f"{split}: {figures['rows']:,} rows, {figures['rows'] - figures['rows_with_gold']:,} "
@@ -92,9 +92,7 @@ def open_corpus(path: Path) -> DatasetDict:
         raise InputError(f"{path} does not exist.")
     if not (path / _RECORD).is_file():
         raise InputError(f"{path} is not a corpus. Make one with 'rlnli prepare' or 'rlnli mine'.")
-    record = read_json(path / _RECORD)
-    version = record.get("format_version") if isinstance(record, dict) else None
-    check_format_version(version, FORMAT_VERSION, str(path / _RECORD))
+    read_versioned(path / _RECORD, FORMAT_VERSION)
     try:
         return DatasetDict.load_from_disk(str(path))
     except (OSError, ValueError, KeyError) as error:

@@ -15,8 +15,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
 
 
-def check_format_version(found: object, newest: int, what: str) -> None:
+def check_format_version(record: object, newest: int, what: str) -> None:
     """Refuse stored data that this release cannot read."""
+    found = record.get("format_version") if isinstance(record, dict) else None
     if not isinstance(found, int):
         raise InputError(f"{what} has no format version: it is damaged, or rlnli did not write it.")
     if found > newest:

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from rlnli.errors import InputError
+from rlnli.errors import InputError, check_format_version
 
 Source = Path | zipfile.Path
 
@@ -104,6 +104,13 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}.") from error
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """Read a JSON record that rlnli stored, refusing a format that this release does not know."""
+    record = read_json(path)
+    check_format_version(record, newest, str(path))
+    return record
 
 
 def write_text(path: Path, text: str) -> None:

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from rlnli.data.batches import Featurizer
 from rlnli.data.vocabulary import Vocabulary
-from rlnli.errors import InputError, check_format_version
-from rlnli.files import read_json, replacing, write_json, write_text
+from rlnli.errors import InputError
+from rlnli.files import read_json, read_versioned, replacing, write_json, write_text
 from rlnli.layers.embedder import Embedder
 from rlnli.models import model_class
 from rlnli.models.base import PairModel
@@ -114,9 +114,7 @@ def find_model(path: Path) -> Path:
 
 def load_model(path: Path) -> tuple[Blueprint, PairModel]:
     folder = find_model(path)
-    description = read_json(folder / _DESCRIPTION)
-    version = description.get("format_version") if isinstance(description, dict) else None
-    check_format_version(version, FORMAT_VERSION, str(folder / _DESCRIPTION))
+    description = read_versioned(folder / _DESCRIPTION, FORMAT_VERSION)
     vocabularies = read_json(folder / _VOCABULARY)
     try:
         weights = load_file(folder / _WEIGHTS)

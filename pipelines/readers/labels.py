@@ -31,6 +31,10 @@ def spelling(value: object) -> str:
     return number[1] if number else text
 
 
+def list_labels(names: Sequence[str]) -> str:
+    return ", ".join(names[:30]) + ", ..." * (len(names) > 30)
+
+
 class LabelRules:
     """The user's ``--label-map`` and ``--ignore-label``."""
 
@@ -80,7 +84,7 @@ class LabelSet:
 
     def index(self, name: str, place: str) -> int:
         if name not in self._indices:
-            allowed = ", ".join(self.names[:30]) + ", ..." * (len(self.names) > 30)
+            allowed = list_labels(self.names)
             raise InputError(
                 f"{place}: unknown label {name[:60]!r}. The labels are: {allowed}. {self._advice}"
             )

@@ -13,8 +13,8 @@ from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe
 from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
-from rlnli.errors import InputError, check_format_version
-from rlnli.files import read_json, replacing, require_vacant, write_json
+from rlnli.errors import InputError
+from rlnli.files import read_versioned, replacing, require_vacant, write_json
 from rlnli.settings import parse_assignments
 from rlnli.training.run_folder import RunFolder, tensorboard_hint
 
@@ -86,9 +86,7 @@ class Run:
         if not (self.out / _RECORD).exists():
             require_vacant(self.out, "It holds no recipe to go on with. Choose another --out.")
             return {"format_version": FORMAT_VERSION, "steps": {}, "digests": {}}
-        record = read_json(self.out / _RECORD)
-        check_format_version(record.get("format_version"), FORMAT_VERSION, str(self.out / _RECORD))
-        return record
+        return read_versioned(self.out / _RECORD, FORMAT_VERSION)
 
     def _require_unchanged(self, spec: StepSpec) -> None:
         output, now = spec.output(self.out), _described(spec)

@@ -51,8 +51,7 @@ def restore_checkpoint(path: Path, updater: Updater) -> Progress:
         state: Any = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
         raise InputError(f"{path} is damaged, or is not a checkpoint.") from error
-    version = state.get("format_version") if isinstance(state, dict) else None
-    check_format_version(version, FORMAT_VERSION, str(path))
+    check_format_version(state, FORMAT_VERSION, str(path))
     updater.network.load_state_dict(updater.network.state_dict() | state["weights"])
     updater.load_state_dict(state["updater"])
     torch.set_rng_state(state["random"])

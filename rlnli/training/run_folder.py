@@ -11,8 +11,8 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlnli.config import Config
-from rlnli.errors import InputError, check_format_version
-from rlnli.files import read_json, require_vacant, write_json, write_text
+from rlnli.errors import InputError
+from rlnli.files import read_json, read_versioned, require_vacant, write_json, write_text
 from rlnli.settings import flatten, read_yaml
 
 FORMAT_VERSION = 1
@@ -51,9 +51,7 @@ class RunFolder:
         require_vacant(self.path, f"{advice} another --out.")
 
     def record(self) -> dict[str, Any]:
-        record = read_json(self._record)
-        check_format_version(record.get("format_version"), FORMAT_VERSION, str(self._record))
-        return record
+        return read_versioned(self._record, FORMAT_VERSION)
 
     def stored_settings(self) -> dict[str, Any]:
         return flatten(read_yaml(self.config))
