@@ -12,6 +12,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
+from rlnli.data.trees import tree_from_gaps
+
 # Only ASCII spaces separate leaves: MNLI has non-breaking ones inside them.
 _PART = re.compile(r"[()]|[^() \t\n]+")
 _ESCAPES = {
@@ -79,22 +81,6 @@ def _leaf_of_each(tokens: Sequence[str], leaves: Sequence[str]) -> list[int]:
     return found
 
 
-def _parents(gap_depths: Sequence[float]) -> list[int]:
-    """Join across the deepest gaps first, and from the right among equals.
-
-    Nodes are the tokens, then inner nodes with children before parents. The root's parent is -1.
-    """
-    parents = [-1] * (len(gap_depths) + 1)
-    waiting: list[tuple[int, float]] = []  # A finished subtree, and the gap to its right.
-    for node, depth in enumerate([*gap_depths, -math.inf]):
-        while waiting and waiting[-1][1] > depth:
-            parents[waiting.pop()[0]] = parents[node] = len(parents)
-            node = len(parents)
-            parents.append(-1)
-        waiting.append((node, depth))
-    return parents
-
-
 def pos_tags(tokens: Sequence[str], parse: str) -> list[str]:
     brackets = _read(parse, labelled=True)
     return [brackets.tags[leaf] for leaf in _leaf_of_each(tokens, brackets.leaves)]
@@ -104,6 +90,6 @@ def binary_tree(tokens: Sequence[str], parse: str, *, labelled: bool) -> list[in
     """Return the parent of each of the ``2 * len(tokens) - 1`` nodes."""
     brackets = _read(parse, labelled=labelled)
     leaves = _leaf_of_each(tokens, brackets.leaves)
-    return _parents(
+    return tree_from_gaps(
         [min(brackets.gap_depths[left:right], default=math.inf) for left, right in pairwise(leaves)]
     )

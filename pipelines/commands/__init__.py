@@ -1,0 +1,23 @@
+"""The arguments of each command. A command returns its step unstarted, so recipes can use it too.
+
+Steps are imported inside the commands, which keeps torch out of ``--help``.
+"""
+
+import typer
+
+from pipelines.commands import mine, prepare, scoring, training
+from pipelines.commands.options import WithVoteColumns
+
+app = typer.Typer(
+    help="Train models that compare two texts, from every vote and from discourse markers.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(cls=WithVoteColumns)(prepare.prepare)
+app.command()(mine.mine)
+app.command()(training.pretrain)
+app.command()(training.train)
+app.command(cls=WithVoteColumns)(scoring.evaluate)
+app.command()(scoring.predict)

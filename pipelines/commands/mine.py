@@ -1,0 +1,60 @@
+"""The command that makes a corpus from prose."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pipelines.commands.options import (
+    CorpusOut,
+    Encoding,
+    SplitSeed,
+    column_option,
+    files_option,
+    names,
+)
+from pipelines.steps import Step
+
+
+def mine(
+    prose: Annotated[
+        list[str],
+        Argument(metavar="FILE_OR_FOLDER...", help="A document a file, or hf:OWNER/NAME[:CONFIG]."),
+    ],
+    out: CorpusOut,
+    markers: Annotated[
+        str, Option(metavar="A,B,...", help="The markers to mine.  [default: DMAN's eight]")
+    ] = "",
+    split: Annotated[
+        str, Option(metavar="SHARES", help="Shares of documents in train, dev and test.")
+    ] = "90/5/5",
+    seed: SplitSeed = 0,
+    exclude: Annotated[
+        list[Path] | None,
+        files_option("Drop texts of this file of pairs, or of a corpus's dev and test."),
+    ] = None,
+    max_per_marker: Annotated[
+        int | None, Option(min=1, help="Keep at most this many training pairs of a marker.")
+    ] = None,
+    max_documents: Annotated[int | None, Option(min=1, help="Read only this many.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Processes.  [default: all cores]")] = None,
+    text_column: Annotated[str, column_option("The text of an hf: corpus.")] = "text",
+    encoding: Encoding = "utf-8",
+) -> Step:
+    """Mine pairs of clauses joined by a discourse marker from plain prose."""
+    from annotators.markers.rules import DMAN_MARKERS
+    from pipelines.steps.mine import Mine
+
+    return Mine(
+        out=out,
+        prose=prose,
+        markers=names(markers) or DMAN_MARKERS,
+        split=split,
+        seed=seed,
+        exclude=exclude or [],
+        max_per_marker=max_per_marker,
+        max_documents=max_documents,
+        workers=workers,
+        text_column=text_column,
+        encoding=encoding,
+    )

@@ -1,0 +1,72 @@
+"""The command that makes a corpus from labelled files."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from pipelines.commands.options import (
+    CorpusOut,
+    Encoding,
+    Id,
+    IgnoreLabel,
+    Label,
+    LabelMap,
+    SplitSeed,
+    TextA,
+    TextB,
+    Votes,
+    column_option,
+    files_option,
+    names,
+    read_options,
+)
+from pipelines.steps import Step
+
+
+def prepare(
+    out: CorpusOut,
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="snli, mnli or hf:OWNER/NAME[:CONFIG].")
+    ] = None,
+    train: Annotated[list[Path] | None, files_option("Training rows.")] = None,
+    dev: Annotated[list[Path] | None, files_option("Rows to choose the weights on.")] = None,
+    test: Annotated[list[Path] | None, files_option("Rows for the final score.")] = None,
+    task: Annotated[Literal["nli"], Option(help="nli: one label per pair, from any set.")] = "nli",
+    split: Annotated[
+        str | None, Option(metavar="80/10/10", help="Divide --train into train, dev and test.")
+    ] = None,
+    group_by: Annotated[
+        str | None, column_option("Rows that share this stay in one split.")
+    ] = None,
+    seed: SplitSeed = 0,
+    exclude: Annotated[
+        list[Path] | None, files_option("Drop the pairs that this file holds.")
+    ] = None,
+    text_a: TextA = None,
+    text_b: TextB = None,
+    id_column: Id = None,
+    label: Label = None,
+    votes: Votes = None,
+    labels: Annotated[
+        str, Option(metavar="A,B,...", help="The label set and its order, instead of inferring it.")
+    ] = "",
+    label_map: LabelMap = None,
+    ignore_label: IgnoreLabel = None,
+    encoding: Encoding = "utf-8",
+) -> Step:
+    """Turn CSV, TSV, JSON Lines or Parquet files, or a named corpus, into a corpus."""
+    from pipelines.steps.prepare import Prepare
+
+    options = read_options(
+        encoding,
+        (label_map, ignore_label),
+        text_a=text_a,
+        text_b=text_b,
+        id=id_column,
+        label=label,
+        votes=votes,
+        group_by=group_by,
+    )
+    files = {"train": train or [], "dev": dev or [], "test": test or []}
+    return Prepare(out, name, files, options, split, seed, exclude or [], names(labels))

@@ -1,0 +1,61 @@
+"""The commands that use a trained model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pipelines.commands.options import (
+    Encoding,
+    Id,
+    IgnoreLabel,
+    Label,
+    LabelMap,
+    Model,
+    SplitName,
+    TextA,
+    TextB,
+    Votes,
+    read_options,
+)
+from pipelines.steps import Step
+
+
+def evaluate(
+    model: Model,
+    data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs.")],
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    split: SplitName = None,
+    text_a: TextA = None,
+    text_b: TextB = None,
+    label: Label = None,
+    votes: Votes = None,
+    label_map: LabelMap = None,
+    ignore_label: IgnoreLabel = None,
+    encoding: Encoding = "utf-8",
+) -> Step:
+    """Score a model against gold labels and votes."""
+    from pipelines.steps.evaluate import Evaluate
+
+    options = read_options(
+        encoding, (label_map, ignore_label), text_a=text_a, text_b=text_b, label=label, votes=votes
+    )
+    return Evaluate(model, data, options, split, as_json)
+
+
+def predict(
+    model: Model,
+    data: Annotated[Path | None, Argument(metavar="[FILE_OR_CORPUS]", help="Pairs.")] = None,
+    premise: Annotated[str | None, Option(metavar="TEXT", help="One pair's first text.")] = None,
+    hypothesis: Annotated[str | None, Option(metavar="TEXT", help="Its second text.")] = None,
+    split: SplitName = None,
+    text_a: TextA = None,
+    text_b: TextB = None,
+    id_column: Id = None,
+    encoding: Encoding = "utf-8",
+) -> Step:
+    """Print each pair's label and probabilities as JSON Lines, in order."""
+    from pipelines.steps.predict import Predict
+
+    options = read_options(encoding, None, text_a=text_a, text_b=text_b, id=id_column)
+    return Predict(model, data, options, split, premise, hypothesis)
