@@ -1,0 +1,1 @@
+"""stanza's own models: finding, running, downloading and training them."""

@@ -1,0 +1,1 @@
+"""Small stanza models from treebanks, by stanza's own trainers."""

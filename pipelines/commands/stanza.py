@@ -1,0 +1,60 @@
+"""The commands that get stanza models."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from pipelines.steps import Step
+
+Paths = list[Path] | None
+
+
+def _paths_option(help: str) -> Any:
+    return Option(metavar="PATH", help=help)
+
+
+def download_stanza(
+    out: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Where to.  [default: $RLNLI_STANZA, or stanza's own]"),
+    ] = None,
+) -> Step:
+    """Download stanza's English tagger, lemmatiser, entity tagger and parsers."""
+    from pipelines.steps.download_stanza import DownloadStanza
+
+    return DownloadStanza(out)
+
+
+def train_stanza(
+    train: Annotated[list[Path], _paths_option("CoNLL-U, for tags, lemmas and dependencies.")],
+    dev: Annotated[list[Path], _paths_option("CoNLL-U, to choose the models by.")],
+    out: Annotated[Path, Option(metavar="FOLDER", help="The models' folder.")],
+    test: Annotated[Paths, _paths_option("CoNLL-U, to score them on.")] = None,
+    trees_train: Annotated[Paths, _paths_option("Bracketed trees, for constituents.")] = None,
+    trees_dev: Annotated[Paths, _paths_option("Bracketed trees, to choose by.")] = None,
+    trees_test: Annotated[Paths, _paths_option("Bracketed trees, to score on.")] = None,
+    entities_train: Annotated[Paths, _paths_option("Words and BIO tags, for entities.")] = None,
+    entities_dev: Annotated[Paths, _paths_option("Words and BIO tags, to choose by.")] = None,
+    entities_test: Annotated[Paths, _paths_option("Words and BIO tags, to score on.")] = None,
+    vectors: Annotated[
+        str | None, Option(metavar="FILE", help="Word vectors, or glove.840B to download them.")
+    ] = None,
+    size: Annotated[
+        str, Option(metavar="NAME", help="small, or tiny for a trial that takes seconds.")
+    ] = "small",
+) -> Step:
+    """Train small stanza models from treebanks.
+
+    Each PATH is a file or a folder, and may be repeated. A rerun skips the finished models.
+    """
+    from pipelines.steps.train_stanza import Files, TrainStanza
+
+    return TrainStanza(
+        out=out,
+        words=Files(train, dev, test or []),
+        trees=Files(trees_train or [], trees_dev or [], trees_test or []),
+        entities=Files(entities_train or [], entities_dev or [], entities_test or []),
+        vectors=vectors,
+        size=size,
+    )

@@ -1,0 +1,36 @@
+"""``rlnli download-stanza``: stanza's own English models into a folder."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotators.stanza_models.annotator import StanzaAnnotator
+from annotators.stanza_models.folder import TRAINING_RECORD
+from rlnli.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class DownloadStanza:
+    out: Path | None = None
+
+    def check(self) -> None:
+        self._folder = StanzaAnnotator(self.out).folder
+        if self._folder.exists() and not self._folder.is_dir():
+            raise InputError(f"{self._folder} is not a folder. Choose another --out.")
+        if (self._folder / TRAINING_RECORD).exists():
+            raise InputError(
+                f"{self._folder} holds models from train-stanza, which the download would "
+                "displace. Choose another --out."
+            )
+
+    def run(self) -> Iterator[str]:
+        from annotators.stanza_models.download import download_models
+
+        logger.info("Downloading stanza's English models to %s", self._folder)
+        download_models(self._folder)
+        yield f"Saved stanza's English models in {self._folder}."
+        if self._folder != StanzaAnnotator().folder:
+            yield f"Use them with --stanza {self.out}, or set RLNLI_STANZA."
