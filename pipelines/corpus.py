@@ -12,11 +12,12 @@ from datasets import Dataset, DatasetDict, Features
 
 from pipelines.corpus_card import corpus_card, split_statistics
 from pipelines.readers.labels import list_labels
+from pipelines.role_card import role_statistics
 from rlnli.errors import InputError
-from rlnli.files import new_folder, read_versioned, write_json, write_text
+from rlnli.files import new_folder, read_versioned, recover_folder, write_json, write_text
 
-FORMAT_VERSION = 1
-_RECORD = "corpus.json"
+FORMAT_VERSION = 2
+RECORD = "corpus.json"
 _ROWS_PER_WRITE = 2000
 _SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
 
@@ -61,38 +62,51 @@ def write_corpus(
         corpus = _spill(records, features, Path(scratch))
         if not corpus:
             raise InputError("No rows are left to write.")
-        corpus.save_to_disk(str(folder))
+        statistics = split_statistics if "label" in features else role_statistics
         record = {
-            "format_version": FORMAT_VERSION,
-            "labels": features["label"].names,
             "sources": list(sources),
             "notes": {split: dict(+counts) for split, counts in notes.items() if +counts},
-            **split_statistics(corpus),
+            **statistics(corpus),
         }
-        write_json(folder / _RECORD, record)
-        write_text(folder / "README.md", corpus_card(record))
+        save_corpus(folder, corpus, record)
         return record
+
+
+def save_corpus(folder: Path, corpus: DatasetDict, record: Mapping[str, Any]) -> None:
+    corpus.save_to_disk(str(folder))
+    write_json(folder / RECORD, {**record, "format_version": FORMAT_VERSION})
+    write_text(folder / "README.md", corpus_card(record))
 
 
 def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
     for split, counts in record["notes"].items():
         for reason, count in counts.items():
             yield f"Skipped in {split}: {count:,} {reason}."
-    yield f"Labels: {list_labels(record['labels'])}"
+    if "labels" in record:
+        yield f"Labels: {list_labels(record['labels'])}"
     for split, figures in record["splits"].items():
-        yield (
-            f"{split}: {figures['rows']:,} rows, {figures['rows'] - figures['rows_with_gold']:,} "
-            f"without a gold label, {figures['rows_with_several_votes']:,} with several votes"
-        )
+        if "predicates" in figures:
+            yield f"{split}: {figures['rows']:,} sentences, {figures['predicates']:,} predicates"
+        else:
+            yield (
+                f"{split}: {figures['rows']:,} rows, "
+                f"{figures['rows'] - figures['rows_with_gold']:,} "
+                f"without a gold label, {figures['rows_with_several_votes']:,} with several votes"
+            )
     yield f"Wrote {out}. Its card is {out / 'README.md'}"
 
 
-def open_corpus(path: Path) -> DatasetDict:
+def corpus_record(path: Path) -> dict[str, Any]:
+    recover_folder(path)
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    if not (path / _RECORD).is_file():
+    if not (path / RECORD).is_file():
         raise InputError(f"{path} is not a corpus. Make one with 'rlnli prepare' or 'rlnli mine'.")
-    read_versioned(path / _RECORD, FORMAT_VERSION)
+    return read_versioned(path / RECORD, FORMAT_VERSION)
+
+
+def open_corpus(path: Path) -> DatasetDict:
+    corpus_record(path)
     try:
         return DatasetDict.load_from_disk(str(path))
     except (OSError, ValueError, KeyError) as error:

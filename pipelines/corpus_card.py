@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from datasets import DatasetDict
 
 from pipelines.readers.pairs import comparable
+from pipelines.role_card import role_sections
 from rlnli.data.records import NO_LABEL, SIDES
 from rlnli.markdown import escape, table
 from rlnli.metrics import confusion_matrix, macro_f1
@@ -87,7 +88,8 @@ def split_statistics(corpus: DatasetDict) -> dict[str, Any]:
         }
         for earlier, later in combinations(tables, 2)
     ]
-    return {"splits": splits, "overlap": overlap}
+    labels = next(iter(corpus.values())).features["label"].names
+    return {"labels": labels, "splits": splits, "overlap": overlap}
 
 
 def _cell(value: object) -> str:
@@ -98,7 +100,7 @@ def _cell(value: object) -> str:
     return "-" if value is None else f"{value:,}"
 
 
-def corpus_card(record: Mapping[str, Any]) -> str:
+def _pair_sections(record: Mapping[str, Any]) -> dict[str, str]:
     splits = record["splits"]
 
     def by_split(titles: Mapping[str, str]) -> str:
@@ -113,17 +115,11 @@ def corpus_card(record: Mapping[str, Any]) -> str:
         return f"{count:,} ({count / max(split['rows_with_gold'], 1):.1%})"
 
     sizes = sorted({size for split in splits.values() for size in split["rows_by_votes"]}, key=int)
-    skipped = [
-        [split, reason, _cell(count)]
-        for split, counts in record["notes"].items()
-        for reason, count in counts.items()
-    ]
     overlap = [
         [item["split"], item["also_in"], _cell(item["pairs"]), _cell(item["first_texts"])]
         for item in record["overlap"]
     ]
-    sections = {
-        "Sources": "\n".join(f"- {escape(source)}" for source in record["sources"]),
+    return {
         "Rows": by_split(
             {
                 "rows": "Rows",
@@ -157,7 +153,6 @@ def corpus_card(record: Mapping[str, Any]) -> str:
                 "pairwise_agreement": "Chance that two votes on one row agree",
             }
         ),
-        "Skipped": table(["Split", "What and why", "Count"], skipped) if skipped else "Nothing.",
         "Overlap between splits": (
             "Rows are compared by their letters and digits.\n\n"
             + table(["Rows of", "Found in", "By whole pair", "By first text"], overlap)
@@ -165,5 +160,34 @@ def corpus_card(record: Mapping[str, Any]) -> str:
             else "There is one split."
         ),
     }
+
+
+def corpus_card(record: Mapping[str, Any]) -> str:
+    skipped = [
+        [split, reason, _cell(count)]
+        for split, counts in record["notes"].items()
+        for reason, count in counts.items()
+    ]
+    sections = {
+        "Sources": "\n".join(f"- {escape(source)}" for source in record["sources"]),
+        **(role_sections if record.get("task") == "srl" else _pair_sections)(record),
+        "Skipped": table(["Split", "What and why", "Count"], skipped) if skipped else "Nothing.",
+    }
+    if annotations := record.get("annotations"):
+        titles = {"texts": "Texts annotated", "kept": "Supplied and kept", "remark": "Of note"}
+        sections["Annotations"] = (
+            "They are model-labelled, but for those that were supplied.\n\n"
+            + table(
+                ["Column", "Annotator", *titles.values()],
+                [
+                    [
+                        column,
+                        f"{own['annotator']} {own['checksum'][:12]}",
+                        *(own[key] for key in titles),
+                    ]
+                    for column, own in annotations.items()
+                ],
+            )
+        )
     body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())
     return f"# An rlnli corpus\n\nOpen it with `datasets.load_from_disk`.\n{body}"

@@ -1,5 +1,6 @@
 """Corpora and word vectors from their publishers, checked and cached."""
 
+import hashlib
 import logging
 import os
 from dataclasses import dataclass, field
@@ -19,6 +20,21 @@ class Archive:
     members: dict[str, str] = field(default_factory=dict)  # By split.
 
 
+@dataclass(frozen=True)
+class GitFile:
+    """A file at a fixed commit, whose checksum is the name that git gives its content."""
+
+    url: str
+    blob: str
+
+    def verify(self, path: str, *_: object) -> str:
+        content = Path(path).read_bytes()
+        if hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() != self.blob:
+            Path(path).unlink()
+            raise ValueError(path)
+        return path
+
+
 CORPORA = {
     "snli": Archive(
         "https://nlp.stanford.edu/projects/snli/snli_1.0.zip",
@@ -35,6 +51,17 @@ CORPORA = {
         },
     ),
 }
+_UP_EWT = (
+    "https://raw.githubusercontent.com/UniversalPropositions/UP-1.0/"
+    "b955f2aa8295834fcd0256c131de641116a8443a/UP_English-EWT/en_ewt-up-{}.conllu"
+)
+ROLE_CORPORA = {
+    "up-ewt": {
+        "train": GitFile(_UP_EWT.format("train"), "dd8eb16b1bda3787d600735f3b3ad50c4203865c"),
+        "dev": GitFile(_UP_EWT.format("dev"), "6a6de224be4d31ac587808f7db61ac1a616825f7"),
+        "test": GitFile(_UP_EWT.format("test"), "d4b0beea7500a4a6e9a008747bc68104bdcfc22b"),
+    },
+}
 VECTORS = {
     "glove.840B": Archive(
         "https://nlp.stanford.edu/data/glove.840B.300d.zip",
@@ -43,20 +70,24 @@ VECTORS = {
 }
 
 
-def fetch(archive: Archive) -> Path:
-    """Return the cached zip, downloading it if need be. It is read in place, never unpacked."""
-    cache = Path(os.environ.get("RLNLI_CACHE") or pooch.os_cache("rlnli")).expanduser()
-    name = archive.url.rsplit("/", 1)[1]
+def cache_folder() -> Path:
+    return Path(os.environ.get("RLNLI_CACHE") or pooch.os_cache("rlnli")).expanduser()
+
+
+def fetch(archive: Archive | GitFile) -> Path:
+    """Return the cached file, downloading it if need be. A zip is read in place, not unpacked."""
+    cache, name = cache_folder(), archive.url.rsplit("/", 1)[1]
     if not (cache / name).exists():
         logger.info("Downloading %s to %s", archive.url, cache)
     pooch.get_logger().setLevel(logging.WARNING)
+    sha256, verify = (
+        (archive.sha256, None) if isinstance(archive, Archive) else (None, archive.verify)
+    )
     try:
-        return Path(
-            pooch.retrieve(archive.url, archive.sha256, fname=name, path=cache, progressbar=True)
-        )
+        return Path(pooch.retrieve(archive.url, sha256, name, cache, verify, progressbar=True))
     except ValueError as error:
         raise InputError(
-            f"{archive.url} does not have its published SHA-256 checksum, so it was not kept."
+            f"{archive.url} does not have its published checksum, so it was not kept."
         ) from error
     except OSError as error:
         raise InputError(

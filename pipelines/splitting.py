@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from rlnli.errors import InputError
 
@@ -17,6 +17,15 @@ def parse_shares(text: str) -> dict[str, float]:
             named = zip(_SPLITS, parts, strict=False)
             return {split: part / sum(parts) for split, part in named if part}
     raise InputError(f"--split takes percentages that add up to 100, like 80/10/10, not '{text}'.")
+
+
+def check_split(text: str | None, given: Collection[str]) -> None:
+    """Refuse a ``--split`` that does not fit the splits that are given."""
+    if text and "train" not in given:
+        raise InputError("--split divides the rows of --train, which is missing.")
+    for split in parse_shares(text) if text else ():
+        if split != "train" and split in given:
+            raise InputError(f"--split {text} would make a second {split} split.")
 
 
 def stable_position(key: str, seed: int = 0) -> float:

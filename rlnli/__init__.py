@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
+    from rlnli.labeller import Labeller, Roles
     from rlnli.predictor import Prediction, Predictor, load
     from rlnli.training.api import train
 
-__all__ = ["InputError", "Prediction", "Predictor", "load", "train"]
+__all__ = ["InputError", "Labeller", "Prediction", "Predictor", "Roles", "load", "train"]
 
 _HOMES = {
+    "Labeller": "rlnli.labeller",
+    "Roles": "rlnli.labeller",
     "Prediction": "rlnli.predictor",
     "Predictor": "rlnli.predictor",
     "load": "rlnli.predictor",

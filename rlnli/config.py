@@ -28,14 +28,14 @@ class Config(Settings, Generic[M]):
     max_steps: int | None = Field(default=None, ge=1)
     """Stop after this many updates. The schedule still spans all epochs, so --resume can go on."""
     batch_size: int = Field(default=64, ge=1)
-    """Pairs per update."""
+    """Pairs, or the labeller's sentences, per update."""
     max_length: int = Field(default=128, ge=1)
     """Tokens read of each text. Longer texts are cut, and counted."""
     vectors: str | None = None
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """Arithmetic in training. auto takes bf16 on a CPU that has the instructions."""
-    select: Literal["accuracy", "macro_f1"] = "accuracy"
+    select: Literal["accuracy", "macro_f1", "f1"] = "accuracy"
     """The dev metric that picks the kept weights."""
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better dev score."""

@@ -149,13 +149,36 @@ def require_vacant(folder: Path, advice: str = "Choose another --out, or remove 
 def new_folder(folder: Path) -> Iterator[Path]:
     """Yield a folder to fill, which becomes ``folder`` once it is whole."""
     require_vacant(folder)
+    with replacing_folder(folder) as partial:
+        yield partial
+        require_vacant(folder)  # Again: something else may have filled it meanwhile.
+
+
+def _set_aside(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.replaced")
+
+
+def recover_folder(folder: Path) -> None:
+    """Put a folder back if a crash came between the two renames of ``replacing_folder``."""
+    folder = folder.resolve()
+    if not folder.exists() and _set_aside(folder).is_dir():
+        _set_aside(folder).rename(folder)
+
+
+@contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """Yield a folder to fill, which takes the place of ``folder`` once it is whole."""
     folder = folder.resolve()
     partial = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
     try:
         yield partial
         if folder.exists():
-            folder.rmdir()
+            shutil.rmtree(_set_aside(folder), ignore_errors=True)
+            folder.rename(_set_aside(folder))
         partial.rename(folder)
+        shutil.rmtree(_set_aside(folder), ignore_errors=True)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+        recover_folder(folder)

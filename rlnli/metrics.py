@@ -1,19 +1,32 @@
-"""How well probabilities match gold labels and people's votes."""
+"""How well probabilities match gold labels and people's votes, and spans match gold spans."""
 
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from rlnli.data.records import NO_LABEL
+from rlnli.data.roles import PREDICATE, Frame, predicate_of
 
 _CALIBRATION_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15
+_HEADLINE_TITLES = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro-F1",
+    "f1": "span F1",
+    "f1_detected": "with detected predicates",
+}
 
 
 @dataclass(frozen=True)
 class Report:
     metrics: dict[str, float]
-    confusion: np.ndarray  # (gold, predicted) counts
+    confusion: np.ndarray | None = None  # (gold, predicted) counts
+
+
+def headline(metrics: Mapping[str, float]) -> str:
+    titles = _HEADLINE_TITLES.items()
+    return ", ".join(f"{title} {metrics[name]:.4f}" for name, title in titles if name in metrics)
 
 
 def confusion_matrix(gold: np.ndarray, predicted: np.ndarray, n_labels: int) -> np.ndarray:
@@ -63,3 +76,42 @@ def classification_report(probabilities: np.ndarray, gold: np.ndarray, votes: np
         "ece": calibration_error(probabilities[labelled].max(axis=1), correct),
     }
     return Report(metrics, confusion)
+
+
+def set_scores(gold: Set[object], predicted: Set[object]) -> dict[str, float]:
+    right = len(gold & predicted)
+    return {
+        "precision": right / max(len(predicted), 1),
+        "recall": right / max(len(gold), 1),
+        "f1": 2 * right / max(len(gold) + len(predicted), 1),
+    }
+
+
+def arguments(texts: Sequence[Sequence[Frame]]) -> set[tuple[int, int, str, int, int]]:
+    """Return every span but the predicates' own, with its text and its predicate."""
+    return {
+        (number, predicate_of(frame), span["role"], span["start"], span["end"])
+        for number, frames in enumerate(texts)
+        for frame in frames
+        for span in frame
+        if span["role"] != PREDICATE
+    }
+
+
+def role_metrics(
+    gold: Sequence[Sequence[Frame]],
+    for_gold_predicates: Sequence[Sequence[Frame]],
+    for_detected: Sequence[Sequence[Frame]],
+) -> dict[str, float]:
+    """Score exact spans, summed over all predicates. Each argument holds every text's frames."""
+    true, detected = (
+        {(number, predicate_of(frame)) for number, frames in enumerate(texts) for frame in frames}
+        for texts in (gold, for_detected)
+    )
+    return {
+        "n": sum(map(len, gold)),
+        "skipped": 0,
+        **set_scores(arguments(gold), arguments(for_gold_predicates)),
+        "f1_detected": set_scores(arguments(gold), arguments(for_detected))["f1"],
+        "predicate_f1": set_scores(true, detected)["f1"],
+    }

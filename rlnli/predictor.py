@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,12 @@ import torch
 
 from rlnli.data.batches import EncodedPairs
 from rlnli.data.records import SIDES, check_text
+from rlnli.data.tagging import Provenance
 from rlnli.data.tokenizer import tokenize
+from rlnli.ensemble import Member, load_members
 from rlnli.errors import InputError
-from rlnli.models.base import PairModel
-from rlnli.saved_model import Blueprint, load_model
+from rlnli.labeller import Labeller
+from rlnli.models.srl import RoleModel
 from rlnli.tasks.inference import predict_probabilities
 
 logger = logging.getLogger(__name__)
@@ -30,13 +33,13 @@ class Prediction:
 class Predictor:
     """Made by ``rlnli.load`` or ``rlnli.train``."""
 
-    def __init__(self, blueprint: Blueprint, network: PairModel) -> None:
-        self._blueprint = blueprint
-        self._network = network
+    def __init__(self, members: Sequence[Member], stanza: Path | None = None) -> None:
+        self._members = members
+        self._featurizers = [member.blueprint.featurizer(stanza) for member in members]
 
     @property
     def labels(self) -> list[str]:
-        return list(self._blueprint.labels)
+        return list(self._members[0].blueprint.labels)
 
     def predict(self, pairs: Iterable[Sequence[str]]) -> list[Prediction]:
         """Return one prediction for each ``(premise, hypothesis)``, in order."""
@@ -54,11 +57,24 @@ class Predictor:
 
 def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
     """Return ``(n_rows, n_labels)`` for records that are already tokenised."""
-    blueprint = predictor._blueprint
-    pairs = EncodedPairs(records, blueprint.featurizer())
-    if pairs.texts_cut:
-        logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, blueprint.max_length)
-    return predict_probabilities(predictor._network, pairs, len(blueprint.labels))
+    mean = np.zeros((len(records), len(predictor.labels)))
+    for member, featurizer in zip(predictor._members, predictor._featurizers, strict=True):
+        pairs, labels = EncodedPairs(records, featurizer), member.blueprint.labels
+        if pairs.texts_cut:
+            logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, featurizer.max_length)
+        if pairs.texts_without_parse:
+            logger.warning(
+                "%d texts get the full binary tree: the model's corpus was not annotated with a "
+                "parser.",
+                pairs.texts_without_parse,
+            )
+        own = predict_probabilities(member.network, pairs, len(labels))
+        mean += member.share * own[:, [labels.index(label) for label in predictor.labels]]
+    return mean
+
+
+def annotators_of(predictor: Predictor) -> list[tuple[str, Provenance]]:
+    return [item for member in predictor._members for item in member.blueprint.annotators.items()]
 
 
 def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:
@@ -69,13 +85,23 @@ def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:
     ]
 
 
-def load(path: str | os.PathLike[str], *, device: str | None = None) -> Predictor:
-    """Open a run, or the model folder from one.
+def load(
+    path: str | os.PathLike[str],
+    *,
+    device: str | None = None,
+    stanza: str | os.PathLike[str] | None = None,
+) -> Predictor | Any:
+    """Open a run, or the model folder from one. The model ``srl`` opens as a ``Labeller``.
 
     Args:
         path: the folder.
         device: a torch device such as ``"cpu"``. By default, CUDA if it is there.
+        stanza: where the stanza models are that annotated its corpus, if they have moved.
     """
-    blueprint, network = load_model(Path(path).expanduser())
+    members = load_members(Path(path).expanduser())
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-    return Predictor(blueprint, network.to(device))
+    for member in members:
+        member.network.to(device)
+    if isinstance(members[0].network, RoleModel):
+        return Labeller(members)
+    return Predictor(members, Path(stanza).expanduser() if stanza else None)

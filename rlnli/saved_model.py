@@ -1,8 +1,12 @@
 """The self-contained model folder: JSON, safetensors and a card. Opening one runs no code."""
 
+import hashlib
 import json
+import os
+import shutil
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +17,27 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from rlnli.data.batches import Featurizer
+from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError
-from rlnli.files import read_json, read_versioned, replacing, write_json, write_text
+from rlnli.files import (
+    read_json,
+    read_versioned,
+    replacing,
+    replacing_folder,
+    write_json,
+    write_text,
+)
 from rlnli.layers.embedder import Embedder
 from rlnli.models import model_class
-from rlnli.models.base import PairModel
+from rlnli.models.base import Model
 from rlnli.models.marker import MarkerModel
 from rlnli.settings import EmbedderSettings, ModelSettings
 
-FORMAT_VERSION = 1
-_DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
+FORMAT_VERSION = 2
+ENSEMBLE = "ensemble"
+_LABELLER = "labeller"
+DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
 
 
 @dataclass(frozen=True)
@@ -38,8 +52,9 @@ class Blueprint:
     lemmas: bool
     vocabulary: Vocabulary
     encoder: "Blueprint | None" = None
+    annotators: dict[str, Provenance] = field(default_factory=dict)  # By the column it reads.
 
-    def featurizer(self) -> Featurizer:
+    def featurizer(self, stanza: Path | None = None) -> Featurizer:
         return Featurizer(
             vocabulary=self.vocabulary,
             max_length=self.max_length,
@@ -47,15 +62,24 @@ class Blueprint:
             match=self.embedder.match,
             lemmas=self.lemmas,
             encoder_vocabulary=self.encoder.vocabulary if self.encoder else None,
+            trees=model_class(self.name).reads_trees,
+            annotators=Annotators(self.annotators, stanza),
         )
 
-    def build(self, source: PairModel | None = None) -> PairModel:
+    def build(self, source: Model | None = None) -> Model:
         """Return an untrained network, around the encoder of ``source`` if one is given."""
         if source is None and self.encoder:
             source = self.encoder.build()
         transferred = source.for_transfer() if isinstance(source, MarkerModel) else None
         embedder = Embedder(self.embedder, self.vocabulary, transferred)
         return model_class(self.name)(self.model, embedder, len(self.labels))
+
+
+def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
+    if "srl" not in blueprint.annotators:
+        return blueprint
+    moved = replace(blueprint.annotators["srl"], path=str(path))
+    return replace(blueprint, annotators=blueprint.annotators | {"srl": moved})
 
 
 def _describe(blueprint: Blueprint) -> dict[str, Any]:
@@ -67,6 +91,7 @@ def _describe(blueprint: Blueprint) -> dict[str, Any]:
         "max_length": blueprint.max_length,
         "lemmas": blueprint.lemmas,
         "encoder": _describe(blueprint.encoder) if blueprint.encoder else None,
+        "annotators": {column: asdict(record) for column, record in blueprint.annotators.items()},
     }
 
 
@@ -86,6 +111,9 @@ def _restore(description: Mapping[str, Any], vocabularies: list[Vocabulary]) -> 
         lemmas=description["lemmas"],
         vocabulary=vocabularies[0],
         encoder=_restore(encoder, vocabularies[1:]) if encoder else None,
+        annotators=TypeAdapter(dict[str, Provenance]).validate_python(
+            description.get("annotators", {})  # Version 1 has none.
+        ),
     )
 
 
@@ -96,8 +124,38 @@ def save_model(
         partial.write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
     write_text(folder / _VOCABULARY, json.dumps(_vocabularies(blueprint)))
     write_text(folder / "README.md", card)
+    if "srl" in blueprint.annotators and not (folder / _LABELLER).exists():
+        copy_model(Path(blueprint.annotators["srl"].path), folder / _LABELLER)
+    description = _describe(_with_labeller_at(blueprint, Path(_LABELLER)))
     # Written last, so that a folder with a description is whole.
-    write_json(folder / _DESCRIPTION, {"format_version": FORMAT_VERSION, **_describe(blueprint)})
+    write_json(folder / DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
+
+
+def copy_model(source: Path, target: Path) -> None:
+    with replacing_folder(target) as partial:
+        shutil.copytree(find_model(source), partial, dirs_exist_ok=True)
+
+
+def model_checksum(path: Path) -> str:
+    """Digest what decides a model's answers, wherever it lies."""
+    digest = hashlib.sha256()
+    for file in sorted(find_model(path).rglob("*")):
+        if file.name in (DESCRIPTION, _VOCABULARY, _WEIGHTS):
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+def find_labeller(record: Provenance) -> Path:
+    """Return the folder of the labeller that a corpus or a model was annotated with."""
+    for place in filter(None, (record.path, os.environ.get("RLNLI_LABELLER"))):
+        with suppress(InputError):
+            if model_checksum(Path(place).expanduser()) == record.checksum:
+                return find_model(Path(place).expanduser())
+    raise InputError(
+        f"The role labeller at {record.path} is gone or has changed. Set RLNLI_LABELLER to where "
+        "it is now, or train one with 'rlnli train CORPUS --model srl' and annotate with that."
+    )
 
 
 def find_model(path: Path) -> Path:
@@ -105,16 +163,18 @@ def find_model(path: Path) -> Path:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     for folder in (path, path / "model"):
-        if (folder / _DESCRIPTION).is_file():
+        if (folder / DESCRIPTION).is_file():
             return folder
-    inside = sorted(str(found.parents[1]) for found in path.glob(f"*/model/{_DESCRIPTION}"))
+    inside = sorted(str(found.parents[1]) for found in path.glob(f"*/model/{DESCRIPTION}"))
     hint = f" These do: {', '.join(inside)}." if inside else ""
     raise InputError(f"{path} holds no trained model.{hint}")
 
 
-def load_model(path: Path) -> tuple[Blueprint, PairModel]:
+def load_model(path: Path) -> tuple[Blueprint, Model]:
     folder = find_model(path)
-    description = read_versioned(folder / _DESCRIPTION, FORMAT_VERSION)
+    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
+    if description.get("name") == ENSEMBLE:
+        raise InputError(f"{path} holds an ensemble, and a single model is needed here.")
     vocabularies = read_json(folder / _VOCABULARY)
     try:
         weights = load_file(folder / _WEIGHTS)
@@ -131,4 +191,4 @@ def load_model(path: Path) -> tuple[Blueprint, PairModel]:
         raise InputError(
             f"{folder} is damaged: its files do not fit together ({reason})"
         ) from error
-    return blueprint, network.eval()
+    return _with_labeller_at(blueprint, folder.absolute() / _LABELLER), network.eval()

@@ -33,9 +33,11 @@ class EmbedderSettings(Settings):
     match: bool = False
     """Add three flags: the other text has this word, its lower-case form, its lemma or stem."""
     pos: bool | Literal["auto"] = False
-    """Embed POS tags. With auto, only if all rows have them and an annotator is installed."""
+    """Embed POS tags. With auto, only if all rows have them from a known annotator."""
     ner: bool | Literal["auto"] = False
     """Embed entity tags, under the same rule."""
+    srl: bool | Literal["auto"] = False
+    """Embed the role tags of each text's richest frame, under the same rule."""
     tune_encoder: bool = True
     """Fine-tune the encoder given by --encoder. False freezes it."""
 

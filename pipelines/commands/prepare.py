@@ -22,17 +22,21 @@ from pipelines.commands.options import (
     read_options,
 )
 from pipelines.steps import Step
+from rlnli.errors import InputError
 
 
 def prepare(
     out: CorpusOut,
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="snli, mnli or hf:OWNER/NAME[:CONFIG].")
+        str | None, Argument(metavar="[NAME]", help="snli, mnli, up-ewt or hf:OWNER/NAME[:CONFIG].")
     ] = None,
     train: Annotated[list[Path] | None, files_option("Training rows.")] = None,
     dev: Annotated[list[Path] | None, files_option("Rows to choose the weights on.")] = None,
     test: Annotated[list[Path] | None, files_option("Rows for the final score.")] = None,
-    task: Annotated[Literal["nli"], Option(help="nli: one label per pair, from any set.")] = "nli",
+    task: Annotated[
+        Literal["nli", "srl"],
+        Option(help="nli: one label per pair, from any set. srl: sentences with roles."),
+    ] = "nli",
     split: Annotated[
         str | None, Option(metavar="80/10/10", help="Divide --train into train, dev and test.")
     ] = None,
@@ -55,8 +59,17 @@ def prepare(
     ignore_label: IgnoreLabel = None,
     encoding: Encoding = "utf-8",
 ) -> Step:
-    """Turn CSV, TSV, JSON Lines or Parquet files, or a named corpus, into a corpus."""
+    """Turn CSV, TSV, JSON Lines, Parquet or CoNLL files, or a named corpus, into a corpus."""
+    from pipelines.downloads import ROLE_CORPORA
     from pipelines.steps.prepare import Prepare
+    from pipelines.steps.prepare_roles import PrepareRoles
+
+    files = {"train": train or [], "dev": dev or [], "test": test or []}
+    if task == "srl" or name in ROLE_CORPORA:
+        columns = (text_a, text_b, id_column, label, votes, group_by)
+        if any((*columns, labels, label_map, ignore_label, exclude)):
+            raise InputError("Role files take no --exclude, and no flag for columns or labels.")
+        return PrepareRoles(out, name, files, encoding, split, seed)
 
     options = read_options(
         encoding,
@@ -68,5 +81,4 @@ def prepare(
         votes=votes,
         group_by=group_by,
     )
-    files = {"train": train or [], "dev": dev or [], "test": test or []}
     return Prepare(out, name, files, options, split, seed, exclude or [], names(labels))

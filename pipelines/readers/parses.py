@@ -16,7 +16,7 @@ from rlnli.data.trees import tree_from_gaps
 
 # Only ASCII spaces separate leaves: MNLI has non-breaking ones inside them.
 _PART = re.compile(r"[()]|[^() \t\n]+")
-_ESCAPES = {
+ESCAPES = {
     **{"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"},
     **{"``": '"', "''": '"', "`": "'"},
 }
@@ -60,7 +60,7 @@ def _read(parse: str, *, labelled: bool) -> _Brackets:
 
 def _leaf_of_each(tokens: Sequence[str], leaves: Sequence[str]) -> list[int]:
     """Return the leaf that holds the first character of each token."""
-    ours, theirs = ([_ESCAPES.get(word, word) for word in words] for words in (tokens, leaves))
+    ours, theirs = ([ESCAPES.get(word, word) for word in words] for words in (tokens, leaves))
     if ours == theirs:
         return list(range(len(ours)))
     our_text, their_text = "".join(ours), "".join(theirs)

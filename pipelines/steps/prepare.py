@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipelines.corpus import describe_corpus, write_corpus
-from pipelines.downloads import CORPORA, fetch
+from pipelines.downloads import CORPORA, ROLE_CORPORA, fetch
 from pipelines.readers.exclusion import Exclusion
 from pipelines.readers.hub import is_hub_name, load_hub_dataset
 from pipelines.readers.labels import LabelRules, LabelSet, infer_labels, spelling
 from pipelines.readers.pairs import Pair, ReadOptions, comparable, pairs_of, read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
 from pipelines.readers.tables import typed_rows
-from pipelines.splitting import parse_shares, split_groups
+from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.records import MAX_LABELS, pair_features
 from rlnli.errors import InputError
 from rlnli.files import Source, plain_name, require_file, require_vacant
@@ -85,26 +85,19 @@ class Prepare:
             raise InputError("Give files with --train, --dev and --test, or else a corpus's name.")
         if self.name and self.name not in CORPORA and not is_hub_name(self.name):
             raise InputError(
-                f"Unknown corpus '{self.name}'. Name {', '.join(CORPORA)} or hf:OWNER/NAME, or "
-                "give a file with --train."
+                f"Unknown corpus '{self.name}'. Name {', '.join([*CORPORA, *ROLE_CORPORA])} or "
+                "hf:OWNER/NAME, or give a file with --train."
             )
         for path in [*self.exclude, *(path for split in given for path in self.files[split])]:
             require_file(path)
         if self.options.columns.group_by and not self.split:
             logger.info("Without --split, --group-by only fills the corpus's group column.")
         if not self.name:
-            self._check_split(given)
+            check_split(self.split, given)
         if self.labels and not 2 <= len({*map(spelling, self.labels)}) == len(self.labels):
             raise InputError("--labels takes two or more different names.")
         if len(self.labels) > MAX_LABELS:
             raise InputError(f"--labels takes at most {MAX_LABELS:,} names.")
-
-    def _check_split(self, given: Sequence[str]) -> None:
-        if self.split and "train" not in given:
-            raise InputError("--split divides the rows of --train, which is missing.")
-        for split in parse_shares(self.split) if self.split else ():
-            if split != "train" and split in given:
-                raise InputError(f"--split {self.split} would make a second {split} split.")
 
     def run(self) -> Iterator[str]:
         require_vacant(self.out)
@@ -112,7 +105,7 @@ class Prepare:
         rules.declare(self.labels)
         excluded = Exclusion(self.exclude, self.options)
         inputs = self._inputs()
-        self._check_split([source.split for source in inputs])
+        check_split(self.split, [source.split for source in inputs])
 
         survey = self._survey(inputs, excluded)
         names = list(self.labels) or infer_labels(

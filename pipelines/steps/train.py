@@ -1,7 +1,7 @@
 """``rlnli train`` and ``rlnli pretrain``: a corpus into a run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,11 @@ from pipelines.corpus import open_corpus
 from pipelines.downloads import VECTORS, fetch
 from rlnli.errors import InputError
 from rlnli.files import read_json, require_file
-from rlnli.training.api import Plan, execute, plan_run
+from rlnli.metrics import headline
+from rlnli.training.api import plan_training
 from rlnli.training.assembly import load_encoder
+from rlnli.training.ensemble_plan import EnsemblePlan
+from rlnli.training.plan import Plan
 from rlnli.training.run_folder import tensorboard_hint
 
 
@@ -24,8 +27,8 @@ class Train:
     preset: str | None = None
     resume: bool = False
 
-    def _plan(self) -> Plan:
-        return plan_run(
+    def _plan(self) -> Plan | EnsemblePlan:
+        return plan_training(
             model=self.model,
             out=self.out,
             encoder=self.encoder,
@@ -35,7 +38,7 @@ class Train:
         )
 
     def check(self) -> None:
-        vectors = self._plan().config.vectors
+        vectors = self._plan().vectors
         if vectors and vectors not in VECTORS:
             require_file(Path(vectors))
 
@@ -44,16 +47,18 @@ class Train:
         corpus = open_corpus(self.corpus)
         if "train" not in corpus:
             raise InputError(f"{self.corpus} has no train split.")
-        if plan.encoder:
-            load_encoder(plan.encoder)  # A mistake here should not cost a long download.
-        if plan.config.vectors in VECTORS:
-            downloaded = {"vectors": str(fetch(VECTORS[plan.config.vectors]))}
-            plan = replace(plan, config=plan.config.model_copy(update=downloaded))
-        execute(plan, corpus["train"], corpus.get("dev"))
+        if plan.vectors in VECTORS:
+            if self.encoder:  # A mistake here should not cost a long download.
+                load_encoder(self.encoder.expanduser())
+            plan = plan.with_vectors(fetch(VECTORS[plan.vectors]))
+        plan.execute(corpus["train"], corpus.get("dev"))
         metrics = read_json(plan.folder.metrics)
+        for name, member in metrics.get("members", {}).items():
+            yield f"{name}: dev {headline(member['dev'])}"
+        step = f" at step {metrics['best_step']:,}" if "best_step" in metrics else ""
         yield (
-            f"Saved {plan.folder.model}: dev accuracy {metrics['dev']['accuracy']:.4f} and "
-            f"macro-F1 {metrics['dev']['macro_f1']:.4f} at step {metrics['best_step']:,}; "
-            f"trained at {metrics['train_pairs_per_second']:,.0f} pairs a second."
+            f"Saved {plan.folder.model}: dev {headline(metrics['dev'])}{step}; trained at "
+            f"{metrics['train_pairs_per_second']:,.0f} "
+            f"{'sentences' if self.model == 'srl' else 'pairs'} a second."
         )
         yield tensorboard_hint(plan.folder.tensorboard)

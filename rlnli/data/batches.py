@@ -1,22 +1,21 @@
-"""Pairs of token lists as padded tensors.
+"""Token lists, alone or in pairs, as padded tensors.
 
 Every feature of a word is computed once per distinct word, so a batch is a few array look-ups.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from nltk.stem import PorterStemmer
 from torch import Tensor
 
-from rlnli.data.records import SIDES
-from rlnli.data.tagging import with_tags
+from rlnli.data.columns import TokenColumns, TreeColumns, tag_columns
+from rlnli.data.tagging import Annotators
 from rlnli.data.vocabulary import PADDING, UNKNOWN, Vocabulary, symbol_rows
 from rlnli.errors import InputError
 
@@ -46,37 +45,12 @@ class Featurizer:
     match: bool = False
     lemmas: bool = False
     encoder_vocabulary: Vocabulary | None = None
+    trees: bool = False
+    annotators: Annotators = field(default_factory=lambda: Annotators({}))
 
-
-class TokenColumns:
-    """Both sides of a per-token column, as indices into its distinct values."""
-
-    def __init__(self, table: pa.Table, name: str) -> None:
-        chunks = [chunk for side in SIDES for chunk in table[f"{name}_{side}"].chunks]
-        column = pa.chunked_array(chunks, pa.list_(pa.string()))
-        tokens = pc.list_flatten(column)
-        distinct = pc.unique(tokens)
-        self.values: list[str] = distinct.to_pylist()
-        self.indices = pc.index_in(tokens, distinct).to_numpy()
-        lengths = pc.list_value_length(column).to_numpy().astype(np.int64)
-        self.lengths = lengths.reshape(2, -1)  # (side, row)
-        self._starts = (lengths.cumsum() - lengths).reshape(2, -1)
-
-    def counts(self) -> dict[str, int]:
-        return dict(zip(self.values, np.bincount(self.indices).tolist(), strict=True))
-
-    def table_of(self, feature: Callable[[str], object], padding: object = PADDING) -> np.ndarray:
-        """Return a feature of each distinct value, then a last row that index -1 pads with."""
-        return np.array([*map(feature, self.values), padding], dtype=np.int64)
-
-    def padded(self, side: int, rows: np.ndarray, max_length: int) -> np.ndarray:
-        """Return ``(len(rows), length)`` indices, -1 at padding, at least one column wide."""
-        lengths = np.minimum(self.lengths[side, rows], max_length)
-        positions = np.arange(max(1, lengths.max()))
-        real = positions < lengths[:, None]
-        padded = np.full(real.shape, -1)
-        padded[real] = self.indices[(self._starts[side, rows, None] + positions)[real]]
-        return padded
+    @property
+    def annotations(self) -> list[str]:
+        return [*self.vocabulary.tags, *["lemma"] * self.lemmas, *["tree"] * self.trees]
 
 
 def _equality_classes(column: TokenColumns, normalise: Callable[[str], str]) -> np.ndarray:
@@ -89,8 +63,8 @@ def _symbol_lookup(known: Iterable[str]) -> Callable[[str], int]:
     return lambda symbol: rows.get(symbol, UNKNOWN)
 
 
-class EncodedPairs:
-    """A table of records, ready to be cut into batches."""
+class EncodedTexts:
+    """A table of records with all their annotations, ready to be cut into batches."""
 
     def __init__(self, table: pa.Table, featurizer: Featurizer) -> None:
         vocabulary = featurizer.vocabulary
@@ -104,7 +78,7 @@ class EncodedPairs:
             rows = tokens.table_of(featurizer.encoder_vocabulary.word_row)
             self._lookups["encoder_words"] = (tokens, rows)
         for tag, known in vocabulary.tags.items():
-            column = self._tag_columns(table, tag)
+            column = self._aligned_column(table, tag)
             self._lookups[tag] = (column, column.table_of(_symbol_lookup(known)))
 
         self._spellings = None
@@ -115,18 +89,8 @@ class EncodedPairs:
                 lambda word: [*map(row_of, word[:WORD_CHARACTERS]), *blank[len(word) :]], blank
             )
 
-        # Matching compares strings, not table rows, so that unknown words match only themselves.
-        self._matchers = []
-        if featurizer.match:
-            lemmas = self._tag_columns(table, "lemma") if featurizer.lemmas else tokens
-            self._matchers = [
-                (tokens, _equality_classes(tokens, str)),
-                (tokens, _equality_classes(tokens, str.lower)),
-                (lemmas, _equality_classes(lemmas, str.lower if featurizer.lemmas else _stem)),
-            ]
-
-    def _tag_columns(self, table: pa.Table, tag: str) -> TokenColumns:
-        column = TokenColumns(with_tags(table, tag), tag)
+    def _aligned_column(self, table: pa.Table, tag: str) -> TokenColumns:
+        column = tag_columns(table, tag)
         uneven = np.flatnonzero((column.lengths != self._tokens.lengths).any(axis=0))
         if len(uneven):
             raise InputError(f"Row {uneven[0] + 1} does not have one {tag} tag per token.")
@@ -135,8 +99,45 @@ class EncodedPairs:
     def __len__(self) -> int:
         return self.lengths.shape[1]
 
+    def text(self, side: int, rows: np.ndarray) -> TextBatch:
+        tokens = self._tokens.padded(side, rows, self._max_length)
+        arrays: dict[str, np.ndarray] = {"mask": tokens >= 0}
+        for name, (column, table) in self._lookups.items():
+            arrays[name] = table[column.padded(side, rows, self._max_length)]
+        if self._spellings is not None:
+            distinct, arrays["spelling_rows"] = np.unique(tokens, return_inverse=True)
+            # Few different sizes mean few convolution kernels to compile.
+            filler = np.full(-len(distinct) % _SPELLINGS_STEP, -1)
+            arrays["spellings"] = self._spellings[np.concatenate([distinct, filler])]
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+class EncodedPairs(EncodedTexts):
+    """Pairs, annotated where they lack what the model reads."""
+
+    def __init__(self, table: pa.Table, featurizer: Featurizer) -> None:
+        table = featurizer.annotators.fill(table, featurizer.annotations)
+        super().__init__(table, featurizer)
+        tokens = self._tokens
+        self._trees = TreeColumns(table, self._max_length) if featurizer.trees else None
+        self.texts_without_parse = self._trees.fallbacks if self._trees else 0
+
+        # Matching compares strings, not table rows, so that unknown words match only themselves.
+        self._matchers = []
+        if featurizer.match:
+            lemmas = self._aligned_column(table, "lemma") if featurizer.lemmas else tokens
+            self._matchers = [
+                (tokens, _equality_classes(tokens, str)),
+                (tokens, _equality_classes(tokens, str.lower)),
+                (lemmas, _equality_classes(lemmas, str.lower if featurizer.lemmas else _stem)),
+            ]
+
     def batch(self, rows: np.ndarray) -> PairBatch:
-        a, b = self._text(0, rows), self._text(1, rows)
+        a, b = self.text(0, rows), self.text(1, rows)
+        if self._trees is not None:
+            for side, text in enumerate((a, b)):
+                width = text["mask"].shape[1]
+                text["tree"] = torch.from_numpy(self._trees.padded(side, rows, width))
         if self._matchers:
             classes_a, classes_b = (
                 np.stack(
@@ -151,15 +152,3 @@ class EncodedPairs:
             a["match"] = torch.from_numpy(equal.any(axis=3)).permute(1, 2, 0)
             b["match"] = torch.from_numpy(equal.any(axis=2)).permute(1, 2, 0)
         return PairBatch(a, b)
-
-    def _text(self, side: int, rows: np.ndarray) -> TextBatch:
-        tokens = self._tokens.padded(side, rows, self._max_length)
-        arrays: dict[str, np.ndarray] = {"mask": tokens >= 0}
-        for name, (column, table) in self._lookups.items():
-            arrays[name] = table[column.padded(side, rows, self._max_length)]
-        if self._spellings is not None:
-            distinct, arrays["spelling_rows"] = np.unique(tokens, return_inverse=True)
-            # Few different sizes mean few convolution kernels to compile.
-            filler = np.full(-len(distinct) % _SPELLINGS_STEP, -1)
-            arrays["spellings"] = self._spellings[np.concatenate([distinct, filler])]
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -15,14 +15,14 @@ def similar_length_batches(
 
     Args:
         rows: the rows to batch; ties keep this order.
-        lengths: ``(2, n_rows)``, of every row.
+        lengths: ``(2, n_rows)`` of every pair, or ``(1, n_rows)`` of every single text.
     """
     strip_size = batch_size * max(1, round(math.sqrt(len(rows) / batch_size) / 2))
     rows = rows[np.argsort(lengths[0, rows], kind="stable")]
     batches = []
     for start in range(0, len(rows), strip_size):
         strip = rows[start : start + strip_size]
-        strip = strip[np.argsort(lengths[1, strip], kind="stable")]
+        strip = strip[np.argsort(lengths[-1, strip], kind="stable")]
         batches += np.split(strip, range(batch_size, len(strip), batch_size))
     return batches
 

@@ -1,4 +1,4 @@
-"""The one record schema for pairs of texts."""
+"""The record schemas: for pairs of texts, and for sentences with roles."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -14,13 +14,23 @@ SIDES = ("a", "b")
 
 _STRINGS = List(Value("string"))
 _INTEGERS = List(Value("int32"))
+_TEXT = {"text": Value("string"), "tokens": _STRINGS, "offsets": List(_INTEGERS)}
+_FRAMES = List(List({"role": Value("string"), "start": Value("int32"), "end": Value("int32")}))
 # Each is a pair of columns, such as pos_a and pos_b, and null in rows that lack it.
-_ANNOTATIONS = {"pos": _STRINGS, "lemma": _STRINGS, "ner": _STRINGS, "tree": _INTEGERS}
+_ANNOTATIONS = Features(
+    pos=_STRINGS,
+    lemma=_STRINGS,
+    ner=_STRINGS,
+    dep=List({"head": Value("int32"), "relation": Value("string")}),
+    tree=_INTEGERS,
+    srl=_FRAMES,
+)
+ANNOTATIONS = {field.name: field.type for field in _ANNOTATIONS.arrow_schema}
+ROLE_FEATURES = Features(id=Value("string"), **_TEXT, srl=_FRAMES, group=Value("string"))
 
 
 def pair_features(labels: Sequence[str], annotations: Collection[str] = ()) -> Features:
-    per_text = {"text": Value("string"), "tokens": _STRINGS, "offsets": List(_INTEGERS)}
-    per_text |= {name: kind for name, kind in _ANNOTATIONS.items() if name in annotations}
+    per_text = _TEXT | {name: kind for name, kind in _ANNOTATIONS.items() if name in annotations}
     return Features(
         {"id": Value("string")}
         | {f"{name}_{side}": kind for name, kind in per_text.items() for side in SIDES}

@@ -1,29 +1,69 @@
-"""The protocol by which a model gets tags for raw text, without importing its annotators.
+"""How a model gets annotations for raw text, without importing its annotators.
 
-An annotator is an entry point in the group ``rlnli.annotators``, named after the column that it
-fills. Calling it with no arguments returns a ``Tagger``.
+Annotators are entry points in the group ``rlnli.annotators``. A corpus and a model record, for each
+column, which one filled it and with what models; that entry point is a ``Reopen``. A column with no
+such record may have an entry point of its own name, which returns a ``Tagger``.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 import pyarrow as pa
+from pydantic import TypeAdapter
 
-from rlnli.data.records import SIDES
+from rlnli.data.records import ANNOTATIONS, SIDES
 from rlnli.errors import InputError
 
 _GROUP = "rlnli.annotators"
+_DESCRIPTION_PREFIX = "rlnli annotators: "
+
+Texts = Sequence[Sequence[str]]
+Tagger = Callable[[Texts], list[list[str]]]
 
 
-class Tagger(Protocol):
-    def __call__(self, texts: Sequence[Sequence[str]]) -> list[list[str]]:
-        """Return one tag per token of each text."""
+@dataclass(frozen=True)
+class Provenance:
+    annotator: str  # The entry point.
+    checksum: str  # Of its models.
+    path: str  # Where they were last seen.
 
 
-def has_annotator(tag: str) -> bool:
-    return bool(entry_points(group=_GROUP, name=tag))
+class Annotator(Protocol):
+    def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
+        """Return, by column, one value for each text."""
+
+
+# Takes the records of its columns, and the folder of stanza models that the user named, if any.
+Reopen = Callable[[Mapping[str, Provenance], Path | None], Annotator]
+
+
+def describe_provenance(records: Mapping[str, Provenance]) -> str:
+    """Write records as a data set's description, which stays with it through select and filter."""
+    return _DESCRIPTION_PREFIX + json.dumps(
+        {name: asdict(records[name]) for name in sorted(records)}
+    )
+
+
+def read_provenance(description: str | None) -> dict[str, Provenance]:
+    lines = {
+        line for line in (description or "").split("\n") if line.startswith(_DESCRIPTION_PREFIX)
+    }
+    if len(lines) > 1:
+        raise InputError("The data joins corpora that different annotators annotated.")
+    try:
+        text = lines.pop().removeprefix(_DESCRIPTION_PREFIX) if lines else "{}"
+        return TypeAdapter(dict[str, Provenance]).validate_json(text)
+    except ValueError as error:
+        raise InputError("The data's record of its annotators is damaged.") from error
+
+
+def has_annotator(name: str) -> bool:
+    return bool(entry_points(group=_GROUP, name=name))
 
 
 @cache
@@ -33,24 +73,64 @@ def _tagger(tag: str) -> Tagger:
     return entry_points(group=_GROUP)[tag].load()()
 
 
-def all_rows_have(table: pa.Table, tag: str) -> bool:
-    columns = [f"{tag}_{side}" for side in SIDES]
-    return all(name in table.column_names and table[name].null_count == 0 for name in columns)
+def all_rows_have(table: pa.Table, column: str) -> bool:
+    names = [f"{column}_{side}" for side in SIDES]
+    return all(name in table.column_names and table[name].null_count == 0 for name in names)
 
 
-def with_tags(table: pa.Table, tag: str) -> pa.Table:
-    """Fill in the rows that lack a tag, keeping the tags that were supplied."""
-    if all_rows_have(table, tag):
-        return table
+def texts_lacking(table: pa.Table, column: str) -> dict[tuple[str, ...], None]:
+    """Return the distinct texts of the rows that lack a column, in order."""
+    texts: dict[tuple[str, ...], None] = {}
     for side in SIDES:
-        name = f"{tag}_{side}"
-        tags = [None] * len(table)
+        tokens, name = table[f"tokens_{side}"], f"{column}_{side}"
         if name in table.column_names:
-            tags = table[name].to_pylist()
+            tokens = tokens.filter(table[name].is_null())
+        texts |= dict.fromkeys(map(tuple, tokens.to_pylist()))
+    return texts
+
+
+def filled(table: pa.Table, column: str, values: Mapping[tuple[str, ...], Any]) -> pa.Table:
+    """Give the rows that lack a column their text's value, keeping what was supplied."""
+    for side in SIDES:
+        name, given = f"{column}_{side}", [None] * len(table)
+        if name in table.column_names:
+            given = table[name].to_pylist()
             table = table.drop_columns(name)
-        tokens = table[f"tokens_{side}"].to_pylist()
-        missing = [text for text, given in zip(tokens, tags, strict=True) if given is None]
-        made = iter(_tagger(tag)(missing))
-        filled = [next(made) if given is None else given for given in tags]
-        table = table.append_column(name, pa.array(filled, pa.list_(pa.string())))
+        rows = zip(table[f"tokens_{side}"].to_pylist(), given, strict=True)
+        cells = [values[tuple(text)] if cell is None else cell for text, cell in rows]
+        table = table.append_column(name, pa.array(cells, ANNOTATIONS[column]))
     return table
+
+
+class Annotators:
+    """A model's annotators, each opened when a row first needs it."""
+
+    def __init__(self, records: Mapping[str, Provenance], stanza: Path | None = None) -> None:
+        self._records, self._stanza = records, stanza
+        self._opened: dict[str, Annotator] = {}
+
+    def _open(self, name: str) -> Annotator:
+        if name not in self._opened:
+            if not has_annotator(name):
+                raise InputError(f"This model needs the annotator '{name}'. Install rlnli again.")
+            reopen: Reopen = entry_points(group=_GROUP)[name].load()
+            own = {key: record for key, record in self._records.items() if record.annotator == name}
+            self._opened[name] = reopen(own, self._stanza)
+        return self._opened[name]
+
+    def fill(self, table: pa.Table, columns: Collection[str]) -> pa.Table:
+        """Annotate the rows that lack any of these columns. Trees may stay missing."""
+        by_annotator: dict[str, list[str]] = {}
+        for column in columns:
+            if all_rows_have(table, column):
+                continue
+            if column in self._records:
+                by_annotator.setdefault(self._records[column].annotator, []).append(column)
+            elif column != "tree":
+                texts = list(texts_lacking(table, column))
+                table = filled(table, column, dict(zip(texts, _tagger(column)(texts), strict=True)))
+        for name, own in by_annotator.items():
+            texts = list({text: None for column in own for text in texts_lacking(table, column)})
+            for column, values in self._open(name).annotate(texts, own).items():
+                table = filled(table, column, dict(zip(texts, values, strict=True)))
+        return table

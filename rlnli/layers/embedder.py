@@ -11,7 +11,7 @@ from rlnli.data.vocabulary import PADDING, Vocabulary, symbol_table_size
 from rlnli.layers.sentence_encoder import SentenceEncoder
 from rlnli.settings import EmbedderSettings
 
-TAG_WIDTHS = {"pos": 30, "ner": 10}
+TAG_WIDTHS = {"pos": 30, "ner": 10, "srl": 5}
 _CHARACTER_WIDTH = 16
 _CHARACTER_KERNEL = 5
 
@@ -20,6 +20,7 @@ class Embedded(NamedTuple):
     tokens: Tensor  # (batch, length, width)
     mask: Tensor  # (batch, length)
     sentence: Tensor | None  # (batch, sentence_width), from a transferred encoder
+    tree: Tensor | None = None  # (batch, length, 3), for a model that reads trees
 
 
 class WordVectors(nn.Module):
@@ -116,4 +117,4 @@ class Embedder(nn.Module):
         sentence = None
         if self.transferred is not None:
             sentence = self.transferred(text["encoder_words"], text["mask"])
-        return Embedded(torch.cat(parts, dim=-1), text["mask"], sentence)
+        return Embedded(torch.cat(parts, dim=-1), text["mask"], sentence, text.get("tree"))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 
-def _reverse_order(mask: Tensor) -> Tensor:
+def reverse_order(mask: Tensor) -> Tensor:
     """Return flat indices that reverse each row within its length and leave padding in place."""
     batch, length = mask.shape
     positions = torch.arange(length, device=mask.device)
@@ -12,7 +12,7 @@ def _reverse_order(mask: Tensor) -> Tensor:
     return (order + length * torch.arange(batch, device=mask.device).unsqueeze(1)).flatten()
 
 
-def _reorder(states: Tensor, order: Tensor) -> Tensor:
+def reorder(states: Tensor, order: Tensor) -> Tensor:
     return states.flatten(0, 1).index_select(0, order).view(states.shape)
 
 
@@ -31,7 +31,7 @@ class BiLstm(nn.Module):
 
     def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
         """Return ``(batch, length, 2 * hidden)``. States at padding are finite but meaningless."""
-        order = _reverse_order(mask)
+        order = reverse_order(mask)
         forward, _ = self.left_to_right(inputs)
-        backward, _ = self.right_to_left(_reorder(inputs, order))
-        return torch.cat([forward, _reorder(backward, order)], dim=-1)
+        backward, _ = self.right_to_left(reorder(inputs, order))
+        return torch.cat([forward, reorder(backward, order)], dim=-1)

@@ -1,19 +1,25 @@
 """The registry of models, a file per paper."""
 
 from rlnli.errors import InputError, suggest
-from rlnli.models.base import PairModel
+from rlnli.models.base import Model, PairModel
 from rlnli.models.dman import Dman
 from rlnli.models.esim import Esim
 from rlnli.models.marker import MarkerModel
+from rlnli.models.srl import RoleModel
+from rlnli.models.tree_esim import TreeEsim
 
 MODELS: dict[str, type[PairModel]] = {
     "dman": Dman,
     "esim": Esim,
     "marker": MarkerModel,
+    "tree-esim": TreeEsim,
 }
+NETWORKS: dict[str, type[Model]] = {**MODELS, "srl": RoleModel}
+# Trained apart by one command, and then averaged.
+ENSEMBLES = {"him": ("esim", "tree-esim")}
 
 
-def model_class(name: str) -> type[PairModel]:
-    if name not in MODELS:
-        raise InputError(f"Unknown model '{name}'. {suggest(name, MODELS)}")
-    return MODELS[name]
+def model_class(name: str) -> type[Model]:
+    if name not in NETWORKS:
+        raise InputError(f"Unknown model '{name}'. {suggest(name, [*NETWORKS, *ENSEMBLES])}")
+    return NETWORKS[name]

@@ -1,20 +1,23 @@
-"""What the training loop and the predictor need of a pair model."""
+"""What the training loop and the predictor need of a model."""
 
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
 from rlnli.data.batches import PairBatch
+from rlnli.errors import InputError
 from rlnli.layers.embedder import Embedded, Embedder, WordVectors
 from rlnli.settings import EmbedderSettings, ModelSettings
 
 
-class PairModel(nn.Module):
-    """Scores the labels of a pair. It knows no loss."""
+class Model(nn.Module):
+    """A network around the one embedder. It knows no loss."""
 
     Settings: ClassVar[type[ModelSettings]]
     # Dotted keys by preset name. Every model has "default" and "paper".
     presets: ClassVar[dict[str, dict[str, Any]]]
+    selectable: ClassVar[tuple[str, ...]]  # The values that the key "select" may take.
+    reads_trees: ClassVar[bool] = False
 
     def __init__(self, settings: Any, embedder: Embedder, n_labels: int) -> None:
         super().__init__()
@@ -24,6 +27,10 @@ class PairModel(nn.Module):
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
         """Raise ``InputError`` for settings that are valid alone but not together."""
+        if has_encoder:
+            raise InputError(
+                "This model does not read an encoder. Use --model dman, or drop --encoder."
+            )
 
     def at_step(self, step: int) -> None:
         """Follow any schedule of the model's own. Called before each update."""
@@ -33,6 +40,12 @@ class PairModel(nn.Module):
         tables = (module for module in self.modules() if isinstance(module, WordVectors))
         in_tables = sum(table.numel() for words in tables for table in words.parameters())
         return sum(parameter.numel() for parameter in self.parameters()) - in_tables
+
+
+class PairModel(Model):
+    """Scores the labels of a pair."""
+
+    selectable = ("accuracy", "macro_f1")
 
     def score(self, a: Embedded, b: Embedded) -> Tensor:
         """Return logits, ``(batch, n_labels)``."""

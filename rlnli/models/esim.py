@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from rlnli.errors import InputError
 from rlnli.layers.attention import EnhancedProjection, align
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
@@ -13,7 +12,7 @@ from rlnli.layers.masking import masked_max, masked_mean
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
-from rlnli.settings import EmbedderSettings, ModelSettings
+from rlnli.settings import ModelSettings
 
 
 class Esim(PairModel):
@@ -44,11 +43,6 @@ class Esim(PairModel):
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
         self.summarise = nn.Linear(8 * hidden, hidden)
         self.classify = nn.Linear(hidden, n_labels)
-
-    @classmethod
-    def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
-        if has_encoder:
-            raise InputError("esim does not read an encoder. Use --model dman, or drop --encoder.")
 
     def score(self, a: Embedded, b: Embedded) -> Tensor:
         states_a = self.encode(self.dropout(a.tokens), a.mask)  # (batch, m, 2d)

@@ -46,7 +46,8 @@ class MarkerModel(PairModel):
 
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
-        if has_encoder or embedder.characters or embedder.match or embedder.pos or embedder.ner:
+        tags = embedder.pos or embedder.ner or embedder.srl
+        if has_encoder or embedder.characters or embedder.match or tags:
             raise InputError(
                 "The marker encoder reads words alone: no characters, match flags, tags or encoder."
             )

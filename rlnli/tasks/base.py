@@ -11,6 +11,8 @@ from rlnli.objectives.pair import Loss
 
 class Task(Protocol):
     labels: list[str]
+    metric_names: tuple[str, ...]  # The dev metrics that get a curve.
+    counts: dict[str, int]  # What was trained on, skipped or cut.
 
     def batches(self, epoch: int) -> list[np.ndarray]:
         """Return the rows of each batch: as many batches every epoch, and no global randomness."""

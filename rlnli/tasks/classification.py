@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 
 class PairClassification:
+    metric_names: tuple[str, ...] = ("accuracy", "macro_f1", "jsd", "kl", "ece")
+
     def __init__(
         self,
         train: pa.Table,
@@ -48,6 +50,14 @@ class PairClassification:
             "votes. Skipped {train_rows_skipped:,} with no gold label; cut {texts_cut:,} texts to "
             "max_length.".format_map(self.counts)
         )
+        if featurizer.trees:
+            unparsed = self._train.texts_without_parse + self._dev.texts_without_parse
+            self.counts["texts_without_parse"] = unparsed
+            if unparsed:
+                logger.warning(
+                    f"{unparsed:,} texts have no parse and get the full binary tree. To parse "
+                    "them: rlnli annotate CORPUS --with tree"
+                )
 
     def batches(self, epoch: int) -> list[np.ndarray]:
         return epoch_batches(

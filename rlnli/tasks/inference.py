@@ -1,20 +1,30 @@
 """Running a pair model over many rows."""
 
+from contextlib import AbstractContextManager
+
 import numpy as np
 import torch
 from torch import nn
 
-from rlnli.data.batches import EncodedPairs, PairBatch
+from rlnli.data.batches import EncodedPairs, PairBatch, TextBatch
 from rlnli.data.bucketing import similar_length_batches
 
 _BATCH_SIZE = 128
 
 
-def batch_for(network: nn.Module, pairs: EncodedPairs, rows: np.ndarray) -> PairBatch:
-    """Return a batch on the network's device."""
+def on_device_of(network: nn.Module, text: TextBatch) -> TextBatch:
     device = next(network.parameters()).device
-    a, b = ({name: value.to(device) for name, value in text.items()} for text in pairs.batch(rows))
-    return PairBatch(a, b)
+    return {name: value.to(device) for name, value in text.items()}
+
+
+def batch_for(network: nn.Module, pairs: EncodedPairs, rows: np.ndarray) -> PairBatch:
+    a, b = pairs.batch(rows)
+    return PairBatch(on_device_of(network, a), on_device_of(network, b))
+
+
+def exact_inference() -> AbstractContextManager[None]:
+    """Keep cuDNN from rounding to TF32, under which a row's scores vary with its batch."""
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
 
 
 @torch.no_grad()
@@ -23,8 +33,7 @@ def predict_probabilities(network: nn.Module, pairs: EncodedPairs, n_labels: int
     network.eval()
     probabilities = np.empty((len(pairs), n_labels))
     for rows in similar_length_batches(np.arange(len(pairs)), pairs.lengths, _BATCH_SIZE):
-        # cuDNN would round to TF32, and a row's scores would then vary with its batch.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with exact_inference():
             log_probabilities = network(batch_for(network, pairs, rows))
         probabilities[rows] = log_probabilities.cpu().double().softmax(dim=-1).numpy()
     return probabilities

@@ -14,7 +14,6 @@ from torch.utils.tensorboard.summary import hparams
 
 from rlnli.metrics import Report
 
-_DEV_METRICS = ("accuracy", "macro_f1", "jsd", "kl", "ece")
 _MOST_LABELS_WITH_COUNTS = 12
 _MOST_LABELS_NAMED = 40
 
@@ -40,7 +39,15 @@ def confusion_figure(confusion: np.ndarray, labels: Sequence[str]) -> Figure:
 
 
 class Curves:
-    def __init__(self, folder: Path, *, after_step: int, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        after_step: int,
+        settings: Mapping[str, Any],
+        metric_names: Sequence[str],
+    ) -> None:
+        self._metric_names = metric_names
         # Readers then drop whatever a crashed run logged after its last checkpoint.
         self._writer = SummaryWriter(str(folder), purge_step=after_step + 1, flush_secs=10)
         self._pending: dict[str, list[float]] = defaultdict(list)
@@ -50,7 +57,7 @@ class Curves:
             for key, value in settings.items()
         }
         experiment, start, self._end = hparams(
-            shown, {f"dev/{name}": 0 for name in ("best_score", *_DEV_METRICS)}
+            shown, {f"dev/{name}": 0 for name in ("best_score", *metric_names)}
         )
         self._add_summary(experiment)
         self._add_summary(start)
@@ -73,11 +80,12 @@ class Curves:
         self._pending.clear()
 
     def write_dev(self, step: int, report: Report, labels: Sequence[str], best: float) -> None:
-        for name in _DEV_METRICS:
+        for name in self._metric_names:
             self._writer.add_scalar(f"dev/{name}", report.metrics[name], step)
         self._writer.add_scalar("dev/best_score", best, step)
-        figure = confusion_figure(report.confusion, labels)
-        self._writer.add_figure("dev/confusion_matrix", figure, step, close=False)
+        if report.confusion is not None:
+            figure = confusion_figure(report.confusion, labels)
+            self._writer.add_figure("dev/confusion_matrix", figure, step, close=False)
 
     def flush(self) -> None:
         self._writer.flush()

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from rlnli.config import Config
 from rlnli.errors import InputError
+from rlnli.metrics import headline
 from rlnli.progress import progress_bar
 from rlnli.tasks.base import Task
 from rlnli.training.checkpoint import (
@@ -74,7 +75,12 @@ class Loop:
         progress, config = self._progress, self._config
         first_step = progress.step
         self._folder.mark_unfinished()
-        curves = Curves(self._folder.tensorboard, after_step=first_step, settings=settings)
+        curves = Curves(
+            self._folder.tensorboard,
+            after_step=first_step,
+            settings=settings,
+            metric_names=self._task.metric_names,
+        )
         bar = progress_bar("Training", "batch", total=self._last_step, initial=first_step)
         with closing(curves), bar, _deferred_stop() as stop_asked:
             for rows in self._remaining_batches():
@@ -150,11 +156,10 @@ class Loop:
             curves.write_dev(step, report, self._task.labels, best=max([score, *earlier]))
         with tqdm.external_write_mode():
             logger.info(
-                "Epoch %.3g of %d: dev accuracy %.4f, macro-F1 %.4f",
+                "Epoch %.3g of %d: dev %s",
                 step / self._steps_per_epoch,
                 self._config.epochs,
-                report.metrics["accuracy"],
-                report.metrics["macro_f1"],
+                headline(report.metrics),
             )
         return {"step": step, **report.metrics}, all(score > other for other in earlier)
 

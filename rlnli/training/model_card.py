@@ -5,7 +5,44 @@ from pathlib import Path
 from typing import Any
 
 from rlnli.markdown import escape, table
+from rlnli.models import MODELS
 from rlnli.saved_model import Blueprint
+
+
+def _pair_model(blueprint: Blueprint, metrics: Mapping[str, Any]) -> tuple[str, str, str]:
+    labels = escape(", ".join(blueprint.labels))
+    return (
+        f"It gives a pair of English texts one of these labels: {labels}.",
+        'predict([("A dog runs.", "An animal moves.")])[0].probabilities',
+        f"It reads the first {blueprint.max_length} tokens of each text. Trained on "
+        f"{metrics['train_rows']:,} pairs, {metrics['train_rows_with_several_votes']:,} of them "
+        f"with several votes, and checked on {metrics['dev']['n']:,} dev pairs.",
+    )
+
+
+def _labeller(blueprint: Blueprint, metrics: Mapping[str, Any]) -> tuple[str, str, str]:
+    roles = escape(", ".join(tag.removeprefix("B-") for tag in blueprint.labels[1::2]))
+    return (
+        f"It finds the predicates of an English text, and their spans in these roles: {roles}.",
+        'predict(["A dog chases the ball."])[0].srl',
+        f"It reads a text in windows of {blueprint.max_length} tokens. Trained on "
+        f"{metrics['train_rows']:,} sentences with {metrics['train_predicates']:,} predicates, and "
+        f"checked on {metrics['dev']['n']:,} dev predicates.",
+    )
+
+
+def _annotators(blueprint: Blueprint) -> str:
+    if not blueprint.annotators:
+        return ""
+    rows = [(name, own.annotator, own.checksum) for name, own in blueprint.annotators.items()]
+    return f"""
+## Annotators
+
+It annotates raw text as its corpus was annotated. A role labeller lies in this folder. Stanza's \
+models do not: name their folder with `--stanza`, `RLNLI_STANZA` or `rlnli.load(..., stanza=)`.
+
+{table(["Reads", "From", "Checksum"], rows)}
+"""
 
 
 def model_card(
@@ -15,26 +52,27 @@ def model_card(
     # A model is made to be shared, so its card names no folder of the trainer's.
     shown = {**settings, "vectors": Path(vectors).name if vectors else None}
     dev = metrics["dev"]
+    purpose, call, data = (_pair_model if blueprint.name in MODELS else _labeller)(
+        blueprint, metrics
+    )
     return f"""# An rlnli model: {blueprint.name}
 
-It gives a pair of English texts one of these labels: {escape(", ".join(blueprint.labels))}.
+{purpose}
 
 ```python
 import rlnli
 
 model = rlnli.load("path/to/this/folder")
-print(model.predict([("A dog runs.", "An animal moves.")])[0].probabilities)
+print(model.{call})
 ```
 
 ## Training
 
-Trained on {metrics["train_rows"]:,} pairs, {metrics["train_rows_with_several_votes"]:,} of them \
-with several votes. The weights are those of step {metrics["best_step"]:,}, chosen on \
-{dev["n"]:,} dev pairs, so these scores flatter it a little. It reads the first \
-{blueprint.max_length} tokens of each text.
+{data} The weights are those of step {metrics["best_step"]:,}, which did best there, so these \
+scores flatter it a little.
 
 {table(["Dev metric", "Value"], [(k, f"{v:.4f}") for k, v in dev.items() if isinstance(v, float)])}
-
+{_annotators(blueprint)}
 ## Settings
 
 {table(["Key", "Value"], list(shown.items()))}

@@ -34,6 +34,13 @@ class RunFolder:
         self.metrics = path / "metrics.json"
         self._record = path / "run.json"
 
+    def member(self, name: str) -> "RunFolder":
+        """Return the run of one member of an ensemble. Its curves lie beside the others'."""
+        member = RunFolder(self.path / "members" / name)
+        member.checkpoint = self.checkpoint.parent / name / self.checkpoint.name
+        member.tensorboard = self.tensorboard / name
+        return member
+
     @property
     def started(self) -> bool:
         return self._record.exists()
@@ -55,6 +62,16 @@ class RunFolder:
 
     def stored_settings(self) -> dict[str, Any]:
         return flatten(read_yaml(self.config))
+
+    def require_same_model(self, model: str, preset: str | None) -> str:
+        """Return the preset that the run started with."""
+        record = self.record()
+        if record["model"] != model or preset not in (None, record["preset"]):
+            raise InputError(
+                f"Cannot resume {self.path}: it trains {record['model']} from the "
+                f"{record['preset']} preset."
+            )
+        return record["preset"]
 
     def require_same_settings(self, stored: Config, given: Config) -> None:
         before, now = flatten(stored.model_dump()), flatten(given.model_dump())
@@ -88,20 +105,20 @@ class RunFolder:
         *,
         model: str,
         preset: str,
-        config: Config,
-        encoder: Path | None,
-        fingerprints: Mapping[str, str | None],
+        settings: Mapping[str, Any],
+        encoder: Path | None = None,
+        fingerprints: Mapping[str, str | None] | None = None,
     ) -> None:
         # Paths are stored whole, so that the run resumes from any working directory.
-        settings = config.model_dump()
-        settings["vectors"] = str(Path(config.vectors).absolute()) if config.vectors else None
+        vectors = settings["vectors"]
+        settings = {**settings, "vectors": str(Path(vectors).absolute()) if vectors else None}
         write_text(self.config, yaml.safe_dump(settings, sort_keys=False))
         record = {
             "format_version": FORMAT_VERSION,
             "model": model,
             "preset": preset,
             "encoder": str(encoder.absolute()) if encoder else None,
-            "fingerprints": fingerprints,
+            "fingerprints": fingerprints or {},
             "versions": {name: version(name) for name in ("rlnli", "torch", "nltk")},
         }
         write_json(self._record, record)

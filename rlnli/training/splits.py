@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import zlib
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from datasets import ClassLabel, Dataset
 
 from rlnli.data.records import MAX_LABELS, NO_LABEL, SIDES, check_text
+from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
 
@@ -20,7 +22,8 @@ logger = logging.getLogger(__name__)
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 10_000
 _NO_LABEL_VALUES = (None, "", "-", "-1", NO_LABEL)
 _TEXT_NAMES = {"a": ("text_a", "premise", "sentence1"), "b": ("text_b", "hypothesis", "sentence2")}
-_KEPT = ["group", *(f"{name}_{s}" for name in ("tokens", "pos", "ner", "lemma") for s in SIDES)]
+_PER_TEXT = ("tokens", "pos", "ner", "lemma", "tree", "srl")
+_KEPT = ["group", *(f"{name}_{side}" for name in _PER_TEXT for side in SIDES)]
 
 
 @dataclass(frozen=True)
@@ -28,20 +31,21 @@ class Splits:
     train: pa.Table
     dev: pa.Table
     labels: list[str]
+    annotators: dict[str, Provenance] = field(default_factory=dict)  # By column.
 
-    def fingerprint(self) -> str:
-        """Digest what training reads, however Arrow happens to have chunked it."""
+    def fingerprint(self, annotations: Collection[str] = ()) -> str:
+        """Digest the data, however Arrow has chunked it. Trees and roles count only if read."""
+        unread = {f"{n}_{side}" for n in ("tree", "srl") if n not in annotations for side in SIDES}
         digest = hashlib.sha256(repr(self.labels).encode())
         for table in (self.train, self.dev):
-            for name in sorted(set(table.column_names) - {"text_a", "group"}):
+            for name in sorted(set(table.column_names) - {"text_a", "group", *unread}):
                 for start in range(0, len(table), 10_000):
                     digest.update(repr(table[name].slice(start, 10_000).to_pylist()).encode())
         return digest.hexdigest()
 
 
-def _table(dataset: Dataset) -> pa.Table:
-    """Return the columns that training reads, in the order of rows that the data set shows."""
-    names = ["label", "votes", *_KEPT, *(name for names in _TEXT_NAMES.values() for name in names)]
+def table_of(dataset: Dataset, names: Sequence[str]) -> pa.Table:
+    """Return those of the columns that it has, in the order of rows that the data set shows."""
     dataset = dataset.select_columns([name for name in names if name in dataset.column_names])
     # A shuffled data set comes as one Arrow chunk per row, which costs far more than the row.
     pieces = dataset.with_format("arrow").iter(10_000)
@@ -50,7 +54,7 @@ def _table(dataset: Dataset) -> pa.Table:
 
 def _label_values(dataset: Dataset) -> list[Any]:
     """Return each row's label, with NaN, the blank of pandas, as None."""
-    values = _table(dataset.select_columns("label"))["label"].to_pylist()
+    values = table_of(dataset, ["label"])["label"].to_pylist()
     return [value if value == value else None for value in values]
 
 
@@ -97,7 +101,7 @@ def _votes(dataset: Dataset, table: pa.Table, labels: list[str], split: str) -> 
 
 
 def _records(dataset: Dataset, labels: list[str], split: str) -> pa.Table:
-    table = _table(dataset)
+    table = table_of(dataset, ["label", "votes", *_KEPT, *_TEXT_NAMES["a"], *_TEXT_NAMES["b"]])
     present = table.column_names
     columns = {"label": _gold(dataset, labels, split)}
     columns["votes"] = _votes(dataset, table, labels, split)
@@ -115,11 +119,11 @@ def _records(dataset: Dataset, labels: list[str], split: str) -> pa.Table:
     return pa.table(columns | {name: table[name] for name in _KEPT if name in present})
 
 
-def _hold_out(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+def hold_out(
+    table: pa.Table, texts: list[str], *, labelled: np.ndarray
+) -> tuple[pa.Table, pa.Table]:
     """Take whole groups for dev. The seed plays no part, so runs stay comparable."""
-    labelled = table["label"].to_numpy() != NO_LABEL
     wanted = min(max(1, round(_HELD_OUT_SHARE * labelled.sum())), _MOST_HELD_OUT)
-    texts = table["text_a"].to_pylist()
     groups = table["group"].to_pylist() if "group" in table.column_names else texts
     by_group = [group or text for group, text in zip(groups, texts, strict=True)]
     # A few huge groups, such as one or two books, cannot give a small dev split.
@@ -139,15 +143,28 @@ def _require_gold(table: pa.Table, split: str) -> pa.Table:
     return table
 
 
+def require_dataset(dataset: object, split: str) -> None:
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"{split} must be a datasets.Dataset, not {type(dataset).__name__}.")
+
+
 def make_splits(train: Dataset, dev: Dataset | None) -> Splits:
     for split, dataset in (("train", train), ("dev", train if dev is None else dev)):
-        if not isinstance(dataset, Dataset):
-            raise InputError(f"{split} must be a datasets.Dataset, not {type(dataset).__name__}.")
+        require_dataset(dataset, split)
+        if "srl" in dataset.column_names:
+            raise InputError(f"{split} holds sentences with roles, which train --model srl.")
         if "label" not in dataset.column_names or not len(dataset):
             raise InputError(f"{split} needs rows, and a column named label.")
     labels = _label_names(train)
     if not 2 <= len(labels) <= MAX_LABELS:
         raise InputError(f"Training needs 2 to {MAX_LABELS:,} labels, and has {len(labels):,}.")
     table = _require_gold(_records(train, labels, "train"), "train")
-    table, dev_table = _hold_out(table) if dev is None else (table, _records(dev, labels, "dev"))
-    return Splits(_require_gold(table, "train"), _require_gold(dev_table, "dev"), labels)
+    if dev is None:
+        labelled = table["label"].to_numpy() != NO_LABEL
+        table, dev_table = hold_out(table, table["text_a"].to_pylist(), labelled=labelled)
+    else:
+        dev_table = _records(dev, labels, "dev")
+    annotators = read_provenance(train.info.description)
+    return Splits(
+        _require_gold(table, "train"), _require_gold(dev_table, "dev"), labels, annotators
+    )

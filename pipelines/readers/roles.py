@@ -1,0 +1,170 @@
+"""Sentences with semantic roles: bracket columns, or Universal Propositions' head words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from annotators.head_spans import expand_heads
+from pipelines.readers.conll import CONLLU_FIELDS, Block, conllu_sentence, read_blocks
+from pipelines.readers.parses import ESCAPES
+from rlnli.data.roles import PREDICATE, Frame, Span, predicate_of
+from rlnli.data.tokenizer import straighten
+from rlnli.errors import InputError
+from rlnli.files import Source
+
+_CELL = re.compile(r"((?:\([^()*\s]+)*)\*(\)*)")
+_SHORT_ROLE = re.compile(r"^([CR]-)?A(?=[0-9AM](-|$))")  # CoNLL-2005's A0 and AM-TMP.
+# CoNLL-2012 and PropBank begin: document, part or sentence, word number, word, POS, parse bit.
+_NUMBER_COLUMN, _WORD_COLUMN, _PARSE_COLUMN = 2, 3, 5
+
+WITHOUT_PREDICATE = "role columns with no V span"
+NESTED = "spans inside another span"
+UNANNOTATED = "sentences marked as not annotated"
+
+
+class RoleSentence(NamedTuple):
+    place: str
+    id: str | None
+    group: str | None  # The document.
+    tokens: list[str]
+    frames: list[Frame]
+
+    def record(self, default_id: str) -> dict[str, Any]:
+        starts = accumulate((len(token) + 1 for token in self.tokens), initial=0)
+        offsets = [(start, start + len(t)) for start, t in zip(starts, self.tokens, strict=False)]
+        return {
+            "id": self.id or default_id,
+            "text": " ".join(self.tokens),
+            "tokens": self.tokens,
+            "offsets": offsets,
+            "srl": sorted(self.frames, key=predicate_of),
+            "group": self.group,
+        }
+
+
+def _token(word: str) -> str:
+    """Spell a treebank's word as the tokeniser would."""
+    word = word[1:] if word in ("/.", "/?", "/-") else word  # OntoNotes' speech.
+    return straighten(ESCAPES.get(word, word))
+
+
+def _role(name: str) -> str:
+    return _SHORT_ROLE.sub(r"\1ARG", name.upper())
+
+
+def _bracket_spans(cells: Sequence[str], block: Block, notes: Counter[str]) -> Frame:
+    spans: Frame = []
+    depth = 0
+    for row, cell in enumerate(cells):
+        parts = _CELL.fullmatch(cell)
+        if not parts:
+            raise InputError(
+                f"{block.place(row)}: expected a role such as (ARG0*, * or *), got '{cell:.30}'."
+            )
+        for name in parts[1].split("(")[1:]:
+            if depth:
+                notes[NESTED] += 1
+            else:
+                spans.append(Span(role=_role(name), start=row, end=row))
+            depth += 1
+        if depth:
+            spans[-1]["end"] = row + 1
+        depth -= len(parts[2])
+        if depth < 0:
+            raise InputError(f"{block.place(row)}: '{cell}' closes a span that is not open.")
+    if depth:
+        raise InputError(f"{block.place(spans[-1]['start'])}: this span is never closed.")
+    return spans
+
+
+def _of_brackets(block: Block, notes: Counter[str]) -> RoleSentence:
+    rows = [line.split() for _, line in block.lines]
+    for row, fields in enumerate(rows):
+        if len(fields) != len(rows[0]):
+            raise InputError(
+                f"{block.place(row)}: {len(fields)} columns, and the sentence's first line has "
+                f"{len(rows[0])}. A blank line must follow each sentence."
+            )
+    columns = list(zip(*rows, strict=True))
+    is_ontonotes = len(columns) > _PARSE_COLUMN and all(map(str.isdigit, columns[_NUMBER_COLUMN]))
+    words = columns[_WORD_COLUMN if is_ontonotes else 0]
+    if len(columns) < 2 or (not is_ontonotes and _CELL.fullmatch(columns[1][0]) and "-" in words):
+        raise InputError(
+            f"{block.place()}: expected a word, its predicate or '-', and a column of roles for "
+            "each predicate. CoNLL-2005's .props files need their words pasted in front."
+        )
+    if is_ontonotes and set(words) == {"[WORD]"}:
+        raise InputError(f"{block.place()}: a skeleton file. Fill in its words from the treebank.")
+
+    def is_brackets(column: Sequence[str]) -> bool:
+        return any("*" in cell or re.fullmatch(r"\([A-Z_]+\)", cell) for cell in column)
+
+    # Roles are the last run of bracket columns, before any coreference column. Parse bits and
+    # entities are brackets too, so the run begins after the predicates' column, with its dashes.
+    first = last = len(columns) - (is_ontonotes and not is_brackets(columns[-1]))
+    floor = _PARSE_COLUMN + 3 if is_ontonotes else 2
+    while first > floor and is_brackets(columns[first - 1]) and "-" not in columns[first - 1]:
+        first -= 1
+    if is_ontonotes and last < len(columns) and first < last:
+        first += 1  # CoNLL-2012 has its entities right before the roles.
+
+    frames = []
+    for cells in columns[first:last]:
+        spans = _bracket_spans(cells, block, notes)
+        predicates = [span for span in spans if span["role"] == PREDICATE]
+        for continuation in predicates[1:]:
+            continuation["role"] = f"C-{PREDICATE}"
+        if predicates:
+            frames.append(spans)
+        else:
+            notes[WITHOUT_PREDICATE] += 1
+    document = columns[0][0] if is_ontonotes else None
+    return RoleSentence(block.place(), None, document, list(map(_token, words)), frames)
+
+
+def _of_head_words(block: Block, document: str | None, notes: Counter[str]) -> RoleSentence | None:
+    sentence = conllu_sentence(block)
+    if sentence.comments.get("propbank") == "no-up":
+        notes[UNANNOTATED] += 1
+        return None
+    further = sentence.further_fields
+    if not further[0] or len(set(map(len, further))) > 1:
+        raise InputError(
+            f"{sentence.place}: after CoNLL-U's {CONLLU_FIELDS} columns, each word needs its "
+            "roleset or '_', and then a role or '_' for each predicate of the sentence."
+        )
+    frames = []
+    for column in list(zip(*further, strict=True))[1:]:
+        roles = {index: _role(cell) for index, cell in enumerate(column) if cell not in ("_", "")}
+        predicates = [index for index, role in roles.items() if role == PREDICATE]
+        roles |= dict.fromkeys(predicates[1:], f"C-{PREDICATE}")
+        if predicates:
+            frames.append(expand_heads(sentence.words, roles))
+        elif roles:
+            notes[WITHOUT_PREDICATE] += 1
+    tokens = [_token(word.text) for word in sentence.words]
+    return RoleSentence(sentence.place, sentence.comments.get("sent_id"), document, tokens, frames)
+
+
+def _is_conllu(block: Block) -> bool:
+    fields = block.lines[0][1].split()
+    return (
+        len(fields) >= CONLLU_FIELDS
+        and bool(re.fullmatch(r"1(-\d+)?", fields[0]))
+        and "_" in fields
+    )
+
+
+def read_roles(source: Source, encoding: str, notes: Counter[str]) -> Iterator[RoleSentence]:
+    """Read a file in any of the layouts. ``notes`` counts what cannot be used."""
+    document = None
+    for block in read_blocks(source, encoding):
+        if not _is_conllu(block):
+            yield _of_brackets(block, notes)
+            continue
+        starts = [line.partition("=")[2].strip() for line in block.comments if "newdoc" in line[:6]]
+        document = starts[0] if starts else document
+        if sentence := _of_head_words(block, document, notes):
+            yield sentence

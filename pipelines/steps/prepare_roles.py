@@ -1,0 +1,94 @@
+"""``rlnli prepare --task srl``: files of sentences with roles, into a corpus."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pipelines.corpus import describe_corpus, write_corpus
+from pipelines.downloads import ROLE_CORPORA, fetch
+from pipelines.readers.roles import RoleSentence, read_roles
+from pipelines.splitting import check_split, parse_shares, split_groups
+from rlnli.data.records import ROLE_FEATURES
+from rlnli.errors import InputError
+from rlnli.files import plain_name, require_file, require_vacant
+
+
+def role_files(path: Path) -> list[Path]:
+    """OntoNotes and PropBank keep a file per document, in a tree of folders."""
+    if not path.is_dir():
+        require_file(path)
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file() and plain_name(file).suffix.lower().endswith(("conll", ".conllu"))
+    ]
+    if not files:
+        raise InputError(f"{path} holds no .conll, .gold_conll or .conllu files.")
+    return files
+
+
+def _group(sentence: RoleSentence) -> str:
+    return sentence.group or " ".join(sentence.tokens).lower()
+
+
+@dataclass
+class PrepareRoles:
+    out: Path
+    name: str | None
+    files: dict[str, list[Path]]  # By split.
+    encoding: str = "utf-8"
+    split: str | None = None
+    seed: int = 0
+
+    def check(self) -> None:
+        given = [split for split, paths in self.files.items() if paths]
+        if bool(self.name) == bool(given) or (self.name and self.name not in ROLE_CORPORA):
+            raise InputError(
+                f"With --task srl, name {', '.join(ROLE_CORPORA)}, or else give files with "
+                "--train, --dev and --test."
+            )
+        for path in (path for split in given for path in self.files[split]):
+            role_files(path)
+        check_split(self.split, list(ROLE_CORPORA[self.name]) if self.name else given)
+
+    def run(self) -> Iterator[str]:
+        require_vacant(self.out)
+        if self.name:
+            self.files = {split: [fetch(file)] for split, file in ROLE_CORPORA[self.name].items()}
+        placed: dict[str, str] = {}
+        if self.split:
+            sizes = Counter(_group(sentence) for _, sentence in self._read("train", Counter()))
+            placed = split_groups(sizes, parse_shares(self.split), self.seed)
+        notes: dict[str, Counter[str]] = defaultdict(Counter)
+
+        def records() -> Iterator[tuple[str, dict[str, Any]]]:
+            for split in self.files:
+                for default_id, sentence in self._read(split, notes[split]):
+                    own = placed[_group(sentence)] if placed and split == "train" else split
+                    yield own, sentence.record(default_id)
+
+        sources = [
+            f"{split}: {plain_name(path).name}"
+            for split in self.files
+            for path in self.files[split]
+        ]
+        record = write_corpus(
+            self.out, records(), features=ROLE_FEATURES, sources=sources, notes=notes
+        )
+        yield from describe_corpus(self.out, record)
+
+    def _read(self, split: str, notes: Counter[str]) -> Iterator[tuple[str, RoleSentence]]:
+        for path in self.files[split]:
+            predicates = 0
+            for file in role_files(path):
+                for number, sentence in enumerate(read_roles(file, self.encoding, notes), start=1):
+                    predicates += len(sentence.frames)
+                    yield f"{plain_name(file).name}:{number}", sentence
+            if not predicates:
+                raise InputError(
+                    f"{path} has no predicate. It needs role columns such as (ARG0* *) (V*), or "
+                    "those of Universal Propositions."
+                )

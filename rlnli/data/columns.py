@@ -1,0 +1,105 @@
+"""Per-token columns of a table as flat arrays, from which a batch is a few look-ups."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rlnli.data.records import SIDES
+from rlnli.data.roles import frame_fault, richest
+from rlnli.data.trees import branches, full_binary_tree
+from rlnli.data.vocabulary import PADDING
+from rlnli.errors import InputError
+
+_STRINGS = pa.list_(pa.string())
+
+
+def _padded(items: np.ndarray, starts: np.ndarray, lengths: np.ndarray, width: int) -> np.ndarray:
+    """Cut a run of ``items`` for each row, and fill up to ``width`` with -1."""
+    positions = np.arange(width)
+    real = positions < lengths[:, None]
+    padded = np.full((*real.shape, *items.shape[1:]), -1)
+    padded[real] = items[(starts[:, None] + positions)[real]]
+    return padded
+
+
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    return lengths.cumsum().reshape(lengths.shape) - lengths
+
+
+class TokenColumns:
+    """A column of strings, for both sides if the rows are pairs, as indices into its values."""
+
+    def __init__(self, table: pa.Table, name: str) -> None:
+        names = [name] if name in table.column_names else [f"{name}_{side}" for side in SIDES]
+        column = pa.chunked_array([part for name in names for part in table[name].chunks], _STRINGS)
+        tokens = pc.list_flatten(column)
+        distinct = pc.unique(tokens)
+        self.values: list[str] = distinct.to_pylist()
+        self.indices = pc.index_in(tokens, distinct).to_numpy()
+        lengths = pc.list_value_length(column).to_numpy().astype(np.int64)
+        self.lengths = lengths.reshape(len(names), -1)  # (side, row)
+        self._starts = _starts(self.lengths)
+
+    def counts(self) -> dict[str, int]:
+        return dict(zip(self.values, np.bincount(self.indices).tolist(), strict=True))
+
+    def table_of(self, feature: Callable[[str], object], padding: object = PADDING) -> np.ndarray:
+        """Return a feature of each distinct value, then a last row that index -1 pads with."""
+        return np.array([*map(feature, self.values), padding], dtype=np.int64)
+
+    def padded(self, side: int, rows: np.ndarray, max_length: int) -> np.ndarray:
+        """Return ``(len(rows), length)`` indices, -1 at padding, at least one column wide."""
+        lengths = np.minimum(self.lengths[side, rows], max_length)
+        return _padded(self.indices, self._starts[side, rows], lengths, max(1, lengths.max()))
+
+
+def _cells(table: pa.Table, name: str, side: str) -> Iterator[tuple[int, int, Any]]:
+    """Yield each row's number, its count of tokens and its annotation, or None for that."""
+    lengths = pc.list_value_length(table[f"tokens_{side}"]).to_pylist()
+    if f"{name}_{side}" not in table.column_names:
+        cells: Iterator[Any] = iter([None] * len(table))
+    else:
+        batches = table.select([f"{name}_{side}"]).to_batches(max_chunksize=4096)
+        cells = (cell for batch in batches for cell in batch[0].to_pylist())
+    return zip(range(1, len(table) + 1), lengths, cells, strict=True)
+
+
+def tag_columns(table: pa.Table, tag: str) -> TokenColumns:
+    """Read a column that every row has. Of roles, a text's richest frame is read."""
+    if tag != "srl":
+        return TokenColumns(table, tag)
+
+    def tags(side: str) -> Iterator[list[str]]:
+        for row, length, frames in _cells(table, tag, side):
+            for fault in filter(None, (frame_fault(frame, length) for frame in frames)):
+                raise InputError(f"Row {row}, srl_{side}: {fault}.")
+            yield richest(frames, length)
+
+    return TokenColumns(pa.table({f"{tag}_{s}": pa.array(tags(s), _STRINGS) for s in SIDES}), tag)
+
+
+class TreeColumns:
+    """The inner nodes of both sides' trees. A text with no parse gets the full binary tree."""
+
+    def __init__(self, table: pa.Table, max_length: int) -> None:
+        self.fallbacks = 0
+        trees = []
+        for side in SIDES:
+            for row, length, parents in _cells(table, "tree", side):
+                if parents is None:
+                    self.fallbacks += length > 0
+                    parents = full_binary_tree(length)
+                try:
+                    trees.append(branches(tuple(parents), length, max_length))
+                except ValueError as error:
+                    raise InputError(f"Row {row}, tree_{side}: {error}.") from error
+        self._lengths = np.array([len(tree) for tree in trees], np.int64).reshape(len(SIDES), -1)
+        self._starts = _starts(self._lengths)
+        self._nodes = np.fromiter((node for tree in trees for node in tree), (np.int32, 3))
+
+    def padded(self, side: int, rows: np.ndarray, width: int) -> np.ndarray:
+        """Return ``(len(rows), width, 3)``: each inner node's two children and its height."""
+        return _padded(self._nodes, self._starts[side, rows], self._lengths[side, rows], width)

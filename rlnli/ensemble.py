@@ -1,0 +1,67 @@
+"""A model folder that holds other models, and answers with the mean of their probabilities."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rlnli.errors import InputError
+from rlnli.files import read_versioned, write_json, write_text
+from rlnli.markdown import escape, table
+from rlnli.models.base import Model
+from rlnli.saved_model import (
+    DESCRIPTION,
+    ENSEMBLE,
+    FORMAT_VERSION,
+    Blueprint,
+    copy_model,
+    find_model,
+    load_model,
+)
+
+
+class Member(NamedTuple):
+    blueprint: Blueprint
+    network: Model
+    share: float  # Of the mean. An ensemble within an ensemble counts as one model.
+
+
+def load_members(path: Path, share: float = 1.0) -> list[Member]:
+    """Open any model folder. A single model is its own only member."""
+    folder = find_model(path)
+    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
+    if description.get("name") != ENSEMBLE:
+        return [Member(*load_model(folder), share)]
+    count = description.get("members")
+    if not isinstance(count, int) or count < 1:
+        raise InputError(f"{folder / DESCRIPTION} is damaged: it does not count its members.")
+    folders = (folder / "members" / str(number + 1) for number in range(count))
+    return _joined([(part, load_members(part, share / count)) for part in folders])
+
+
+def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
+    first_path, (first, *_) = parts[0]
+    for path, (member, *_) in parts:
+        differing = set(first.blueprint.labels) ^ set(member.blueprint.labels)
+        if differing:
+            raise InputError(
+                f"{first_path} and {path} cannot be averaged: only one of them has the label "
+                f"'{min(differing)}'."
+            )
+    return [member for _, members in parts for member in members]
+
+
+def save_ensemble(folder: Path, sources: Sequence[Path]) -> None:
+    """Copy the models at ``sources`` into a new model folder."""
+    members = _joined([(path, load_members(path, 1 / len(sources))) for path in sources])
+    for number, source in enumerate(sources, start=1):
+        copy_model(source, folder / "members" / str(number))
+    labels = members[0].blueprint.labels
+    rows = [(member.blueprint.name, f"{member.share:.3g}") for member in members]
+    write_text(
+        folder / "README.md",
+        "# An rlnli model: an ensemble\n\nIt averages the probabilities of these models, each of "
+        f"which has a card under `members/`. Open it with `rlnli.load`.\n\n"
+        f"{table(['Model', 'Share'], rows)}\n\nLabels: {escape(', '.join(labels))}.\n",
+    )
+    description = {"name": ENSEMBLE, "labels": labels, "members": len(sources)}
+    write_json(folder / DESCRIPTION, {"format_version": FORMAT_VERSION, **description})

@@ -1,0 +1,51 @@
+"""A trained role labeller that answers for raw text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from rlnli.data.records import check_text
+from rlnli.data.roles import Frame
+from rlnli.data.tagging import Texts
+from rlnli.data.tokenizer import tokenize
+from rlnli.ensemble import Member
+from rlnli.errors import InputError
+from rlnli.models.srl import RoleModel
+from rlnli.tasks.labelling import Voter, label_roles, score_labellers
+
+
+@dataclass(frozen=True)
+class Roles:
+    tokens: list[str]
+    # A list of {"role", "start", "end"} for each predicate, whose own span has the role "V".
+    srl: list[Frame]
+
+
+class Labeller:
+    """Made by ``rlnli.load`` or ``rlnli.train``, from the model ``srl``."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        self._tags = members[0].blueprint.labels
+        self._voters = [
+            Voter(blueprint.featurizer(), network, share)
+            for blueprint, network, share in members
+            if isinstance(network, RoleModel)
+        ]
+
+    def predict(self, texts: Iterable[str]) -> list[Roles]:
+        """Return each text's tokens and frames, in order."""
+        if isinstance(texts, str):
+            raise InputError("Pass a list of texts, such as [text].")
+        numbered = enumerate(texts, start=1)
+        tokens = [list(tokenize(check_text(text, f"Text {n}"))[0]) for n, text in numbered]
+        return list(map(Roles, tokens, frames(self, tokens)))
+
+
+def frames(labeller: Labeller, texts: Texts) -> list[list[Frame]]:
+    """Label texts that are already tokenised."""
+    return label_roles(labeller._voters, labeller._tags, texts)
+
+
+def role_scores(labeller: Labeller, records: pa.Table) -> dict[str, float]:
+    return score_labellers(labeller._voters, labeller._tags, records)

@@ -1,0 +1,60 @@
+"""The tree variant of ESIM: Chen et al., "Enhanced LSTM for Natural Language Inference", 2017."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from rlnli.layers.attention import EnhancedProjection, align
+from rlnli.layers.dropout import Dropout
+from rlnli.layers.embedder import Embedded, Embedder
+from rlnli.layers.masking import masked_max, masked_mean
+from rlnli.layers.tree_lstm import Forest, TreeLstm
+from rlnli.models.base import PairModel
+from rlnli.models.esim import Esim
+from rlnli.settings import ModelSettings
+
+
+def _pool(states: Tensor, mask: Tensor) -> Tensor:
+    """Return ``[mean; max; root]`` of ``(batch, n_nodes, d)`` states that are zero at padding."""
+    roots = (mask.sum(dim=1) - 1).clamp(min=0).view(-1, 1, 1)
+    root = states.take_along_dim(roots, dim=1).squeeze(1)
+    return torch.cat([masked_mean(states, mask), masked_max(states, mask), root], dim=-1)
+
+
+class TreeEsim(PairModel):
+    Settings = ModelSettings
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "default": {"embedder.match": True},
+        "paper": Esim.presets["paper"],
+    }
+    reads_trees = True
+
+    def __init__(self, settings: ModelSettings, embedder: Embedder, n_labels: int) -> None:
+        super().__init__(settings, embedder, n_labels)
+        hidden = settings.hidden
+        self.dropout = Dropout(settings.dropout)
+        self.placeholder = nn.Parameter(0.1 * torch.randn(1, embedder.width))  # An inner "word".
+        self.encode = TreeLstm(input_width=embedder.width, hidden=hidden)
+        self.project = EnhancedProjection(state_width=hidden, output_width=hidden)
+        self.compose = TreeLstm(input_width=hidden, hidden=hidden)
+        self.summarise = nn.Linear(6 * hidden, hidden)
+        self.classify = nn.Linear(hidden, n_labels)
+
+    def count_parameters(self) -> int:
+        return super().count_parameters() - self.placeholder.numel()
+
+    def score(self, a: Embedded, b: Embedded) -> Tensor:
+        assert a.tree is not None and b.tree is not None
+        forest = Forest([a.tree, b.tree], [a.mask, b.mask])
+        mask_a, mask_b = forest.masks
+        # Every batch has its own count of nodes, and bfloat16 would compile kernels for each.
+        with torch.autocast(a.tokens.device.type, enabled=False):
+            words = self.dropout(forest.leaves([a.tokens, b.tokens]))
+            states = self.encode(words, self.placeholder, forest)  # (all_nodes, d)
+            nodes_a, nodes_b = forest.padded(states)  # (batch, 2m - 1, d), (batch, 2n - 1, d)
+            aligned = align(nodes_a @ nodes_b.mT, nodes_a, nodes_b, mask_a=mask_a, mask_b=mask_b)
+            local = self.dropout(self.project(states, forest.flat(aligned)))
+            composed = self.compose(*local.tensor_split([forest.n_leaves]), forest)
+        pooled = torch.cat(list(map(_pool, forest.padded(composed), forest.masks)), dim=-1)
+        return self.classify(self.dropout(self.summarise(self.dropout(pooled)).tanh()))

@@ -1,0 +1,88 @@
+"""Running role labellers over many texts."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from rlnli.data.batches import EncodedTexts, Featurizer
+from rlnli.data.roles import Frame, predicate_of, spans_of
+from rlnli.data.tagging import Texts
+from rlnli.metrics import role_metrics
+from rlnli.models.srl import RoleModel
+from rlnli.tasks.inference import exact_inference, on_device_of
+from rlnli.tasks.viterbi import constrained_decode
+
+_TOKENS_PER_BATCH = 4096
+
+
+class Voter(NamedTuple):
+    """One of the labellers whose probabilities are averaged. All have the same tags."""
+
+    featurizer: Featurizer
+    network: RoleModel
+    share: float = 1.0
+
+
+def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    rows = np.argsort(-lengths, kind="stable")
+    while len(rows):
+        batch, rows = np.split(rows, [max(1, _TOKENS_PER_BATCH // lengths[rows[0]])])
+        yield batch
+
+
+@torch.no_grad()
+def label_roles(
+    voters: Sequence[Voter],
+    tags: Sequence[str],
+    texts: Texts,
+    given: Sequence[Sequence[int]] | None = None,
+) -> list[list[Frame]]:
+    """Return each text's frames, for the ``given`` predicate positions or the detected ones.
+
+    A text longer than ``max_length`` is read in windows of that length, and no span crosses one.
+    """
+    width = min(voter.featurizer.max_length for voter in voters)
+    windows = [(n, start) for n, text in enumerate(texts) for start in range(0, len(text), width)]
+    tokens = [texts[n][start : start + width] for n, start in windows]
+    table = pa.table({"tokens": pa.array(tokens, pa.list_(pa.string()))})
+    encoded = [(EncodedTexts(table, voter.featurizer), voter.network.eval()) for voter in voters]
+    lengths = encoded[0][0].lengths[0]
+    found: list[list[Frame]] = [[] for _ in texts]
+    for rows in _batches(lengths):
+        with exact_inference():
+            readings = [net.read(on_device_of(net, data.text(0, rows))) for data, net in encoded]
+        mask, read = readings[0].mask, list(zip(voters, readings, strict=True))
+        if given is None:
+            chances = [voter.share * reading.detection.sigmoid() for voter, reading in read]
+            predicates = ((torch.stack(chances).sum(dim=0) > 0.5) & mask).nonzero()
+        else:
+            cells = [
+                (row, position - start)
+                for row, (n, start) in enumerate(windows[window] for window in rows)
+                for position in given[n]
+                if start <= position < start + width
+            ]
+            predicates = torch.tensor(cells, dtype=torch.int64, device=mask.device).view(-1, 2)
+        for part in predicates.split(math.ceil(_TOKENS_PER_BATCH / mask.shape[1])):
+            each = [voter.network.label(own, part) + math.log(voter.share) for voter, own in read]
+            scores = torch.stack(each).logsumexp(dim=0).cpu().numpy()
+            in_batch, positions = part.cpu().numpy().T
+            paths = constrained_decode(scores, lengths[rows[in_batch]], positions)
+            for window, path in zip(rows[in_batch], paths.tolist(), strict=True):
+                n, start = windows[window]
+                found[n].append(spans_of([tags[tag] for tag in path], start))
+    return [sorted(frames, key=predicate_of) for frames in found]
+
+
+def score_labellers(
+    voters: Sequence[Voter], tags: Sequence[str], records: pa.Table
+) -> dict[str, float]:
+    texts, gold = records["tokens"].to_pylist(), records["srl"].to_pylist()
+    predicates = [list(map(predicate_of, frames)) for frames in gold]
+    return role_metrics(
+        gold, label_roles(voters, tags, texts, predicates), label_roles(voters, tags, texts)
+    )

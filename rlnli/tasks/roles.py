@@ -1,0 +1,91 @@
+"""Role labelling as a task of the training loop. A row is a sentence, with all its predicates."""
+
+import logging
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import nn
+
+from rlnli.data.batches import EncodedTexts, Featurizer
+from rlnli.data.bucketing import epoch_batches
+from rlnli.data.roles import predicate_of, tags_of
+from rlnli.metrics import Report
+from rlnli.models.srl import RoleModel
+from rlnli.objectives.pair import Loss
+from rlnli.objectives.roles import IGNORED, role_loss
+from rlnli.tasks.inference import on_device_of
+from rlnli.tasks.labelling import Voter, score_labellers
+
+logger = logging.getLogger(__name__)
+
+
+class RoleLabelling:
+    metric_names: tuple[str, ...] = ("f1", "precision", "recall", "f1_detected", "predicate_f1")
+
+    def __init__(
+        self,
+        train: pa.Table,
+        dev: pa.Table,
+        *,
+        labels: list[str],
+        featurizer: Featurizer,
+        batch_size: int,
+        seed: int,
+    ) -> None:
+        self.labels = labels
+        self._dev, self._featurizer = dev, featurizer
+        self._batch_size, self._seed = batch_size, seed
+        self._train = EncodedTexts(train, featurizer)
+        numbers = {tag: number for number, tag in enumerate(labels)}
+        # Of each sentence: every predicate's position, and its tags.
+        self._frames = [
+            [
+                (predicate_of(frame), np.array([numbers[t] for t in tags_of(frame, length)], "i2"))
+                for frame in frames
+                if predicate_of(frame) < length
+            ]
+            for frames, length in zip(train["srl"].to_pylist(), self._train.lengths[0], strict=True)
+        ]
+        self.counts = {
+            "train_rows": len(train),
+            "train_predicates": sum(map(len, self._frames)),
+            "texts_cut": self._train.texts_cut,
+        }
+        logger.info(
+            "Training on {train_rows:,} sentences with {train_predicates:,} predicates; cut "
+            "{texts_cut:,} sentences to max_length.".format_map(self.counts)
+        )
+
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        return epoch_batches(
+            np.arange(len(self._train)),
+            self._train.lengths,
+            batch_size=self._batch_size,
+            seed=self._seed,
+            epoch=epoch,
+        )
+
+    def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
+        text = on_device_of(network, self._train.text(0, rows))
+        mask = text["mask"]
+        frames = [(n, *frame) for n, row in enumerate(rows) for frame in self._frames[row]]
+        tags = np.full((len(frames), mask.shape[1]), IGNORED)
+        for padded, (_, _, own) in zip(tags, frames, strict=True):
+            padded[: len(own)] = own
+        cells = [frame[:2] for frame in frames]
+        predicates = torch.tensor(cells, dtype=torch.int64, device=mask.device).view(-1, 2)
+        is_predicate = torch.zeros_like(mask)
+        is_predicate[predicates.unbind(dim=1)] = True
+        reading, log_probabilities = network(text, predicates)
+        return role_loss(
+            log_probabilities,
+            reading.detection,
+            tags=torch.as_tensor(tags, device=mask.device),
+            is_predicate=is_predicate,
+            mask=mask,
+        )
+
+    def evaluate(self, network: nn.Module) -> Report:
+        assert isinstance(network, RoleModel)
+        return Report(score_labellers([Voter(self._featurizer, network)], self.labels, self._dev))

@@ -1,0 +1,104 @@
+"""A run that trains several models, one after the other, and then averages them."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from rlnli.ensemble import save_ensemble
+from rlnli.files import read_json, replacing_folder, write_json
+from rlnli.metrics import classification_report
+from rlnli.models import ENSEMBLES
+from rlnli.predictor import load, probabilities
+from rlnli.settings import flatten
+from rlnli.tasks.targets import gold_and_votes
+from rlnli.training.plan import Plan, plan_run
+from rlnli.training.run_folder import RunFolder
+from rlnli.training.splits import make_splits
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class EnsemblePlan:
+    model: str
+    folder: RunFolder
+    settings: dict[str, Any]  # As given. Each member lays them over its own preset.
+    members: list[Plan]
+
+    @property
+    def vectors(self) -> str | None:
+        return self.members[0].vectors
+
+    def with_vectors(self, path: Path) -> "EnsemblePlan":
+        return replace(self, members=[member.with_vectors(path) for member in self.members])
+
+    def execute(self, data: Dataset, dev: Dataset | None) -> None:
+        # A fault in the data shows here, before a folder is left behind.
+        splits = make_splits(data, dev)
+        for member in self.members:
+            member.check_inputs(splits)
+        with self.folder.locked():
+            self.folder.mark_unfinished()
+            if not self.folder.started:
+                self.folder.write_start(
+                    model=self.model,
+                    preset=self.members[0].preset,
+                    settings=self.settings | {"vectors": self.vectors},
+                )
+            for number, member in enumerate(self.members, start=1):
+                logger.info("Member %d of %d: %s", number, len(self.members), member.model)
+                member.execute(data, dev)
+            with replacing_folder(self.folder.model) as folder:
+                save_ensemble(folder, [member.folder.path for member in self.members])
+            averaged = probabilities(load(self.folder.path), splits.dev)
+            members = {member.model: read_json(member.folder.metrics) for member in self.members}
+            seconds = sum(own["train_seconds"] for own in members.values())
+            pairs = sum(m["train_pairs_per_second"] * m["train_seconds"] for m in members.values())
+            metrics = {
+                "finished": True,
+                "dev": classification_report(averaged, *gold_and_votes(splits.dev)).metrics,
+                "parameters": sum(own["parameters"] for own in members.values()),
+                "train_seconds": seconds,
+                "train_pairs_per_second": pairs / len(members) / seconds,
+                "members": members,
+            }
+            write_json(self.folder.metrics, metrics)
+
+
+def plan_ensemble(
+    *,
+    model: str,
+    folder: RunFolder,
+    encoder: Path | None,
+    preset: str | None,
+    settings: Mapping[str, Any],
+    resume: bool,
+) -> EnsemblePlan:
+    settings = flatten(settings)
+    stored: dict[str, Any] = {}
+    if resume and folder.started:
+        preset = folder.require_same_model(model, preset)
+        stored = folder.stored_settings() | {"max_steps": None}
+    else:
+        folder.require_new()
+    members = []
+    for name in ENSEMBLES[model]:
+        own = folder.member(name)
+        # One that has started holds its settings itself, and one that has not follows the first.
+        inherited = {} if own.started else stored
+        members.append(
+            plan_run(
+                model=name,
+                folder=own,
+                encoder=encoder,
+                preset=preset,
+                settings=inherited | settings,
+                resume=resume,
+            )
+        )
+    checked = flatten(members[0].config.model_dump())
+    return EnsemblePlan(model, folder, {k: checked[k] for k in settings if k in checked}, members)

@@ -1,0 +1,136 @@
+"""One model's run: checked first, and then carried out."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from torch import Tensor
+
+from rlnli.config import Config, build_config
+from rlnli.errors import InputError
+from rlnli.files import require_file, write_json
+from rlnli.models import MODELS, model_class
+from rlnli.saved_model import save_model
+from rlnli.settings import flatten
+from rlnli.training.assembly import assemble, check_annotations, fingerprint, make_task
+from rlnli.training.loop import Loop
+from rlnli.training.model_card import model_card
+from rlnli.training.precision import training_dtype
+from rlnli.training.role_splits import make_role_splits
+from rlnli.training.run_folder import RunFolder, tensorboard_hint
+from rlnli.training.splits import Splits, make_splits
+from rlnli.training.updater import Updater
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run whose settings and output folder have been checked."""
+
+    model: str
+    preset: str
+    config: Config
+    folder: RunFolder
+    encoder: Path | None
+    resuming: bool
+
+    @property
+    def vectors(self) -> str | None:
+        return self.config.vectors
+
+    def with_vectors(self, path: Path) -> "Plan":
+        return replace(self, config=self.config.model_copy(update={"vectors": str(path)}))
+
+    def check_inputs(self, splits: Splits) -> None:
+        if self.vectors:
+            require_file(Path(self.vectors))
+        check_annotations(self.config, splits)
+
+    def execute(self, data: Dataset, dev: Dataset | None) -> None:
+        splits = (make_splits if self.model in MODELS else make_role_splits)(data, dev)
+        self.check_inputs(splits)
+        _train(self, splits)
+
+
+def plan_run(
+    *,
+    model: str,
+    folder: RunFolder,
+    encoder: Path | None,
+    preset: str | None,
+    settings: Mapping[str, Any],
+    resume: bool,
+) -> Plan:
+    settings = flatten(settings)
+    if settings.get("vectors"):
+        settings["vectors"] = str(Path(str(settings["vectors"])).expanduser())
+    resuming = resume and folder.started
+    if resuming:
+        preset = folder.require_same_model(model, preset)
+        record, stored = folder.record(), folder.stored_settings()
+        # A pause is not kept: resuming without max_steps goes on to the end.
+        config = build_config(model, None, stored | {"max_steps": None}, settings)
+        folder.require_same_settings(build_config(model, None, stored), config)
+        encoder = encoder or (Path(record["encoder"]) if record["encoder"] else None)
+    else:
+        config = build_config(model, preset, settings)
+        folder.require_new()
+    network = model_class(model)
+    network.check(config.model, config.embedder, has_encoder=encoder is not None)
+    if config.select not in network.selectable:
+        raise InputError(f"select={config.select}: {model} has {' and '.join(network.selectable)}.")
+    if model not in MODELS and config.objective.reward != "none":
+        raise InputError(f"objective.reward needs votes on pairs, and {model} has none.")
+    training_dtype(config.precision)
+    return Plan(model, preset or "default", config, folder, encoder, resuming)
+
+
+def _train(plan: Plan, splits: Splits) -> None:
+    config, folder = plan.config, plan.folder
+    torch.manual_seed(config.seed)
+    blueprint, network = assemble(plan.model, config, splits, plan.encoder)
+    transferred = network.embedder.transferred
+    fingerprints = {
+        "data": splits.fingerprint(blueprint.featurizer().annotations),
+        "word vectors": fingerprint(network.embedder.words) if config.vectors else None,
+        "encoder weights": fingerprint(transferred) if transferred is not None else None,
+    }
+    if plan.resuming:
+        folder.require_same_inputs(fingerprints)
+    task = make_task(splits, blueprint, config)
+    dtype = training_dtype(config.precision)
+    updater = Updater(network, config.optimizer, dtype)
+    facts: dict[str, Any] = {
+        "parameters": network.count_parameters(),
+        "device": updater.device.type,
+        "dtype": str(dtype).removeprefix("torch."),
+        **task.counts,
+    }
+    logger.info("{parameters:,} parameters besides words; {dtype} on {device}.".format_map(facts))
+    in_effect = config.model_copy(update={"embedder": blueprint.embedder}).model_dump()
+    shown = {"model": plan.model, "encoder": plan.encoder is not None} | flatten(in_effect)
+
+    def publish(trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
+        metrics = summary | facts
+        weights = network.state_dict() | dict(trained)
+        save_model(folder.model, blueprint, weights, model_card(blueprint, shown, metrics))
+        write_json(folder.metrics, metrics)
+
+    if not plan.resuming:
+        folder.require_new()  # Again: another run may have claimed it while the vectors loaded.
+    with folder.locked():
+        loop = Loop(task, updater, config, folder, publish)
+        folder.write_start(
+            model=plan.model,
+            preset=plan.preset,
+            settings=config.model_dump(),
+            encoder=plan.encoder,
+            fingerprints=fingerprints,
+        )
+        logger.info(tensorboard_hint(folder.tensorboard))
+        loop.run(shown)
