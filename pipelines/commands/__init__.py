@@ -5,7 +5,7 @@ Steps are imported inside the commands, which keeps torch out of ``--help``.
 
 import typer
 
-from pipelines.commands import mine, prepare, scoring, training
+from pipelines.commands import mine, prepare, scoring, stanza, training
 from pipelines.commands.options import WithVoteColumns
 
 app = typer.Typer(
@@ -21,3 +21,5 @@ app.command()(training.pretrain)
 app.command()(training.train)
 app.command(cls=WithVoteColumns)(scoring.evaluate)
 app.command()(scoring.predict)
+app.command()(stanza.download_stanza)
+app.command()(stanza.train_stanza)
