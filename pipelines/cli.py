@@ -16,7 +16,9 @@ from rlnli.errors import InputError
 
 @app.command()
 def run(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="demo, dman or a YAML file.")],
+    recipe: Annotated[
+        str, Argument(metavar="RECIPE", help="demo, dman, dman-paper, stanza-small or a YAML file.")
+    ],
     out: Annotated[Path, Option(metavar="FOLDER", help="Holds each step's output.")],
     assignments: Annotated[
         list[str] | None,
@@ -57,7 +59,7 @@ def _options(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    for package in ("rlnli", "pipelines"):
+    for package in ("rlnli", "annotators", "pipelines"):
         logger = logging.getLogger(package)
         logger.handlers = [logging.StreamHandler()]
         logger.setLevel(logging.INFO)

@@ -17,12 +17,12 @@ from rlnli.errors import InputError
 from rlnli.files import new_folder, read_versioned, recover_folder, write_json, write_text
 
 FORMAT_VERSION = 2
-RECORD = "corpus.json"
+_RECORD = "corpus.json"
 _ROWS_PER_WRITE = 2000
 _SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
 
 
-def _spill(
+def spill(
     records: Iterable[tuple[str, dict[str, Any]]], features: Features, folder: Path
 ) -> DatasetDict:
     """Write records to disk as they come, so that memory does not grow with the corpus."""
@@ -59,7 +59,7 @@ def write_corpus(
     ``notes`` counts by split what was skipped and why. It is read after ``records`` has ended.
     """
     with new_folder(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
-        corpus = _spill(records, features, Path(scratch))
+        corpus = spill(records, features, Path(scratch))
         if not corpus:
             raise InputError("No rows are left to write.")
         statistics = split_statistics if "label" in features else role_statistics
@@ -74,7 +74,7 @@ def write_corpus(
 
 def save_corpus(folder: Path, corpus: DatasetDict, record: Mapping[str, Any]) -> None:
     corpus.save_to_disk(str(folder))
-    write_json(folder / RECORD, {**record, "format_version": FORMAT_VERSION})
+    write_json(folder / _RECORD, {**record, "format_version": FORMAT_VERSION})
     write_text(folder / "README.md", corpus_card(record))
 
 
@@ -100,9 +100,9 @@ def corpus_record(path: Path) -> dict[str, Any]:
     recover_folder(path)
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    if not (path / RECORD).is_file():
+    if not (path / _RECORD).is_file():
         raise InputError(f"{path} is not a corpus. Make one with 'rlnli prepare' or 'rlnli mine'.")
-    return read_versioned(path / RECORD, FORMAT_VERSION)
+    return read_versioned(path / _RECORD, FORMAT_VERSION)
 
 
 def open_corpus(path: Path) -> DatasetDict:

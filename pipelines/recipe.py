@@ -18,7 +18,15 @@ from rlnli.settings import Settings, flatten, read_yaml
 BUILT_IN = Path(__file__).parent / "recipes"
 TRAINING_COMMANDS = ("pretrain", "train")
 _OUTPUT_SUFFIXES = {"evaluate": ".json", "predict": ".jsonl"}
-_COMMANDS = ("prepare", "mine", *TRAINING_COMMANDS, *_OUTPUT_SUFFIXES)
+_COMMANDS = (
+    "prepare",
+    "annotate",
+    "mine",
+    "train-stanza",
+    "ensemble",
+    *TRAINING_COMMANDS,
+    *_OUTPUT_SUFFIXES,
+)
 
 Value = str | int | float | bool | list[str] | None
 
@@ -32,6 +40,7 @@ class _Fallback(Settings):
 
 class _RecipeFile(Settings):
     inputs: dict[str, Value | _Fallback] = {}  # noqa: RUF012
+    notes: list[str] = []  # noqa: RUF012
     steps: dict[str, dict[str, Any]]
 
 
@@ -138,6 +147,10 @@ def _takers(key: str, commands: Mapping[str, str]) -> tuple[list[str], str]:
         return [step], rest
     kinds = ("train",) if dot else TRAINING_COMMANDS
     return [name for name, command in commands.items() if command in kinds], key
+
+
+def recipe_notes(recipe: str) -> list[str]:
+    return _read(recipe)[1].notes
 
 
 def load_recipe(recipe: str, assignments: Mapping[str, Any]) -> list[StepSpec]:

@@ -14,6 +14,7 @@ def progress_bar(
     *,
     total: int | None = None,
     initial: int = 0,
+    hidden: bool = False,
 ) -> tqdm:
     """Show time left: live on a terminal, and twice a minute in a log file."""
     interval = 0.2 if sys.stderr.isatty() else 30.0
@@ -23,6 +24,7 @@ def progress_bar(
         unit=unit,
         total=total,
         initial=initial,
+        disable=hidden,
         mininterval=interval,
         maxinterval=max(interval, 10.0),
         smoothing=0.02,

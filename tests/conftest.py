@@ -33,7 +33,7 @@ def cli(capsys):
         return output
 
     yield run
-    for package in ("rlnli", "pipelines"):
+    for package in ("rlnli", "annotators", "pipelines"):
         logging.getLogger(package).handlers.clear()
 
 

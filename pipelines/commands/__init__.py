@@ -5,7 +5,7 @@ Steps are imported inside the commands, which keeps torch out of ``--help``.
 
 import typer
 
-from pipelines.commands import mine, prepare, scoring, stanza, training
+from pipelines.commands import annotate, mine, prepare, scoring, stanza, training
 from pipelines.commands.options import WithVoteColumns
 
 app = typer.Typer(
@@ -16,10 +16,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(cls=WithVoteColumns)(prepare.prepare)
+app.command()(annotate.annotate)
 app.command()(mine.mine)
 app.command()(training.pretrain)
 app.command()(training.train)
+app.command()(training.ensemble)
 app.command(cls=WithVoteColumns)(scoring.evaluate)
 app.command()(scoring.predict)
-app.command()(stanza.download_stanza)
-app.command()(stanza.train_stanza)
+app.command("download-stanza")(stanza.download_stanza)
+app.command("train-stanza")(stanza.train_stanza)

@@ -20,6 +20,11 @@ from pipelines.commands.options import (
 )
 from pipelines.steps import Step
 
+MovedStanza = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="The stanza models that the model reads from, if they moved."),
+]
+
 
 def evaluate(
     model: Model,
@@ -33,6 +38,7 @@ def evaluate(
     label_map: LabelMap = None,
     ignore_label: IgnoreLabel = None,
     encoding: Encoding = "utf-8",
+    stanza: MovedStanza = None,
 ) -> Step:
     """Score a model against gold labels and votes."""
     from pipelines.steps.evaluate import Evaluate
@@ -40,7 +46,7 @@ def evaluate(
     options = read_options(
         encoding, (label_map, ignore_label), text_a=text_a, text_b=text_b, label=label, votes=votes
     )
-    return Evaluate(model, data, options, split, as_json)
+    return Evaluate(model, data, options, split, as_json, stanza)
 
 
 def predict(
@@ -53,9 +59,10 @@ def predict(
     text_b: TextB = None,
     id_column: Id = None,
     encoding: Encoding = "utf-8",
+    stanza: MovedStanza = None,
 ) -> Step:
     """Print each pair's label and probabilities as JSON Lines, in order."""
     from pipelines.steps.predict import Predict
 
     options = read_options(encoding, None, text_a=text_a, text_b=text_b, id=id_column)
-    return Predict(model, data, options, split, premise, hypothesis)
+    return Predict(model, data, options, split, premise, hypothesis, stanza)

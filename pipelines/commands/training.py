@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from pipelines.commands.options import (
     Assignments,
@@ -33,7 +33,7 @@ def pretrain(
 
 def train(
     corpus: Corpus,
-    model: Annotated[str, Option(metavar="NAME", help="dman or esim.")],
+    model: Annotated[str, Option(metavar="NAME", help="dman, esim, tree-esim, him or srl.")],
     out: RunOut,
     settings: Assignments = None,
     encoder: Annotated[Path | None, Option(metavar="RUN", help="A run of pretrain.")] = None,
@@ -41,7 +41,17 @@ def train(
     config: ConfigFile = None,
     resume: Resume = False,
 ) -> Step:
-    """Train a matcher on a corpus."""
+    """Train a matcher, or the role labeller, on a corpus."""
     from pipelines.steps.train import Train
 
     return Train(out, corpus, model, read_settings(config, settings), encoder, preset, resume)
+
+
+def ensemble(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs with the same labels.")],
+    out: RunOut,
+) -> Step:
+    """Join trained models into one that averages their probabilities."""
+    from pipelines.steps.ensemble import Ensemble
+
+    return Ensemble(out, runs)

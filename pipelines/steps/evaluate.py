@@ -9,21 +9,26 @@ import numpy as np
 
 from pipelines.readers.labels import NONE, LabelRules, LabelSet
 from pipelines.readers.pairs import ReadOptions
-from pipelines.steps.scoring import corpus_chunks, corpus_split, file_chunks
+from pipelines.steps.scoring import corpus_chunks, corpus_split, file_chunks, role_records
 from rlnli.data.records import NO_LABEL
 from rlnli.errors import InputError
+from rlnli.labeller import Labeller, role_scores
 from rlnli.metrics import classification_report
-from rlnli.predictor import load, probabilities
+from rlnli.predictor import Predictor, load, probabilities
 from rlnli.tasks.targets import gold_and_votes
 
 _MEANINGS = {
     "n": "rows with a gold label",
     "skipped": "rows without one",
-    "accuracy": "",
-    "macro_f1": "",
     "jsd": "Jensen-Shannon distance from the votes",
     "kl": "KL(votes || model), in nats",
     "ece": "calibration error against the gold label",
+}
+_ROLE_MEANINGS = {
+    "n": "gold predicates",
+    "precision": "of exact spans, given the gold predicates",
+    "f1_detected": "the same F1, given the predicates that the model detects",
+    "predicate_f1": "of detecting them",
 }
 
 
@@ -53,19 +58,39 @@ class Evaluate:
     options: ReadOptions
     split: str | None = None
     as_json: bool = False
+    stanza: Path | None = None
 
     def check(self) -> None:
         """Nothing to do: the model and the data may be an earlier step's outputs."""
 
     def run(self) -> Iterator[str]:
-        predictor = load(self.model)
+        model = load(self.model, stanza=self.stanza)
+        if isinstance(model, Labeller):
+            metrics, meanings = self._score_roles(model), _ROLE_MEANINGS
+        else:
+            metrics, meanings = self._score_pairs(model), _MEANINGS
+        if self.as_json:
+            yield json.dumps(metrics)
+            return
+        width = 1 + max(map(len, metrics))
+        for name, value in metrics.items():
+            shown = f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
+            yield f"{name:<{width}}{shown:>9}  {meanings.get(name, '')}".rstrip()
+
+    def _score_roles(self, labeller: Labeller) -> dict[str, float]:
+        metrics = role_scores(labeller, role_records(self.data, self.split, self.options))
+        if not metrics["n"]:
+            raise InputError(f"{self.data} has no predicate with roles to score against.")
+        return metrics
+
+    def _score_pairs(self, predictor: Predictor) -> dict[str, float]:
         labels = LabelSet(predictor.labels, "Mend it, or see --label-map and --ignore-label.")
         rules = self.options.rules or LabelRules()
         rules.declare(predictor.labels)
         names = None
         if self.data.is_dir():
             dataset = corpus_split(self.data, self.split, self.options)
-            chunks, names = corpus_chunks(dataset), dataset.features["label"].names
+            chunks, names = corpus_chunks(dataset, predictor), dataset.features["label"].names
         else:
             chunks = file_chunks(self.data, self.options, labels, split=self.split)
         parts = []
@@ -76,10 +101,4 @@ class Evaluate:
             parts.append((probabilities(predictor, chunk), *targets))
         if not any((gold != NO_LABEL).any() for _, gold, _ in parts):
             raise InputError(f"{self.data} has no row with a gold label. See --label and --votes.")
-        metrics = classification_report(*map(np.concatenate, zip(*parts, strict=True))).metrics
-        if self.as_json:
-            yield json.dumps(metrics)
-            return
-        for name, value in metrics.items():
-            shown = f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
-            yield f"{name:<9}{shown:>9}  {_MEANINGS[name]}".rstrip()
+        return classification_report(*map(np.concatenate, zip(*parts, strict=True))).metrics

@@ -9,7 +9,7 @@ from string import Template
 from typing import Any
 
 from pipelines.corpus import open_corpus
-from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe
+from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe, recipe_notes
 from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
@@ -107,9 +107,13 @@ class Run:
 
     def _is_finished(self, spec: StepSpec) -> bool:
         output = spec.output(self.out)
+        if spec.command == "train-stanza":
+            return (output / "resources.json").exists()
         return RunFolder(output).finished if spec.command in TRAINING_COMMANDS else output.exists()
 
     def run(self) -> Iterator[str]:
+        for note in recipe_notes(self.recipe):
+            logger.info(note)
         for spec in self._specs:
             if spec.name in self._pending:
                 self._record["steps"][spec.name] = _described(spec)

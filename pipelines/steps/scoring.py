@@ -1,5 +1,6 @@
 """The rows that ``evaluate`` and ``predict`` run a model on, a chunk at a time."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -13,8 +14,13 @@ from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.labels import LabelSet
 from pipelines.readers.pairs import ReadOptions, read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
-from rlnli.data.records import pair_features
+from pipelines.readers.roles import read_roles
+from rlnli.data.records import ROLE_FEATURES, SIDES, pair_features
+from rlnli.data.tagging import read_provenance
 from rlnli.errors import InputError
+from rlnli.predictor import Predictor, annotators_of
+
+logger = logging.getLogger(__name__)
 
 ROWS_PER_CHUNK = 4096
 
@@ -30,16 +36,51 @@ def corpus_split(path: Path, split: str | None, options: ReadOptions) -> Dataset
     return corpus[split or "test"]
 
 
-def corpus_chunks(dataset: Dataset) -> Iterator[pa.Table]:
+def corpus_chunks(dataset: Dataset, predictor: Predictor) -> Iterator[pa.Table]:
+    """Yield pairs, without the annotations that came from other annotators than the model's."""
+    if "text_a" not in dataset.column_names:
+        raise InputError("This corpus holds sentences with roles, and the model reads pairs.")
+    made_by = read_provenance(dataset.info.description)
+    foreign = {
+        column
+        for column, own in annotators_of(predictor)
+        if made_by.get(column, own).checksum != own.checksum
+    }
+    if foreign:
+        logger.warning(
+            "The corpus has %s from other annotators than the model's, so the model makes its own.",
+            ", ".join(sorted(foreign)),
+        )
+        dataset = dataset.remove_columns([f"{name}_{side}" for name in foreign for side in SIDES])
     return dataset.with_format("arrow").iter(ROWS_PER_CHUNK)
+
+
+def role_records(path: Path, split: str | None, options: ReadOptions) -> pa.Table:
+    """Return the sentences of a corpus or a file with roles."""
+    if path.is_dir():
+        dataset = corpus_split(path, split, options)
+        if "srl" not in dataset.column_names:
+            raise InputError(f"{path} holds pairs. Give them roles with 'rlnli annotate'.")
+        return dataset.data.table
+    refuse_split(path, split)
+    notes: Counter[str] = Counter()
+    sentences = enumerate(read_roles(path, options.encoding, notes), start=1)
+    records = [sentence.record(str(number)) for number, sentence in sentences]
+    for reason, count in notes.items():
+        logger.warning("Skipped: %d %s.", count, reason)
+    return pa.Table.from_pylist(records, ROLE_FEATURES.arrow_schema)
+
+
+def refuse_split(path: Path, split: str | None) -> None:
+    if split:
+        raise InputError(f"--split chooses a part of a corpus, and {path} is a file.")
 
 
 def file_chunks(
     path: Path, options: ReadOptions, labels: LabelSet, *, split: str | None
 ) -> Iterator[pa.Table]:
     """Yield records, but only after the whole file has been read once without a fault."""
-    if split:
-        raise InputError(f"--split chooses a part of a corpus, and {path} is a file.")
+    refuse_split(path, split)
     for pair in read_pairs(path, options):
         label_columns(pair, labels)
     schema = pair_features(labels.names, PARSE_ANNOTATIONS).arrow_schema

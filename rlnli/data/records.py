@@ -26,6 +26,7 @@ _ANNOTATIONS = Features(
     srl=_FRAMES,
 )
 ANNOTATIONS = {field.name: field.type for field in _ANNOTATIONS.arrow_schema}
+SUPPLIED = "supplied"  # In an annotated corpus: which of a row's cells came with the data.
 ROLE_FEATURES = Features(id=Value("string"), **_TEXT, srl=_FRAMES, group=Value("string"))
 
 
@@ -36,6 +37,11 @@ def pair_features(labels: Sequence[str], annotations: Collection[str] = ()) -> F
         | {f"{name}_{side}": kind for name, kind in per_text.items() for side in SIDES}
         | {"label": ClassLabel(names=list(labels)), "votes": _INTEGERS, "group": Value("string")}
     )
+
+
+def annotated_features(features: Features, annotations: Collection[str]) -> Features:
+    added = {f"{name}_{side}": _ANNOTATIONS[name] for name in annotations for side in SIDES}
+    return Features({**features, **added, SUPPLIED: _STRINGS})
 
 
 def check_text(text: object, place: str) -> str:

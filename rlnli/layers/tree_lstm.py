@@ -93,7 +93,7 @@ class _Recursion(torch.autograd.Function):
         return states
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
         gates, states, memories, weight, children = ctx.saved_tensors
         n_leaves, hidden = len(states) - len(gates), states.shape[1]
         gates = gates.view(-1, 5, hidden)

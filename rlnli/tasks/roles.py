@@ -69,7 +69,7 @@ class RoleLabelling:
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
         text = on_device_of(network, self._train.text(0, rows))
         mask = text["mask"]
-        frames = [(n, *frame) for n, row in enumerate(rows) for frame in self._frames[row]]
+        frames = [(n, at, own) for n, row in enumerate(rows) for at, own in self._frames[row]]
         tags = np.full((len(frames), mask.shape[1]), IGNORED)
         for padded, (_, _, own) in zip(tags, frames, strict=True):
             padded[: len(own)] = own

@@ -127,7 +127,11 @@ def hold_out(
     groups = table["group"].to_pylist() if "group" in table.column_names else texts
     by_group = [group or text for group, text in zip(groups, texts, strict=True)]
     # A few huge groups, such as one or two books, cannot give a small dev split.
-    ways = {"group": by_group, "first text": texts, "row": list(range(len(texts)))}
+    ways: dict[str, Sequence[object]] = {
+        "group": by_group,
+        "first text": texts,
+        "row": list(range(len(texts))),
+    }
     for way in ways:
         hashes = np.array([zlib.crc32(str(key).encode()) for key in ways[way]])
         is_dev = hashes <= np.sort(hashes[labelled])[wanted - 1]

@@ -1,0 +1,101 @@
+"""Annotations on disk, keyed by the annotator's version and the text's tokens."""
+
+import hashlib
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from rlnli.data.tagging import Annotator
+from rlnli.errors import InputError
+from rlnli.progress import progress_bar
+
+Text = tuple[str, ...]
+TEXTS_PER_COMMIT = 2000
+_SECONDS_TO_WAIT_FOR_A_WRITER = 120
+
+
+class VersionedAnnotator(Annotator, Protocol):
+    @property
+    def folder(self) -> Path: ...
+
+    def checksum(self, column: str) -> str:
+        """Digest the models of a column. If they are missing, say how to get them."""
+
+    def version(self, column: str) -> str:
+        """Return a key that changes whenever the column's values might."""
+
+
+class AnnotationCache:
+    def __init__(self, database: sqlite3.Connection, by_column: Mapping[str, VersionedAnnotator]):
+        self._database, self._annotators = database, by_column
+        self._versions = {column: own.version(column) for column, own in by_column.items()}
+
+    def _key(self, column: str, text: Sequence[str]) -> bytes:
+        named = json.dumps([column, self._versions[column], text])
+        return hashlib.blake2b(named.encode(), digest_size=16).digest()
+
+    def _stored(self, column: str, text: Sequence[str]) -> tuple[str] | None:
+        query = "SELECT value FROM annotations WHERE key = ?"
+        return self._database.execute(query, [self._key(column, text)]).fetchone()
+
+    def get(self, column: str, text: Sequence[str]) -> Any:
+        """Return a value that ``ensure`` has stored."""
+        stored = self._stored(column, text)
+        assert stored is not None
+        return json.loads(stored[0])
+
+    def ensure(self, wanted: Mapping[str, Collection[Text]], *, quietly: bool = False) -> int:
+        """Annotate what is not stored yet, and return how many texts that was.
+
+        Each commit is whole or absent, so an interrupted call loses only the texts under way.
+        """
+        lacking: dict[Text, list[str]] = defaultdict(list)
+        for column, texts in wanted.items():
+            for text in texts:
+                if self._stored(column, text) is None:
+                    lacking[text].append(column)
+        # A text's columns go to their annotator together, since parsers build on the tagger.
+        jobs: dict[tuple[str, ...], list[Text]] = defaultdict(list)
+        for text in sorted(lacking, key=len):
+            for annotator in dict.fromkeys(map(self._annotators.get, lacking[text])):
+                own = tuple(c for c in lacking[text] if self._annotators[c] is annotator)
+                jobs[own].append(text)
+        for columns, texts in jobs.items():
+            tokens = sum(map(len, texts))
+            with progress_bar(",".join(columns), "token", total=tokens, hidden=quietly) as bar:
+                for start in range(0, len(texts), TEXTS_PER_COMMIT):
+                    chunk = texts[start : start + TEXTS_PER_COMMIT]
+                    self._store(chunk, self._annotators[columns[0]].annotate(chunk, columns))
+                    bar.update(sum(map(len, chunk)))
+        return len(lacking)
+
+    def _store(self, texts: Sequence[Text], by_column: Mapping[str, Sequence[Any]]) -> None:
+        rows = (
+            (self._key(column, text), json.dumps(value, separators=(",", ":")))
+            for column, values in by_column.items()
+            for text, value in zip(texts, values, strict=True)
+        )
+        with self._database:
+            self._database.executemany("INSERT OR REPLACE INTO annotations VALUES (?, ?)", rows)
+
+
+@contextmanager
+def open_cache(
+    path: Path, by_column: Mapping[str, VersionedAnnotator]
+) -> Iterator[AnnotationCache]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER)) as database:
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS annotations (key BLOB PRIMARY KEY, value TEXT NOT NULL)"
+            )
+            yield AnnotationCache(database, by_column)
+    except sqlite3.Error as error:
+        raise InputError(
+            f"The annotation cache {path} cannot be used ({error}). Removing it is safe, and "
+            "RLNLI_CACHE names another folder for it."
+        ) from error

@@ -1,0 +1,56 @@
+"""A trained role labeller as an annotator."""
+
+import os
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rlnli.data.tagging import Texts
+from rlnli.errors import InputError
+from rlnli.labeller import Labeller, frames
+from rlnli.predictor import load
+from rlnli.saved_model import find_model, model_checksum
+
+_REVISION = 1  # Raise it when the same labeller comes to give other frames.
+_HOW_TO_GET_ONE = (
+    "Roles need a labeller, which is trained once:\n"
+    "  rlnli prepare up-ewt --out data/up-ewt\n"
+    "  rlnli train data/up-ewt --model srl --out runs/srl vectors=glove.840B\n"
+    "Then name it with --labeller runs/srl, or RLNLI_LABELLER."
+)
+
+
+class RoleAnnotator:
+    def __init__(self, run: Path | None = None, *, device: str | None = None) -> None:
+        self._run, self._device = run or os.environ.get("RLNLI_LABELLER"), device
+
+    @cached_property
+    def folder(self) -> Path:
+        if not self._run:
+            raise InputError(_HOW_TO_GET_ONE)
+        try:
+            return find_model(Path(self._run).expanduser()).absolute()
+        except InputError as error:
+            raise InputError(f"{error} {_HOW_TO_GET_ONE}") from error
+
+    @cached_property
+    def labeller(self) -> Labeller:
+        model = load(self.folder, device=self._device)
+        if not isinstance(model, Labeller):
+            raise InputError(f"{self._run} holds a model of pairs. {_HOW_TO_GET_ONE}")
+        return model
+
+    @cached_property
+    def _checksum(self) -> str:
+        _ = self.labeller  # Another kind of model must not pass for one.
+        return model_checksum(self.folder)
+
+    def checksum(self, column: str) -> str:
+        return self._checksum
+
+    def version(self, column: str) -> str:
+        return f"{self._checksum}-{_REVISION}"
+
+    def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
+        return {"srl": frames(self.labeller, texts)}

@@ -1,0 +1,69 @@
+"""Single texts: a line each of a plain file, or a column of a table."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pipelines.readers.tables import read_rows
+from rlnli.data.records import check_text
+from rlnli.data.tokenizer import tokenize
+from rlnli.errors import InputError, suggest
+from rlnli.files import plain_name, read_lines, unzipped
+
+_TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
+_TEXTS_PER_CHUNK = 4096
+
+
+def single_record(identifier: str, text: str, place: str) -> dict[str, Any]:
+    tokens, offsets = tokenize(check_text(text, place))
+    return {"id": identifier, "text": text, "tokens": tokens, "offsets": offsets}
+
+
+def _position(columns: tuple[str, ...], name: str) -> int | None:
+    if name in columns:
+        return columns.index(name)
+    spelt = [column.strip().lower() for column in columns]
+    return spelt.index(name.lower()) if name.lower() in spelt else None
+
+
+def _texts(path: Path, column: str | None, encoding: str) -> Iterator[tuple[str, Any, str]]:
+    """Yield each text's id, the text and its place."""
+    if column is None and plain_name(unzipped(path)).suffix.lower() not in _TABLES:
+        for number, line in enumerate(read_lines(path, encoding), start=1):
+            yield str(number), line.removesuffix("\n"), f"{path}, line {number}"
+        return
+    name = column or "text"
+
+    def text_position(columns: tuple[str, ...]) -> int:
+        position = _position(columns, name)
+        if position is None:
+            raise InputError(
+                f"no column '{name}'. Name the texts' column. {suggest(name, columns)}"
+            )
+        return position
+
+    rows = read_rows(path, encoding=encoding, check_header=text_position)
+    for number, row in enumerate(rows, start=1):
+        if len(row.values) != len(row.columns):
+            raise InputError(
+                f"{row.place}: {len(row.values)} fields under {len(row.columns)} column names."
+            )
+        try:
+            text = row.values[text_position(row.columns)]
+        except InputError as error:
+            raise InputError(f"{row.place}: {error}") from error
+        at = _position(row.columns, "id")
+        given = None if at is None else row.values[at]
+        yield str(number if given in (None, "") else given), text, row.place
+
+
+def text_chunks(path: Path, column: str | None, encoding: str) -> Iterator[list[dict[str, Any]]]:
+    """Yield tokenised records, but only after the whole file has been read once without a fault."""
+    if not sum(
+        check_text(text, place) is text for _, text, place in _texts(path, column, encoding)
+    ):
+        raise InputError(f"{path} holds no texts.")
+    records = (single_record(*item) for item in _texts(path, column, encoding))
+    while chunk := list(islice(records, _TEXTS_PER_CHUNK)):
+        yield chunk

@@ -1,0 +1,24 @@
+"""``rlnli ensemble``: several trained models as one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rlnli.ensemble import save_ensemble
+from rlnli.errors import InputError
+from rlnli.files import new_folder
+
+
+@dataclass
+class Ensemble:
+    out: Path
+    runs: list[Path]
+
+    def check(self) -> None:
+        if len(self.runs) < 2:
+            raise InputError("An ensemble needs two or more runs.")
+
+    def run(self) -> Iterator[str]:
+        with new_folder(self.out) as folder:
+            save_ensemble(folder / "model", self.runs)
+        yield f"Saved {self.out / 'model'}, the mean of {len(self.runs)} models."
