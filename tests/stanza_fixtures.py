@@ -106,11 +106,6 @@ def write_treebank(folder):
 
 
 @pytest.fixture(scope="session")
-def toy_treebank(tmp_path_factory):
-    return write_treebank(tmp_path_factory.mktemp("treebank"))
-
-
-@pytest.fixture(scope="session")
 def stanza_folder(tmp_path_factory):
     """All five models. Copy the folder before you change it."""
     treebank = write_treebank(tmp_path_factory.mktemp("treebank"))

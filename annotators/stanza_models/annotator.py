@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annotators.stanza_models import columns as read
-from annotators.stanza_models.folder import NAMES, ModelFolder, default_folder
+from annotators.stanza_models.folder import NAMES, ModelFolder, named_folder, stanzas_own_folder
 from annotators.syntax import Word
 from rlnli.data.trees import full_binary_tree
 from rlnli.errors import InputError, suggest
@@ -45,14 +45,14 @@ class StanzaAnnotator:
     """
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._named = folder
+        self._named = named_folder(folder)
         self._digests: dict[Path, bytes] = {}
         self.fallbacks: Counter[str] = Counter()
 
     @cached_property
     def folder(self) -> Path:
         # Only stanza knows its default folder, and it is slow to import.
-        return Path(self._named or default_folder()).expanduser().absolute()
+        return self._named or stanzas_own_folder()
 
     @cached_property
     def _models(self) -> ModelFolder:
@@ -146,6 +146,7 @@ class StanzaAnnotator:
             case "dep":
                 return read.dependencies(sentence)
         if sentence.constituency is None:
+            logger.warning("The parser found no tree for '%.40s'.", " ".join(tokens))
             self.fallbacks[column] += 1
             return full_binary_tree(len(tokens))
         return read.binary_tree(sentence.constituency)

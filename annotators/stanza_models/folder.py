@@ -34,12 +34,16 @@ _SHARED = {
 ModelFiles = dict[str, Path]  # "model", and those of _SHARED that it needs.
 
 
-def default_folder() -> Path:
-    if named := os.environ.get("RLNLI_STANZA") or os.environ.get("STANZA_RESOURCES_DIR"):
-        return Path(named)
+def named_folder(folder: Path | None) -> Path | None:
+    """Return the folder that the user chose, by a flag or by the environment."""
+    name = folder or os.environ.get("RLNLI_STANZA") or os.environ.get("STANZA_RESOURCES_DIR")
+    return Path(name).expanduser().absolute() if name else None
+
+
+def stanzas_own_folder() -> Path:
     from stanza.resources.common import DEFAULT_MODEL_DIR
 
-    return Path(DEFAULT_MODEL_DIR)
+    return Path(DEFAULT_MODEL_DIR).absolute()
 
 
 def _read_settings(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -1,9 +1,10 @@
-"""Keeping stanza's logging and seeding away from the caller."""
+"""Keeping stanza's logging and seeding, and our settings for it, away from the caller."""
 
 import logging
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import stanza  # noqa: F401  # It adds its handler on import, which must come before ours.
@@ -22,6 +23,17 @@ def logging_to(*handlers: logging.Handler) -> Iterator[None]:
     finally:
         logger.handlers, logger.propagate = before[:2]
         logger.setLevel(before[2])
+
+
+@contextmanager
+def without_onednn() -> Iterator[None]:
+    """The constituency parser steps its LSTMs singly, where oneDNN's set-up outweighs its work."""
+    backend: Any = torch.backends.mkldnn
+    before, backend.enabled = backend.enabled, False
+    try:
+        yield
+    finally:
+        backend.enabled = before
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import stanza
 from stanza.models.common.foundation_cache import FoundationCache
 
 from annotators.stanza_models.folder import LANGUAGE, NAMES, ModelFolder
-from annotators.stanza_models.isolation import logging_to, random_state_kept
+from annotators.stanza_models.isolation import logging_to, random_state_kept, without_onednn
 from rlnli.errors import InputError
 
 # In sentences, but for the lemmatiser and dependency parser, which count words. A model would
@@ -74,9 +74,10 @@ class Processors:
         document.sentences = sentences
         pipeline = self.pipeline("constituency")
         try:
-            pipeline(document)
-        except (AssertionError, ValueError):
-            # stanza drops such a sentence and then fails on the whole batch, so narrow it down.
+            with without_onednn():
+                pipeline(document)
+        except (AssertionError, AttributeError, IndexError, RecursionError, ValueError):
+            # stanza drops such a sentence and then loses its place in the batch. Narrow it down.
             if half := len(sentences) // 2:
                 self._add_trees(sentences[:half])
                 self._add_trees(sentences[half:])

@@ -10,6 +10,7 @@ from stanza.models.common.utils import set_random_seed
 from stanza.models.constituency import parser_training, tree_reader
 from stanza.models.constituency.utils import retag_trees
 
+from annotators.stanza_models.isolation import without_onednn
 from annotators.stanza_models.training.sizes import Flags, command_line
 
 # evalb's usual settings: punctuation is no part of a span, and particles count as adverbs.
@@ -98,6 +99,7 @@ def train_constituency_parser(
     )
     trainer.scheduler = _LinearDecay(trainer.optimizer, args["epochs"])
     scorer = _DevScorer(gold_dev)
-    parser_training.iterate_training(
-        args, trainer, train_trees, sequences, transitions, dev_trees, [], [], shared, scorer
-    )
+    with without_onednn():
+        parser_training.iterate_training(
+            args, trainer, train_trees, sequences, transitions, dev_trees, [], [], shared, scorer
+        )
