@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from rlnli.data.tokenizer import straighten
+
 _WIDEST_WRAP = 120
 _SENTENCE_END = re.compile(r"[.!?:][\"'’”)\]_]*$")
 
@@ -25,7 +27,8 @@ def _continues(line: str, following: str, *, after_blank: bool, width: int | Non
 
 
 def paragraphs(text: str) -> Iterator[str]:
-    """Yield each paragraph as one line with single spaces."""
+    """Yield each paragraph as one line, with single spaces and straight quotes."""
+    text = straighten(text).replace("_", "")  # Plain-text italics.
     lines = [" ".join(line.split()) for line in text.splitlines()]
     if not any(lines):
         return

@@ -9,6 +9,7 @@ from pipelines.commands.options import (
     CorpusOut,
     Encoding,
     SplitSeed,
+    StanzaFolder,
     column_option,
     files_option,
     names,
@@ -16,15 +17,32 @@ from pipelines.commands.options import (
 from pipelines.steps import Step
 
 
+def _marker_file(given: str) -> Path | None:
+    """No marker has a dot or a slash, so a mistyped path is reported as one."""
+    is_path = bool({".", "/"} & set(given)) or ("," not in given and Path(given).is_file())
+    return Path(given).expanduser() if is_path else None
+
+
 def mine(
     prose: Annotated[
         list[str],
-        Argument(metavar="FILE_OR_FOLDER...", help="A document a file, or hf:OWNER/NAME[:CONFIG]."),
+        Argument(
+            metavar="FILE_OR_FOLDER...",
+            help="Prose with a document a file, CoNLL-U files, or hf:OWNER/NAME[:CONFIG].",
+        ),
     ],
     out: CorpusOut,
     markers: Annotated[
-        str, Option(metavar="A,B,...", help="The markers to mine.  [default: DMAN's eight]")
+        str,
+        Option(
+            metavar="A,B,...|FILE",
+            help="The markers, or a file with one a line.  [default: DMAN's eight]",
+        ),
     ] = "",
+    parser: Annotated[
+        bool, Option("--parser", help="Cut prose by dependency trees: more pairs, far slower.")
+    ] = False,
+    stanza: StanzaFolder = None,
     split: Annotated[
         str, Option(metavar="SHARES", help="Shares of documents in train, dev and test.")
     ] = "90/5/5",
@@ -41,14 +59,14 @@ def mine(
     text_column: Annotated[str, column_option("The text of an hf: corpus.")] = "text",
     encoding: Encoding = "utf-8",
 ) -> Step:
-    """Mine pairs of clauses joined by a discourse marker from plain prose."""
-    from annotators.markers.rules import DMAN_MARKERS
+    """Mine pairs of clauses joined by a discourse marker from prose or CoNLL-U."""
+    from annotators.markers.lexicon import DMAN_MARKERS
     from pipelines.steps.mine import Mine
 
     return Mine(
         out=out,
         prose=prose,
-        markers=names(markers) or DMAN_MARKERS,
+        markers=_marker_file(markers) or names(markers) or DMAN_MARKERS,
         split=split,
         seed=seed,
         exclude=exclude or [],
@@ -57,4 +75,6 @@ def mine(
         workers=workers,
         text_column=text_column,
         encoding=encoding,
+        parser=parser,
+        stanza=stanza,
     )

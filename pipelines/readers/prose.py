@@ -1,24 +1,39 @@
-"""Documents of plain prose: files, folders of them, or a corpus streamed from the hub."""
+"""Documents to mine: files of prose or CoNLL-U, folders of them, or a corpus on the hub."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from annotators.markers.trees import Paragraph, sentence_text
+from annotators.syntax import Word
+from pipelines.readers.conll import read_conllu
 from pipelines.readers.hub import is_hub_name, stream_texts
 from rlnli.errors import InputError
 from rlnli.files import plain_name, read_lines, require_file
 
 logger = logging.getLogger(__name__)
 
+_CONLLU_SUFFIXES = (".conllu",)
 _PROSE_SUFFIXES = (".txt", ".text", ".md")
 _NOT_PROSE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".pdf", ".epub", ".docx")
+_CONLLU_LINE = re.compile(r"^1(?:\t[^\t\n]+){5}\t[0-9]+(?:\t[^\t\n]+){3}$", re.M)
 
 
 class Document(NamedTuple):
     id: str
     text: str
+    trees: Sequence[Paragraph] | None = None
+
+
+def _has_suffix(path: Path, suffixes: Sequence[str]) -> bool:
+    return plain_name(path).suffix.lower() in suffixes
+
+
+def is_conllu(source: Path | str) -> bool:
+    return isinstance(source, Path) and _has_suffix(source, _CONLLU_SUFFIXES)
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -27,15 +42,16 @@ def _files_in(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
-    prose = [path for path in files if plain_name(path).suffix.lower() in _PROSE_SUFFIXES]
-    kinds = ", ".join(_PROSE_SUFFIXES)
-    if not prose:
+    # The text files beside a treebank are its licence, or its own sentences over again.
+    suffixes = _CONLLU_SUFFIXES if any(map(is_conllu, files)) else _PROSE_SUFFIXES
+    chosen = [path for path in files if _has_suffix(path, suffixes)]
+    if not chosen:
+        kinds = ", ".join(_PROSE_SUFFIXES + _CONLLU_SUFFIXES)
         raise InputError(f"{folder} holds no {kinds} files. Name other files one by one.")
-    if len(prose) < len(files):
-        logger.warning(
-            "%s: not reading %d files that are not %s.", folder, len(files) - len(prose), kinds
-        )
-    return prose
+    if others := len(files) - len(chosen):
+        kinds = ", ".join(suffixes)
+        logger.warning("%s: not reading %d files that are not %s.", folder, others, kinds)
+    return chosen
 
 
 def find_prose(names: Sequence[str]) -> list[Path | str]:
@@ -47,7 +63,7 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
             found.append(name)
         elif path.is_dir():
             found += _files_in(path)
-        elif plain_name(path).suffix.lower() in _NOT_PROSE_SUFFIXES:
+        elif _has_suffix(path, _NOT_PROSE_SUFFIXES):
             raise InputError(f"{path} is not plain prose. Save each document as a text file.")
         else:
             require_file(path)
@@ -55,8 +71,44 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
     return found
 
 
+def _treebank_parts(path: Path, encoding: str) -> Iterator[tuple[str, list[list[list[Word]]]]]:
+    """Yield each document's own id, which may be empty, and its paragraphs."""
+    own_id = ""
+    paragraphs: list[list[list[Word]]] = []
+    for sentence in read_conllu(path, encoding):
+        starts = {key.partition(" ")[0]: value for key, value in sentence.comments.items()}
+        if "newdoc" in starts:
+            if paragraphs:
+                yield own_id, paragraphs
+            own_id, paragraphs = starts["newdoc"], []
+        if "newpar" in starts or not paragraphs:
+            paragraphs.append([])
+        paragraphs[-1].append(sentence.words)
+    if not paragraphs:
+        raise InputError(f"{path} holds no sentences.")
+    yield own_id, paragraphs
+
+
+def _treebank_documents(path: Path, name: str, encoding: str) -> Iterator[Document]:
+    seen: Counter[str] = Counter()
+    for own_id, trees in _treebank_parts(path, encoding):
+        # Parsers number the documents of each file anew, so an id alone may not tell them apart.
+        document = name if own_id in ("", name) else f"{name}/{own_id}"
+        seen[document] += 1
+        text = "\n\n".join(" ".join(map(sentence_text, paragraph)) for paragraph in trees)
+        yield Document(document + f"#{seen[document]}" * (seen[document] > 1), text, trees)
+
+
+def _prose(path: Path, encoding: str) -> str:
+    text = "".join(read_lines(path, encoding))
+    if found := _CONLLU_LINE.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise InputError(f"{path}, line {line}: this is CoNLL-U. End the file's name in .conllu.")
+    return text
+
+
 def read_documents(
-    sources: Sequence[Path | str], *, encoding: str, text_column: str
+    sources: Sequence[Path | str], *, encoding: str = "utf-8", text_column: str = "text"
 ) -> Iterator[Document]:
     stems = Counter(plain_name(source).stem for source in sources if isinstance(source, Path))
     for source in sources:
@@ -64,7 +116,10 @@ def read_documents(
             # The id decides the split, so it leaves out where the file lies and how it is packed.
             stem = plain_name(source).stem
             name = stem if stems[stem] == 1 else f"{source.absolute().parent.name}/{stem}"
-            yield Document(name, "".join(read_lines(source, encoding)))
+            if is_conllu(source):
+                yield from _treebank_documents(source, name, encoding)
+            else:
+                yield Document(name, _prose(source, encoding))
         else:
             for number, text in enumerate(stream_texts(source, text_column), start=1):
                 yield Document(f"{source}#{number}", text)

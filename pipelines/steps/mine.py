@@ -1,65 +1,31 @@
-"""``rlnli mine``: prose into a corpus of marker pairs."""
+"""``rlnli mine``: prose or treebanks into a corpus of marker pairs."""
 
 import hashlib
 import logging
-import os
-import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from annotators.markers.rules import DMAN_MARKERS, MarkerMiner
+from annotators.markers.lexicon import DMAN_MARKERS
+from annotators.markers.parsing import parse_documents
+from annotators.markers.trees import TreeMiner
+from annotators.stanza_models.annotator import StanzaAnnotator
 from pipelines.corpus import describe_corpus, open_corpus, write_corpus
+from pipelines.mining import Record, bundles, mine_records
 from pipelines.readers.exclusion import read_excluded
+from pipelines.readers.labels import list_labels
+from pipelines.readers.marker_list import read_markers
 from pipelines.readers.pairs import ReadOptions, comparable
-from pipelines.readers.prose import Document, find_prose, read_documents
+from pipelines.readers.prose import Document, find_prose, is_conllu, read_documents
 from pipelines.splitting import parse_shares, split_of
-from rlnli.data.records import SIDES, pair_features, text_columns
+from rlnli.data.records import SIDES, pair_features
 from rlnli.errors import InputError
 from rlnli.files import require_vacant
 from rlnli.progress import progress_bar
 
 logger = logging.getLogger(__name__)
-
-_CHARACTERS_PER_TASK = 200_000
-Record = dict[str, Any]
-
-
-def _mine_documents(documents: list[Document], markers: Sequence[str]) -> list[Record]:
-    miner = MarkerMiner(markers)
-    return [
-        {
-            "id": f"{document.id}:{pair.paragraph}.{pair.piece}:{pair.rule}",
-            "group": document.id,
-            "label": markers.index(pair.marker),
-            "votes": [int(marker == pair.marker) for marker in markers],
-            **text_columns(pair.first, "a"),
-            **text_columns(pair.second, "b"),
-        }
-        for document in documents
-        for pair in miner.mine(document.text)
-    ]
-
-
-def _tasks(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """Bundle short documents, which would cost more to send to a worker than to mine."""
-    task: list[Document] = []
-    size = 0
-    for document in documents:
-        task.append(document)
-        size += len(document.text)
-        if size >= _CHARACTERS_PER_TASK:
-            yield task
-            task, size = [], 0
-    yield task
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _digest(*texts: str) -> bytes:
@@ -70,7 +36,7 @@ def _digest(*texts: str) -> bytes:
 class Mine:
     out: Path
     prose: Sequence[str]
-    markers: Sequence[str] = DMAN_MARKERS
+    markers: Sequence[str] | Path = DMAN_MARKERS
     split: str = "90/5/5"
     seed: int = 0
     exclude: Sequence[Path] = ()
@@ -79,34 +45,47 @@ class Mine:
     workers: int | None = None
     text_column: str = "text"
     encoding: str = "utf-8"
+    parser: bool = False
+    stanza: Path | None = None
 
     def check(self) -> None:
-        self.markers = list(dict.fromkeys(" ".join(m.lower().split()) for m in self.markers))
-        if len(self.markers) < 2 or not all(re.fullmatch(r"\w+( \w+)*", m) for m in self.markers):
-            raise InputError("--markers takes two or more words or phrases, like but,because.")
+        self._markers = read_markers(self.markers, self.encoding)
         self._sources = find_prose(self.prose)
         self._shares = parse_shares(self.split)
+        if self.stanza and not self.parser:
+            raise InputError("--stanza names the parser's models. Add --parser to use them.")
+        needs_trees = self.parser and not all(map(is_conllu, self._sources))
+        self._parser = StanzaAnnotator(self.stanza) if needs_trees else None
+        # A folder that is not there may be an earlier step's output.
+        if self._parser and (self.stanza is None or self._parser.folder.exists()):
+            self._parser.checksum("dep")
 
     def run(self) -> Iterator[str]:
         require_vacant(self.out)
+        if self._parser:
+            self._parser.checksum("dep")
         notes: dict[str, Counter[str]] = defaultdict(Counter)
+        how = " with a dependency parser" if self._parser else ""
         record = write_corpus(
             self.out,
             self._records(notes),
-            features=pair_features(self.markers),
-            sources=[f"marker pairs mined from {Path(name).name}" for name in self.prose],
+            features=pair_features(self._markers),
+            sources=[f"marker pairs mined from {Path(name).name}{how}" for name in self.prose],
             notes=notes,
         )
         if missing := [split for split in self._shares if split not in record["splits"]]:
             logger.warning("Too few documents for a %s split.", " or ".join(missing))
+        counts = zip(*(split["label_counts"] for split in record["splits"].values()), strict=True)
+        if unused := [m for m, found in zip(self._markers, counts, strict=True) if not any(found)]:
+            logger.warning("Markers that gave no pair: %s", list_labels(unused))
         yield from describe_corpus(self.out, record)
 
     def _documents(self, notes: dict[str, Counter[str]]) -> Iterator[Document]:
         documents = read_documents(
             self._sources, encoding=self.encoding, text_column=self.text_column
         )
-        are_files = all(isinstance(source, Path) for source in self._sources)
-        limits = [self.max_documents, len(self._sources) if are_files else None]
+        one_each = all(isinstance(file, Path) and not is_conllu(file) for file in self._sources)
+        limits = [self.max_documents, len(self._sources) if one_each else None]
         total = min(filter(None, limits), default=None)
         seen = set()
         for document in progress_bar("Mining", "document", islice(documents, total), total=total):
@@ -117,17 +96,22 @@ class Mine:
                 seen.add(digest)
                 yield document
 
-    def _mined(self, documents: Iterable[Document]) -> Iterator[Record]:
-        """Mine on all cores, in order, reading only a little ahead of the workers."""
-        workers = self.workers or _cores()
-        pending: deque[Future[list[Record]]] = deque()
-        with ProcessPoolExecutor(workers) as pool:
-            for task in _tasks(documents):
-                pending.append(pool.submit(_mine_documents, task, self.markers))
-                if len(pending) > 2 * workers:
-                    yield from pending.popleft().result()
-            for future in pending:
-                yield from future.result()
+    def _parsed(self, notes: dict[str, Counter[str]]) -> Iterator[Document]:
+        """Parse here and not in the workers, whose number must not change the parser's batches."""
+        if self._parser is None:
+            yield from self._documents(notes)
+            return
+        miner = TreeMiner(self._markers)
+        for bundle in bundles(self._documents(notes)):
+            texts = [document.text for document in bundle if document.trees is None]
+            parsed = iter(parse_documents(texts, miner, self._parser))
+            for document in bundle:
+                if document.trees is None:
+                    trees, too_long = next(parsed)
+                    split = split_of(document.id, self._shares, self.seed)
+                    notes[split]["sentences too long to parse"] += too_long
+                    document = document._replace(trees=trees)
+                yield document
 
     def _excluded_texts(self) -> Iterator[str]:
         for path in self.exclude:
@@ -145,7 +129,7 @@ class Mine:
         in_train: Counter[int] = Counter()
         # Until a document falls to train, the others wait: one or two books must still train.
         waiting: list[tuple[str, Record]] = []
-        for record in self._mined(self._documents(notes)):
+        for record in mine_records(self._parsed(notes), self._markers, self.workers):
             split = split_of(record["group"], self._shares, self.seed)
             texts = comparable(record["text_a"]), comparable(record["text_b"])
             if excluded.intersection(texts):
@@ -163,7 +147,7 @@ class Mine:
                     yield from waiting
                     waiting.clear()
         if not seen:
-            raise InputError("The prose gave no marker pairs. Mining needs running English text.")
+            raise InputError("The input gave no marker pairs. Mining needs running English text.")
         if waiting:
             logger.warning("No document fell to train by its name, so all are put there.")
             yield from (("train", record) for _, record in waiting)

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annotators.markers.lexicon import DMAN_MARKERS
+from annotators.markers.pairs import normalised
 from annotators.markers.paragraphs import paragraphs
-from annotators.markers.rules import DMAN_MARKERS, MarkerMiner
+from annotators.markers.rules import MarkerMiner
 
 
 def mine(text, markers=DMAN_MARKERS):
@@ -26,10 +28,15 @@ def mine(text, markers=DMAN_MARKERS):
         ("If it was raining, then we left.", "if"),
         ("Although it was raining, yet we left.", "although"),
         ("Although it was raining, still we left.", "although"),
-        ("And when it was raining, we left, and he slept.", "when"),
+        ("And when it was raining we left.", "when"),
+        ("If it was raining then we left.", "if"),
+        ("He slept, and if it was raining, we left.", "if"),
+        ("He slept; we left, but it was raining.", "but"),
+        ("He said, “We left, but it was raining.”", "but"),
+        ("“We left, but it was raining!” he said.", "but"),
         ("“We left before it was raining,” she said.", "before"),
         ("'We left when it was _raining_,' she said.", "when"),
-        ("He slept, and we left because it was raining, and she woke.", "because"),
+        ("He slept, and we left because it was raining.", "because"),
     ],
 )
 def test_every_shape_gives_the_same_clauses(text, marker):
@@ -48,7 +55,18 @@ def test_every_shape_gives_the_same_clauses(text, marker):
         "It was the day when we met.",
         "He not only sang, but he danced.",
         "Did we leave because it was raining?",
-        "We left (sadly) because it was raining.",
+        "We left (because it was raining).",
+        "We left mainly because it was raining.",
+        "We met the so-called king.",
+        "A fine day. But it was raining.",
+        "We left. So, it is raining.",
+        # A clause could hang on either of two verbs.
+        "We hoped to leave because it was raining.",
+        "We left because it was raining, and she woke.",
+        "He slept; we left; but it was raining.",
+        "He slept, we left, but it was raining.",
+        # A parser would cut at the first marker.
+        "We left when the old church bell rang, but it was raining.",
         "We left.\n\nBut it was raining.",
         '"We left." "But it was raining."',
         "We left because it was raining because it was May.",
@@ -58,6 +76,31 @@ def test_every_shape_gives_the_same_clauses(text, marker):
 )
 def test_what_is_not_a_marker_gives_no_pair(text):
     assert mine(text) == []
+
+
+def test_sides_are_as_wide_as_in_a_tree():
+    assert mine("When it was raining, we left, and he slept. But later, in May, he woke.") == [
+        ("we left, and he slept", "it was raining", "when"),
+        ("when it was raining, we left, and he slept", "later, in may, he woke", "but"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("side", "expected"),
+    [
+        ("And then, we left!", "we left"),
+        ("For a year we hid", "for a year we hid"),
+        ("For we hid", "we hid"),
+        ("So many came", "so many came"),
+        ("Butter melts", "butter melts"),
+        ('he said "no', "he said no"),
+        ("it's Ann's (I think)", "it's ann's i think"),
+        ("it (the kite) fell", "it (the kite) fell"),
+        ("... and", ""),
+    ],
+)
+def test_normalising_a_side(side, expected):
+    assert normalised(side) == expected
 
 
 def test_sides_of_usable_length_only():

@@ -1,9 +1,13 @@
+import gzip
+import json
 import shutil
 
 import pytest
 from datasets import load_from_disk
 
+from pipelines.steps.mine import Mine
 from tests.helpers import shared_data, write_jsonl
+from tests.marker_trees import BECAUSE, BUT, conllu
 
 
 def story(name):
@@ -51,7 +55,7 @@ def test_files_of_one_name_are_different_documents(mine, books):
 
 
 def test_the_result_does_not_depend_on_the_workers(mine, books, monkeypatch):
-    monkeypatch.setattr("pipelines.steps.mine._CHARACTERS_PER_TASK", 1)
+    monkeypatch.setattr("pipelines.mining._CHARACTERS_PER_TASK", 1)
     assert mine(books, "--workers", 1) == mine(books, "--workers", 3)
 
 
@@ -102,3 +106,103 @@ def test_a_real_book(mine):
     rows = mine(shared_data("books/Doyle_Hound_1902.txt.gz"))["train"]
     assert len(rows) > 100
     assert all(row["text_a"][0].isalnum() and row["text_b"][-1].isalnum() for row in rows)
+
+
+def rows_of(corpus):
+    return sorted((row for rows in corpus.values() for row in rows), key=lambda row: row["id"])
+
+
+def test_a_treebank_gives_the_records_that_its_prose_gives(mine, tmp_path):
+    (tmp_path / "a.conllu").write_text(conllu(BECAUSE) + conllu(BUT))
+    (tmp_path / "a.txt").write_text(
+        "We left the old house because it was far too wet. But she did not move away."
+    )
+    corpus = mine(tmp_path / "a.conllu")
+    assert len(corpus["train"]) == 2 and corpus == mine(tmp_path / "a.txt")
+
+
+def test_a_treebank_is_split_by_document_and_no_pair_crosses_a_paragraph(mine, tmp_path):
+    (tmp_path / "bank").mkdir()
+    text = "".join(
+        conllu(BUT, f"newdoc id = d{n}" if n < 10 else "newdoc")
+        + conllu(BECAUSE.replace("old", f"old{n}"))
+        + conllu(BUT, "newpar id = p2")
+        + conllu(BECAUSE.replace("old", f"old{n}"))
+        for n in range(12)
+    )
+    (tmp_path / "bank" / "a.conllu.gz").write_bytes(gzip.compress(text.encode()))
+    (tmp_path / "bank" / "LICENSE.txt").write_text(story("licensed"))
+    corpus = mine(tmp_path / "bank")
+    before = splits_by_document(corpus)
+    assert len(corpus) == 3 and len(before) == 12
+    assert {name for name, _ in before} == {"a", "a#2", *(f"a/d{n}" for n in range(10))}
+    assert {row["text_b"] for row in rows_of(corpus)} == {"it was far too wet"}
+    (tmp_path / "bank" / "0.conllu").write_text(conllu(BECAUSE, "newdoc id = d1"))
+    assert before < splits_by_document(mine(tmp_path / "bank"))
+
+
+def test_markers_from_a_published_list(cli, books, tmp_path):
+    (tmp_path / "list").write_text("[no-conn]\n# Mine\nBut\n\nas_a_result,\nbecause,\nbut\n")
+    log = cli("mine", books, "--markers", tmp_path / "list", "--out", tmp_path / "out").err
+    labels = json.loads((tmp_path / "out" / "corpus.json").read_text())["labels"]
+    assert labels == ["but", "as a result", "because"]
+    assert "line 1: leaving out [no-conn]" in log and "no pair: as a result" in log
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "message"),
+    [
+        ({"m.txt": "but\nso,if\n"}, "books --markers m.txt", "m.txt, line 2: expected one word"),
+        ({"m.txt": "but\n"}, "books --markers m.txt", "m.txt: --markers takes from two"),
+        ({}, "books --markers m.txt", "m.txt does not exist"),
+        ({}, "books --markers but", "--markers takes from two"),
+        ({}, "books --stanza books", "Add --parser"),
+        ({}, "books --parser --stanza books", "stanza"),
+        ({}, "books --parser --stanza nowhere", "nowhere"),
+        ({"a.conllu": ""}, "a.conllu", "a.conllu holds no sentences"),
+        ({"a.conllu": conllu(BUT) + "We left."}, "a.conllu", "a.conllu, line 9"),
+        ({"a.conll": conllu(BUT, "newdoc")}, "a.conll", "a.conll, line 2: this is CoNLL-U"),
+    ],
+)
+def test_bad_input_is_named(cli, books, tmp_path, monkeypatch, files, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert message in cli("mine", *arguments.split(), "--out", "out", status=2).err
+    assert not (tmp_path / "out").exists()
+
+
+def test_models_that_an_earlier_step_will_make_pass_the_check(books, tmp_path):
+    Mine(tmp_path / "out", [str(books)], parser=True, stanza=tmp_path / "later").check()
+
+
+@pytest.fixture
+def toy_books(tmp_path):
+    """Prose in the words and grammar that the tiny parser has learnt."""
+    (tmp_path / "toy").mkdir()
+    for noun in ("dog", "cat", "owl", "fox"):
+        (tmp_path / "toy" / f"{noun}.txt").write_text(
+            f"The big {noun} sees the ball because the red man holds a kite. Ann runs.\n"
+            f"The small {noun} eats the soup, but the big woman likes the park.\n"
+        )
+    return tmp_path / "toy"
+
+
+def test_the_parser_gives_pairs_whatever_the_workers(mine, toy_books, stanza_folder, monkeypatch):
+    monkeypatch.setattr("pipelines.mining._CHARACTERS_PER_TASK", 1)
+    arguments = (toy_books, "--parser", "--stanza", stanza_folder)
+    corpus = mine(*arguments, "--workers", 1)
+    pairs = {(row["text_a"], row["text_b"]) for row in rows_of(corpus)}
+    assert ("the big dog sees the ball", "the red man holds a kite") in pairs
+    assert corpus == mine(*arguments, "--workers", 3)
+
+
+def test_long_sentences_are_counted_if_they_could_give_a_pair(cli, toy_books, stanza_folder):
+    long = "The dog sees the " + "big " * 300 + "cat"
+    (toy_books / "long.txt").write_text(f"{long} because Ann runs.\n{long}.\n")
+    (toy_books.parent / "a.conllu").write_text(conllu(BECAUSE))
+    out = toy_books.parent / "out"
+    sources = (toy_books.parent / "a.conllu", toy_books)
+    output = cli("mine", *sources, "--parser", "--stanza", stanza_folder, "--out", out).out
+    assert ": 1 sentences too long to parse" in output
+    assert "we left the old house" in load_from_disk(out)["train"]["text_a"]
