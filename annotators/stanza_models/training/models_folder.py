@@ -182,12 +182,15 @@ class FolderTraining:
     def finish(self) -> scores.Scores:
         """Score the models on the test splits, and then list them for stanza."""
         annotator = StanzaAnnotator(self._out)
-        scorers: list[Callable[[StanzaAnnotator, Any], scores.Scores]]
-        scorers = [scores.word_scores, scores.tree_scores, scores.entity_scores]
+        words, trees, entities = self._treebanks
         found: scores.Scores = {}
-        with logging_to():
-            for scorer, splits in zip(scorers, self._treebanks, strict=True):
-                found |= scorer(annotator, splits.test) if splits.test else {}
+        if words.test:
+            found |= scores.word_scores(annotator, words.test)
+        if trees.test:
+            found |= scores.tree_scores(annotator, trees.test)
+        if entities.test:
+            with logging_to():
+                found |= scores.entity_scores(annotator, entities.test)
         test = {name: round(score, 4) for name, score in found.items()}
         write_json(
             self._out / TRAINING_RECORD, self._record | {"stanza": version("stanza"), "test": test}
