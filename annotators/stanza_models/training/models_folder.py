@@ -25,6 +25,7 @@ from rlnli.files import read_versioned, require_vacant, write_json
 from rlnli.progress import progress_bar
 
 FORMAT_VERSION = 1
+_PARSER_DEV_SENTENCES = 500  # Parsing all of dev at each check would rival the training.
 _STEP = re.compile(r"(?i:step) (\d+)/(\d+)")
 _EPOCH = re.compile(r"Epoch (\d+) finished")
 
@@ -152,6 +153,8 @@ class FolderTraining:
 
     def _run_trainer(self, processor: str, flags: Flags, scratch: Path) -> None:
         train, dev = self._data[processor].train, self._data[processor].dev
+        if processor in ("depparse", "constituency"):
+            dev = dev[:: -(-len(dev) // _PARSER_DEV_SENTENCES)]
         if processor == "constituency":
             tagger = StanzaAnnotator(self._out).processors.pipeline("pos")
             words = self._treebanks.words.train

@@ -30,8 +30,8 @@ _LEMMATISER: Flags = {
     "lr": 0.004,
 }
 _DEPENDENCY_PARSER: Flags = {
-    "max_steps": 1500,
-    "eval_interval": 500,
+    "max_steps": 1200,
+    "eval_interval": 300,
     "batch_size": 500,  # Words.
     "hidden_dim": 96,
     "num_layers": 2,
@@ -46,14 +46,14 @@ _DEPENDENCY_PARSER: Flags = {
     "optim": "adam",
     "lr": 0.003,
     "beta2": 0.95,
-    "second_optim_start_step": 1000,
-    "second_lr": 0.0007,
+    "second_optim_start_step": 900,
+    "second_lr": 0.0006,
     "second_warmup_steps": 0,
 }
 _CONSTITUENCY_PARSER: Flags = {
     "epochs": 4,
-    "epoch_size": 3500,  # Trees.
-    "train_batch_size": 20,
+    "epoch_size": 2800,  # Trees.
+    "train_batch_size": 16,
     "eval_batch_size": 200,
     "oracle_initial_epoch": 1000,  # Never: following the parser's own mistakes is slow.
     "hidden_size": 96,
