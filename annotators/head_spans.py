@@ -9,7 +9,7 @@ from rlnli.data.roles import PREDICATE, Frame, Span
 _OF_THE_CLAUSE = frozenset(
     "nsubj csubj expl cop aux mark advcl parataxis discourse vocative dislocated".split()  # noqa: SIM905
 )
-_ONE_WORD_ROLES = frozenset([PREDICATE, "C-V", "ARGM-LVB", "ARGM-MOD"])
+_ONE_WORD_ROLES = frozenset([PREDICATE, "C-V", "ARGM-LVB", "ARGM-MOD", "ARGM-PRR"])
 _BRACKETS = {"(": ")", "[": "]", '"': '"'}
 
 
@@ -47,7 +47,7 @@ def _phrase(head: int, predicate: int, words: Sequence[Word], below: list[list[i
 
 def _trimmed(start: int, end: int, head: int, words: Sequence[Word]) -> tuple[int, int]:
     """Drop punctuation and a conjunction from the ends, but for a bracket that pairs up inside."""
-    while start < head and _relation(words[start]) in ("punct", "cc"):
+    while start < head and words[start].relation in ("punct", "cc"):
         if _BRACKETS.get(words[start].text) in [word.text for word in words[start + 1 : end - 1]]:
             break
         start += 1
@@ -80,4 +80,16 @@ def expand_heads(words: Sequence[Word], roles: Mapping[int, str]) -> Frame:
             start, end = _trimmed(start, end, head, words)
         taken.update(range(start, end))
         spans.append(Span(role=roles[head], start=start, end=end))
-    return sorted(spans, key=lambda span: span["start"])
+    return _joined(sorted(spans, key=lambda span: span["start"]))
+
+
+def _joined(spans: Frame) -> Frame:
+    """A numbered role with two heads, as in "let [me] [know]", is one span where they meet."""
+    joined: Frame = []
+    for span in spans:
+        meets = joined and (joined[-1]["role"], joined[-1]["end"]) == (span["role"], span["start"])
+        if meets and span["role"][-1].isdigit():
+            joined[-1]["end"] = span["end"]
+        else:
+            joined.append(span)
+    return joined

@@ -12,12 +12,21 @@ import torch
 import rlnli
 from pipelines.cli import main
 from rlnli.data import tagging
-from tests.helpers import FITTING, TINY, toy_pairs
+from tests.helpers import FITTING, TINY, TINY_LABELLER, toy_pairs, toy_roles
+from tests.stanza_fixtures import stanza_folder  # noqa: F401
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 datasets.disable_progress_bars()
 torch.set_num_threads(1)  # Tiny tensors gain nothing from threads.
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_and_annotators(tmp_path_factory, monkeypatch):
+    """Keep the models and the cache of whoever runs the tests out of them."""
+    monkeypatch.setenv("RLNLI_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("RLNLI_STANZA", str(tmp_path_factory.getbasetemp() / "no stanza"))
+    monkeypatch.delenv("RLNLI_LABELLER", raising=False)
 
 
 @pytest.fixture
@@ -53,6 +62,15 @@ def esim_run(tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="session")
+def labeller_run(tmp_path_factory):
+    """A labeller that gets every toy sentence right."""
+    out = tmp_path_factory.mktemp("srl")
+    settings = TINY_LABELLER | FITTING | {"model.detector_hidden": 16, "epochs": 12}
+    rlnli.train(toy_roles(128), dev=toy_roles(seed=1), model="srl", out=out, settings=settings)
+    return out
+
+
 @pytest.fixture
 def annotators(tmp_path, monkeypatch):
     """Install a package whose entry points tag each token by its length."""
@@ -60,6 +78,7 @@ def annotators(tmp_path, monkeypatch):
     package.mkdir(parents=True)
     (package / "METADATA").write_text("Metadata-Version: 2.1\nName: length-tagger\nVersion: 1\n")
     points = [f"{tag} = tests.helpers:load_length_tagger" for tag in ("pos", "ner", "lemma")]
+    points.append("srl = tests.helpers:load_length_labeller")
     (package / "entry_points.txt").write_text("\n".join(["[rlnli.annotators]", *points]))
     monkeypatch.syspath_prepend(package.parent)
     yield package

@@ -22,6 +22,7 @@ VERBS = ["moves", "hunts", "sleeps"]
 TINY = {"model.hidden": 8, "embedder.width": 8, "embedder.character_filters": 4, "batch_size": 8}
 TINY |= {"precision": "fp32", "epochs": 2}
 FITTING = {"epochs": 16, "optimizer.lr": 0.01, "model.dropout": 0, "model.hidden": 16}
+TINY_LABELLER = TINY | {"model.detector_hidden": 8, "model.layers": 2}
 
 
 def shared_data(name):
@@ -79,11 +80,77 @@ def load_length_tagger():
     return tag_by_length
 
 
+def frames_by_length(texts):
+    """Make each text's first longest token a predicate."""
+    predicates = [[tokens.index(max(tokens, key=len))] if tokens else [] for tokens in texts]
+    return [[[span("V", at, at + 1)] for at in own] for own in predicates]
+
+
+def load_length_labeller():
+    return frames_by_length
+
+
 def with_tags(data, *tags):
     return data.map(
         lambda row: {
-            f"{tag}_{side}": tag_by_length([tokenize(row[f"text_{side}"])[0]])[0]
+            f"{tag}_{side}": (frames_by_length if tag == "srl" else tag_by_length)(
+                [tokenize(row[f"text_{side}"])[0]]
+            )[0]
             for tag in tags
             for side in "ab"
         }
     )
+
+
+def span(role, start, end):
+    return {"role": role, "start": start, "end": end}
+
+
+def toy_roles(n=64, seed=0):
+    """Sentences with none, one or two predicates, the copula among them."""
+    chance = random.Random(seed)
+    rows = []
+    for number in range(n):
+        tokens, frames = [], []
+        for clause in range(number % 3):
+            tokens += ["and"] * clause
+            start = len(tokens)
+            subject = [
+                "the" if clause else chance.choice(["The", "A"]),
+                *["big"] * chance.randrange(2),
+            ]
+            tokens += [*subject, chance.choice(["dog", "cat", "owl", "soup"])]
+            verb, at = chance.choice(["is", "sees", "runs", *VERBS]), len(tokens)
+            frame = [span("ARG1" if verb == "is" else "ARG0", start, at), span("V", at, at + 1)]
+            role, rest = {"is": ("ARG2", ["cold"]), "sees": ("ARG1", ["a", "fox"])}.get(
+                verb, ("", [])
+            )
+            tokens += [verb, *rest]
+            frames.append(frame + [span(role, at + 1, len(tokens))] * bool(rest))
+        tokens = tokens or [chance.choice(["Two", "The"]), "red", chance.choice(["kites", "fox"])]
+        rows.append({"tokens": [*tokens, "."], "srl": frames})
+    return Dataset.from_list(rows)
+
+
+def write_conll_2005(path, data):
+    lines = []
+    for row in data:
+        columns = [row["tokens"], ["-"] * len(row["tokens"])]
+        for frame in row["srl"]:
+            columns.append(cells := ["*"] * len(row["tokens"]))
+            for own in frame:
+                cells[own["start"]] = f"({own['role']}*"
+                cells[own["end"] - 1] += ")"
+                if own["role"] == "V":
+                    columns[1][own["start"]] = row["tokens"][own["start"]]
+        lines += [*map(" ".join, zip(*columns, strict=True)), ""]
+    path.write_text("\n".join(lines))
+    return path
+
+
+def write_pairs(path, data):
+    rows = [
+        {"premise": r["text_a"], "hypothesis": r["text_b"], "label": LABELS[r["label"]]}
+        for r in data
+    ]
+    return write_jsonl(path, rows)

@@ -4,7 +4,7 @@ import pytest
 
 from pipelines.recipe import BUILT_IN
 from rlnli.config import config_schema
-from rlnli.models import MODELS
+from rlnli.models import NETWORKS
 from rlnli.settings import describe_keys
 from tests.helpers import ROOT
 
@@ -15,7 +15,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", NETWORKS)
 def test_every_setting_is_in_the_manual(model):
     manual = (ROOT / "docs/training.md").read_text() + (ROOT / "docs/models.md").read_text()
     keys = describe_keys(config_schema(model))

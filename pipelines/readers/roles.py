@@ -15,6 +15,7 @@ from rlnli.errors import InputError
 from rlnli.files import Source
 
 _CELL = re.compile(r"((?:\([^()*\s]+)*)\*(\)*)")
+_FIRST_CONLLU_LINE = re.compile(r"(1(-[0-9]+)?|0\.1)((\t[^\t]+){5}\t|( +[^ ]+){5} +)([0-9]+|_)\s")
 _SHORT_ROLE = re.compile(r"^([CR]-)?A(?=[0-9AM](-|$))")  # CoNLL-2005's A0 and AM-TMP.
 # CoNLL-2012 and PropBank begin: document, part or sentence, word number, word, POS, parse bit.
 _NUMBER_COLUMN, _WORD_COLUMN, _PARSE_COLUMN = 2, 3, 5
@@ -110,6 +111,12 @@ def _of_brackets(block: Block, notes: Counter[str]) -> RoleSentence:
     if is_ontonotes and last < len(columns) and first < last:
         first += 1  # CoNLL-2012 has its entities right before the roles.
 
+    if first == len(columns) and set(columns[-1]) != {"-"}:
+        raise InputError(
+            f"{block.place()}: expected columns of roles such as (ARG0* *) (V*), or '-' in the "
+            "predicates' column of a sentence that has none."
+        )
+
     frames = []
     for cells in columns[first:last]:
         spans = _bracket_spans(cells, block, notes)
@@ -149,12 +156,7 @@ def _of_head_words(block: Block, document: str | None, notes: Counter[str]) -> R
 
 
 def _is_conllu(block: Block) -> bool:
-    fields = block.lines[0][1].split()
-    return (
-        len(fields) >= CONLLU_FIELDS
-        and bool(re.fullmatch(r"1(-\d+)?", fields[0]))
-        and "_" in fields
-    )
+    return bool(_FIRST_CONLLU_LINE.match(block.lines[0][1]))
 
 
 def read_roles(source: Source, encoding: str, notes: Counter[str]) -> Iterator[RoleSentence]:

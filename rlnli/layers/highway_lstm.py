@@ -4,11 +4,72 @@ allennlp-light has the same cell, and the tests compare the two. Its layer proje
 copies the whole output at every time step. This one projects all steps in one product.
 """
 
+from typing import Any
+
 import torch
 from allennlp_light.nn.initializers import block_orthogonal
 from torch import Tensor, nn
 
 from rlnli.layers.recurrent import reorder, reverse_order
+
+
+class _Recurrence(torch.autograd.Function):
+    """The loop over time, with its backward pass written out.
+
+    All that does not depend on the following step, the weight's gradient included, is then
+    computed once for the whole sequence.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        projected: Tensor,  # (length, batch, 5 * hidden)
+        carried: Tensor,  # (length, batch, hidden)
+        weight: Tensor,  # (5 * hidden, hidden)
+        kept: Tensor,  # (batch, hidden)
+    ) -> Tensor:
+        length, batch, hidden = carried.shape
+        gates, squashed = projected.clone(), torch.empty_like(carried)
+        states, memories = (carried.new_zeros(length + 1, batch, hidden) for _ in range(2))
+        recurrent = weight.T.contiguous()
+        for t, step in enumerate(gates):
+            step.addmm_(states[t], recurrent)
+            write, forget, show, highway = step[:, : 4 * hidden].sigmoid_().chunk(4, dim=1)
+            memory = torch.mul(forget, memories[t], out=memories[t + 1])
+            memory.addcmul_(write, step[:, 4 * hidden :].tanh_())
+            shown = show * torch.tanh(memory, out=squashed[t])
+            torch.lerp(carried[t], shown, highway, out=states[t + 1]).mul_(kept)
+        ctx.save_for_backward(gates, carried, weight, kept, states, memories, squashed)
+        return states[1:]
+
+    @staticmethod
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        gates, carried, weight, kept, states, memories, squashed = ctx.saved_tensors
+        gates = gates.unflatten(2, (5, -1))
+        write, forget, show, highway, candidate = gates.unbind(dim=2)
+        state_to_memory = (1 - squashed.square()).mul_(show).mul_(highway)
+        # Each block's own slope, times what it is multiplied with.
+        d_gates = torch.addcmul(gates, gates, gates, value=-1)
+        d_gates[:, :, 0] *= candidate
+        d_gates[:, :, 1] *= memories[:-1]
+        d_gates[:, :, 2] *= highway * squashed
+        d_gates[:, :, 3] *= show * squashed - carried
+        d_gates[:, :, 4] = write * (1 - candidate.square())
+
+        d_states = d_states.clone(memory_format=torch.contiguous_format)
+        d_memory = torch.zeros_like(kept)
+        for t in reversed(range(len(gates))):
+            d_state, step = d_states[t].mul_(kept), d_gates[t]
+            d_memory.addcmul_(d_state, state_to_memory[t])
+            step[:, :2].mul_(d_memory.unsqueeze(1))
+            step[:, 2:4].mul_(d_state.unsqueeze(1))
+            step[:, 4].mul_(d_memory)
+            if t:
+                d_states[t - 1].addmm_(step.flatten(1), weight)
+                d_memory.mul_(forget[t])
+        d_gates = d_gates.flatten(2)
+        d_weight = d_gates.flatten(0, 1).T @ states[:-1].flatten(0, 1)
+        return d_gates, d_states * (1 - highway), d_weight, None
 
 
 class HighwayLstm(nn.Module):
@@ -29,17 +90,10 @@ class HighwayLstm(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Turn ``(batch, length, input_width)`` into ``(batch, length, hidden)``."""
         by_step = inputs.transpose(0, 1).contiguous()
-        state = memory = inputs.new_zeros(len(inputs), self.hidden)
-        # Drawn once per sequence, not per step.
-        kept = nn.functional.dropout(torch.ones_like(state), self.dropout, self.training)
-        recurrent, states = self.from_state.weight.T, []
-        for projected, carried in zip(self.from_input(by_step), self.carry(by_step), strict=True):
-            gates, candidate = torch.addmm(projected, state, recurrent).split(4 * self.hidden, 1)
-            write, forget, show, highway = gates.sigmoid().chunk(4, dim=1)
-            memory = torch.addcmul(forget * memory, write, candidate.tanh())
-            state = torch.lerp(carried, show * memory.tanh(), highway) * kept
-            states.append(state)
-        return torch.stack(states, dim=1)
+        kept = inputs.new_ones(len(inputs), self.hidden)  # Drawn once per sequence, not per step.
+        kept = nn.functional.dropout(kept, self.dropout, self.training)
+        projected, carried = self.from_input(by_step), self.carry(by_step)
+        return _Recurrence.apply(projected, carried, self.from_state.weight, kept).transpose(0, 1)
 
 
 class AlternatingHighwayLstm(nn.Module):

@@ -12,10 +12,11 @@ from rlnli.models import MODELS
 from rlnli.training.precision import cpu_has_bfloat16
 from tests.helpers import FITTING, TINY, batch_of, build_model, toy_pairs, with_tags
 
-ALL_FEATURES = {f"embedder.{name}": True for name in ("characters", "match", "pos", "ner")}
+ALL_FEATURES = {f"embedder.{name}": True for name in ("characters", "match", "pos", "ner", "srl")}
 PAPER_SHAPE = {"model.attention": "raw", "model.head": "linear", "embedder.tune_encoder": True}
 VARIANTS = {name: (name, {}) for name in MODELS} | {
     "esim, all features": ("esim", ALL_FEATURES),
+    "tree-esim, all features": ("tree-esim", ALL_FEATURES),
     "dman, as published, all features, encoder": ("dman", ALL_FEATURES | PAPER_SHAPE),
     "dman, softmax, sampled, encoder": (
         "dman",
@@ -37,7 +38,7 @@ class Variant:
         self.encoder = encoder if "encoder" in title else None
         self.data = toy_pairs()
         if "all features" in title:
-            self.data = with_tags(self.data, "pos", "ner", "lemma")
+            self.data = with_tags(self.data, "pos", "ner", "lemma", "srl")
 
     def build(self):
         return build_model(self.name, self.settings, encoder=self.encoder, data=self.data)
