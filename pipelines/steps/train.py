@@ -47,9 +47,9 @@ class Train:
         corpus = open_corpus(self.corpus)
         if "train" not in corpus:
             raise InputError(f"{self.corpus} has no train split.")
+        if self.encoder:  # A mistake here should not cost a long download.
+            load_encoder(self.encoder.expanduser())
         if plan.vectors in VECTORS:
-            if self.encoder:  # A mistake here should not cost a long download.
-                load_encoder(self.encoder.expanduser())
             plan = plan.with_vectors(fetch(VECTORS[plan.vectors]))
         plan.execute(corpus["train"], corpus.get("dev"))
         metrics = read_json(plan.folder.metrics)

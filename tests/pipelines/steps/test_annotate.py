@@ -143,7 +143,9 @@ def test_a_moved_model_annotates_raw_text_as_its_corpus_was(
     expected = cli("predict", tmp_path / "run", corpus).out
 
     def answers(output):
-        return [p for line in output.splitlines() for p in json.loads(line)["probabilities"].values()]
+        return [
+            p for line in output.splitlines() for p in json.loads(line)["probabilities"].values()
+        ]
 
     expected = pytest.approx(answers(expected))
     moved = shutil.move(tmp_path / "run" / "model", tmp_path / "moved")
