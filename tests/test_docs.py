@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -42,3 +43,14 @@ def test_the_python_examples_and_the_example_recipe_run(cli, tmp_path, monkeypat
     (tmp_path / "recipe.yaml").write_text(blocks("docs/recipes.md", "yaml")[0])
     output = cli("run", "recipe.yaml", "--out", "own", f"pairs={BUILT_IN}/sample/pairs.csv")
     assert '"accuracy"' in output.out
+
+
+def test_the_examples_of_roles_run(labeller_run, stanza_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(labeller_run, "runs/srl")
+    shutil.copytree(stanza_folder, "models/stanza")
+    names = {}
+    for code in blocks("docs/roles.md", "python"):
+        exec(code, names)
+    assert [span["role"] for span in names["frames"][0]] == ["ARG1", "V", "ARG2"]
+    assert names["frames"] == names["roles"].srl

@@ -7,14 +7,26 @@ import pytest
 
 import rlnli
 from pipelines.corpus import open_corpus
-from tests.helpers import LABELS, ROOT
+from tests.helpers import LABELS, ROOT, span
+
+
+def enter_copy(version, tmp_path, monkeypatch):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / version, tmp_path / version)
+    monkeypatch.chdir(folder)
+    return folder
 
 
 @pytest.fixture
 def stored(tmp_path, monkeypatch):
-    folder = shutil.copytree(ROOT / "tests" / "stored" / "v1", tmp_path / "v1")
-    monkeypatch.chdir(folder)
-    return folder
+    return enter_copy("v1", tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def annotated(tmp_path, monkeypatch):
+    """Version 2, with those stanza models that its matcher reads."""
+    monkeypatch.setenv("RLNLI_STANZA", "stanza")
+    monkeypatch.setenv("RLNLI_LABELLER", "out/srl")
+    return enter_copy("v2", tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize("model", ["encoder", "dman", "esim"])
@@ -56,3 +68,39 @@ def test_a_newer_format_is_refused(cli, stored, record, command):
     path = stored / "out" / record
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     assert "Upgrade rlnli" in cli(*command.split(), status=2).err
+
+
+def test_a_version_1_corpus_can_be_annotated(cli, stored, stanza_folder):
+    cli("annotate", "out/corpus", "--with", "pos,lemma", "--stanza", stanza_folder)
+    rows = [row for split in open_corpus(stored / "out/corpus").values() for row in split]
+    assert len(rows) == 12
+    assert {(row["lemma_a"][0], *row["supplied"]) for row in rows} == {("the", "pos_a", "tree_a")}
+
+
+def test_an_ensemble_on_annotations_and_a_labeller_answer_as_they_did(annotated):
+    expected = json.loads((annotated / "answers.json").read_text())
+    (prediction,) = rlnli.load("out/him").predict([("The dog runs, florpish.", "A Cat moves")])
+    assert prediction.probabilities == pytest.approx(expected["him"], abs=1e-6)
+    (roles,) = rlnli.load("out/srl").predict(["The dog runs and the soup is cold."])
+    assert roles.srl == expected["srl"]
+
+
+def test_an_annotated_corpus_and_one_of_roles_open_whole(annotated):
+    corpus = open_corpus(annotated / "out/annotated")
+    assert corpus.num_rows == {"train": 6, "dev": 3, "test": 3}
+    row = next(row for split in corpus.values() for row in split if row["id"] == "dog-sleeps")
+    assert (row["lemma_a"], row["ner_a"]) == (["the", "dog", "run", "."], ["O"] * 4)
+    assert row["dep_a"][1:3] == [{"head": 2, "relation": "nsubj"}, {"head": -1, "relation": "root"}]
+    assert (row["tree_b"], row["srl_b"]) == ([3, 3, 4, 4, -1], [[span("V", 1, 2)]])
+    assert row["supplied"] == ["pos_a", "tree_a"]
+    roles = open_corpus(annotated / "out/roles")
+    assert roles.num_rows == {"train": 90, "dev": 30}
+    assert roles["train"][1]["text"] == "The big soup moves ."
+    assert roles["train"][1]["srl"] == [[span("ARG0", 0, 3), span("V", 3, 4)]]
+
+
+def test_a_paused_ensemble_resumes(cli, annotated):
+    log = cli("train", "out/annotated", "--model", "him", "--out", "out/him", "--resume").err
+    assert log.count("Resuming after step 3") == 2
+    members = json.loads((annotated / "out/him/metrics.json").read_text())["members"]
+    assert [member["steps"] for member in members.values()] == [4, 4]

@@ -1,0 +1,9 @@
+precision: fp32
+batch_size: 3
+epochs: 2
+max_steps: 3
+model.hidden: 2
+embedder.width: 2
+embedder.pos: true
+embedder.srl: true
+vectors: null
