@@ -1,13 +1,15 @@
 """The entry points through which a saved model finds the annotators of its corpus again."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from annotators.roles import RoleAnnotator
 from annotators.stanza_models.annotator import StanzaAnnotator
-from rlnli.data.tagging import Annotator, Provenance
+from rlnli.data.tagging import Annotator, Provenance, Texts
 from rlnli.errors import InputError
 from rlnli.saved_model import find_labeller
 
@@ -16,33 +18,54 @@ logger = logging.getLogger(__name__)
 STANZA, LABELLER = "stanza", "labeller"  # As in pyproject.toml.
 
 
-def _differing(annotator: StanzaAnnotator, records: Mapping[str, Provenance]) -> list[str]:
-    return [name for name, own in records.items() if annotator.checksum(name) != own.checksum]
+class _SeveralFolders:
+    """A corpus may have its tags from one folder of models, and its entities from another."""
+
+    def __init__(self, by_column: Mapping[str, StanzaAnnotator]) -> None:
+        self._by_column = by_column
+
+    def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
+        found: dict[str, list[Any]] = {}
+        for annotator in dict.fromkeys(self._by_column[column] for column in columns):
+            own = [column for column in columns if self._by_column[column] is annotator]
+            found |= annotator.annotate(texts, own)
+        return found
+
+
+def _checksum(annotator: StanzaAnnotator, column: str) -> str | None:
+    with suppress(InputError):
+        return annotator.checksum(column)
+    return None
 
 
 def reopen_stanza(records: Mapping[str, Provenance], named: Path | None) -> Annotator:
     """Take the folder that the user named, or else one that holds the very same models."""
-    if named:
-        annotator = StanzaAnnotator(named)
-        if differing := _differing(annotator, records):
-            logger.warning(
-                "The models for %s in %s are not those that this model was trained with, so it "
-                "may score lower.",
-                ", ".join(differing),
-                named,
+    opened = cache(StanzaAnnotator)
+    by_column = {}
+    for column, record in records.items():
+        if named and (found := _checksum(opened(named), column)):
+            if found != record.checksum:
+                logger.warning(
+                    "The models for %s in %s are not those that this model was trained with, so "
+                    "it may score lower.",
+                    column,
+                    named,
+                )
+            by_column[column] = opened(named)
+            continue
+        candidates = map(opened, (Path(record.path), None))
+        same = next((own for own in candidates if _checksum(own, column) == record.checksum), None)
+        if same is None and named:
+            opened(named).checksum(column)  # Raises what is wrong with that folder.
+        if same is None:
+            raise InputError(
+                f"This model reads {column} from the stanza models that were in {record.path}, and "
+                "they are gone or have changed. Name their folder with --stanza, RLNLI_STANZA or "
+                "rlnli.load(..., stanza=). 'rlnli download-stanza' gets stanza's models, and "
+                "'rlnli train-stanza' trains others; --stanza accepts those too."
             )
-        return annotator
-    paths = list(dict.fromkeys(Path(record.path) for record in records.values()))
-    for folder in [*paths, None]:
-        with suppress(InputError):
-            if not _differing(annotator := StanzaAnnotator(folder), records):
-                return annotator
-    raise InputError(
-        f"This model reads {', '.join(records)} from the stanza models that were in "
-        f"{' and '.join(map(str, paths))}, and they are gone or have changed. Name their folder "
-        "with --stanza, RLNLI_STANZA or rlnli.load(..., stanza=). 'rlnli download-stanza' gets "
-        "stanza's models, and 'rlnli train-stanza' trains others; --stanza accepts those too."
-    )
+        by_column[column] = same
+    return _SeveralFolders(by_column)
 
 
 def reopen_labeller(records: Mapping[str, Provenance], _: Path | None) -> Annotator:

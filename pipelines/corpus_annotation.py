@@ -1,7 +1,10 @@
 """Adding annotation columns to a corpus, in place or as a copy."""
 
+import logging
+import re
 import shutil
 import tempfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -13,12 +16,16 @@ from datasets import DatasetDict
 from annotators.cache import AnnotationCache, Text
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS
 from pipelines.corpus import save_corpus, spill
+from pipelines.corpus_card import corpus_card
 from rlnli.data.records import ANNOTATIONS, SIDES, SUPPLIED, annotated_features
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.files import replacing_folder
 
 Row = dict[str, Any]
 _ROWS_PER_READ = 2000
+_SHARD = re.compile(r"(data-\d+-of-\d+|cache-\w+)\.arrow")  # As datasets names its own.
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -125,6 +132,7 @@ class CorpusAnnotation:
                 save_corpus(folder, corpus, {**self._record, "annotations": annotations})
             if out.resolve() == source.resolve():
                 _keep_strays(source, folder)
+                _keep_edited_card(source / "README.md", self._record, folder)
         return annotations
 
 
@@ -139,12 +147,19 @@ def _summary(column: Column, counts: Counter[str]) -> dict[str, Any]:
     return asdict(column.provenance) | {"version": column.version} | figures
 
 
+def _keep_edited_card(card: Path, record: Mapping[str, Any], new: Path) -> None:
+    if card.is_file() and (content := card.read_bytes()) != corpus_card(record).encode():
+        name = f"README.{zlib.crc32(content):08x}.md"
+        (new / name).write_bytes(content)
+        logger.warning("The card is written anew. Your edited one is kept as %s.", name)
+
+
 def _keep_strays(old: Path, new: Path) -> None:
     """Carry over whatever else the user keeps in the corpus's folder."""
     for entry in old.iterdir():
         target = new / entry.name
         if entry.is_symlink() or entry.is_file():
-            if not target.exists() and not entry.name.endswith(".arrow"):
+            if not target.exists() and not _SHARD.fullmatch(entry.name):
                 shutil.copy2(entry, target, follow_symlinks=False)
         elif target.is_dir():
             _keep_strays(entry, target)

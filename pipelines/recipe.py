@@ -1,5 +1,6 @@
 """A recipe file: named inputs, and steps that are rlnli commands. It can run nothing else."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,7 @@ _COMMANDS = (
     *TRAINING_COMMANDS,
     *_OUTPUT_SUFFIXES,
 )
+_DATA_KEY = re.compile(r"((trees|entities)[-_])?(train|dev|test)|prose|markers|data")
 
 Value = str | int | float | bool | list[str] | None
 
@@ -60,7 +62,7 @@ class StepSpec:
 
     def source_paths(self) -> list[Path]:
         """Return the user's own files that the step reads, as far as they exist."""
-        values = [self.options.get(key) or [] for key in ("train", "dev", "test", "prose")]
+        values = [value or [] for key, value in self.options.items() if _DATA_KEY.fullmatch(key)]
         texts = [
             str(v) for value in values for v in (value if isinstance(value, list) else [value])
         ]

@@ -50,8 +50,8 @@ def split_groups(
     """Place whole groups so that each split comes close to its share of rows, and none is empty."""
     if len(sizes) < len(shares):
         raise InputError(
-            f"{len(sizes)} groups cannot fill {len(shares)} splits. Rows stay together by their "
-            "first text, or by the column that --group-by names."
+            f"{len(sizes)} groups cannot fill {len(shares)} splits. Pairs stay together by their "
+            "first text or by the column that --group-by names, and roles by their document."
         )
     total = sum(sizes.values())
     groups = sorted(sizes, key=lambda group: stable_position(group, seed))

@@ -35,7 +35,7 @@ class Config(Settings, Generic[M]):
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """Arithmetic in training. auto takes bf16 on a CPU that has the instructions."""
-    select: Literal["accuracy", "macro_f1", "f1"] = "accuracy"
+    select: Literal["accuracy", "macro_f1", "f1", "f1_detected"] = "accuracy"
     """The dev metric that picks the kept weights."""
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better dev score."""

@@ -54,6 +54,8 @@ def save_ensemble(folder: Path, sources: Sequence[Path]) -> None:
     """Copy the models at ``sources`` into a new model folder."""
     members = _joined([(path, load_members(path, 1 / len(sources))) for path in sources])
     for number, source in enumerate(sources, start=1):
+        if folder.resolve().is_relative_to(find_model(source).resolve()):
+            raise InputError(f"An ensemble cannot lie inside its member {source}.")
         copy_model(source, folder / "members" / str(number))
     labels = members[0].blueprint.labels
     rows = [(member.blueprint.name, f"{member.share:.3g}") for member in members]

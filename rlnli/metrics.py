@@ -110,7 +110,6 @@ def role_metrics(
     )
     return {
         "n": sum(map(len, gold)),
-        "skipped": 0,
         **set_scores(arguments(gold), arguments(for_gold_predicates)),
         "f1_detected": set_scores(arguments(gold), arguments(for_detected))["f1"],
         "predicate_f1": set_scores(true, detected)["f1"],

@@ -18,7 +18,9 @@ from rlnli.data.tokenizer import tokenize
 from rlnli.ensemble import Member, load_members
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller
+from rlnli.models.base import Model
 from rlnli.models.srl import RoleModel
+from rlnli.saved_model import Blueprint
 from rlnli.tasks.inference import predict_probabilities
 
 logger = logging.getLogger(__name__)
@@ -33,9 +35,17 @@ class Prediction:
 class Predictor:
     """Made by ``rlnli.load`` or ``rlnli.train``."""
 
-    def __init__(self, members: Sequence[Member], stanza: Path | None = None) -> None:
-        self._members = members
-        self._featurizers = [member.blueprint.featurizer(stanza) for member in members]
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        network: Model,
+        *,
+        others: Sequence[Member] = (),  # The rest of an ensemble.
+        stanza: Path | None = None,
+    ) -> None:
+        share = 1 - sum(member.share for member in others)
+        self._members = [Member(blueprint, network, share), *others]
+        self._featurizers = [member.blueprint.featurizer(stanza) for member in self._members]
 
     @property
     def labels(self) -> list[str]:
@@ -102,6 +112,8 @@ def load(
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     for member in members:
         member.network.to(device)
-    if isinstance(members[0].network, RoleModel):
+    first, *others = members
+    if isinstance(first.network, RoleModel):
         return Labeller(members)
-    return Predictor(members, Path(stanza).expanduser() if stanza else None)
+    folder = Path(stanza).expanduser() if stanza else None
+    return Predictor(first.blueprint, first.network, others=others, stanza=folder)

@@ -124,8 +124,7 @@ def save_model(
         partial.write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
     write_text(folder / _VOCABULARY, json.dumps(_vocabularies(blueprint)))
     write_text(folder / "README.md", card)
-    if "srl" in blueprint.annotators and not (folder / _LABELLER).exists():
-        copy_model(Path(blueprint.annotators["srl"].path), folder / _LABELLER)
+    adopt_labeller(folder, blueprint)
     description = _describe(_with_labeller_at(blueprint, Path(_LABELLER)))
     # Written last, so that a folder with a description is whole.
     write_json(folder / DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
@@ -144,6 +143,21 @@ def model_checksum(path: Path) -> str:
             with file.open("rb") as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()
+
+
+def adopt_labeller(folder: Path, blueprint: Blueprint) -> None:
+    if "srl" in blueprint.annotators and not (folder / _LABELLER).exists():
+        copy_model(Path(blueprint.annotators["srl"].path), folder / _LABELLER)
+
+
+def own_labeller(folder: Path, records: dict[str, Provenance]) -> dict[str, Provenance]:
+    """Point the records at the copy of their labeller that a model folder holds, if it does."""
+    copy = folder / _LABELLER
+    if "srl" in records and copy.exists():
+        if model_checksum(copy) != records["srl"].checksum:
+            raise InputError(f"{folder} was trained on roles from another labeller.")
+        return records | {"srl": replace(records["srl"], path=str(copy))}
+    return records
 
 
 def find_labeller(record: Provenance) -> Path:
@@ -165,7 +179,8 @@ def find_model(path: Path) -> Path:
     for folder in (path, path / "model"):
         if (folder / DESCRIPTION).is_file():
             return folder
-    inside = sorted(str(found.parents[1]) for found in path.glob(f"*/model/{DESCRIPTION}"))
+    patterns = (f"*/model/{DESCRIPTION}", f"members/*/model/{DESCRIPTION}")
+    inside = sorted(str(found.parents[1]) for pattern in patterns for found in path.glob(pattern))
     hint = f" These do: {', '.join(inside)}." if inside else ""
     raise InputError(f"{path} holds no trained model.{hint}")
 

@@ -65,6 +65,8 @@ class OptimizerSettings(Settings):
     """The update rule."""
     lr: float = Field(default=3e-3, gt=0)
     """Learning rate; the peak, under one-cycle."""
+    eps: float = Field(default=1e-8, gt=0)
+    """The small constant in Adam's and Adadelta's denominators."""
     schedule: Literal["one-cycle", "constant", "halve"] = "one-cycle"
     """one-cycle spans all epochs; halve acts whenever the dev score falls."""
     clip: float = Field(default=5.0, gt=0)

@@ -25,7 +25,6 @@ def stored(tmp_path, monkeypatch):
 def annotated(tmp_path, monkeypatch):
     """Version 2, with those stanza models that its matcher reads."""
     monkeypatch.setenv("RLNLI_STANZA", "stanza")
-    monkeypatch.setenv("RLNLI_LABELLER", "out/srl")
     return enter_copy("v2", tmp_path, monkeypatch)
 
 

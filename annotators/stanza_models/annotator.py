@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from importlib.metadata import version
@@ -38,16 +37,11 @@ Texts = Sequence[Sequence[str]]
 
 
 class StanzaAnnotator:
-    """Runs the stanza models of one folder, offline. Each is loaded when first needed.
-
-    Attributes:
-        fallbacks: How many texts were given a fallback, by column.
-    """
+    """Runs the stanza models of one folder, offline. Each is loaded when first needed."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._named = named_folder(folder)
         self._digests: dict[Path, bytes] = {}
-        self.fallbacks: Counter[str] = Counter()
 
     @cached_property
     def folder(self) -> Path:
@@ -130,7 +124,6 @@ class StanzaAnnotator:
                 values[number] = self._value(column, sentence, texts[number])
         for number, text in enumerate(texts):
             if len(text) > MAX_PARSED_TOKENS:
-                self.fallbacks.update(found.keys())
                 for column, value in self._fallbacks(text, found).items():
                     found[column][number] = value
         return found
@@ -147,7 +140,6 @@ class StanzaAnnotator:
                 return read.dependencies(sentence)
         if sentence.constituency is None:
             logger.warning("The parser found no tree for '%.40s'.", " ".join(tokens))
-            self.fallbacks[column] += 1
             return full_binary_tree(len(tokens))
         return read.binary_tree(sentence.constituency)
 

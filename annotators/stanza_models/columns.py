@@ -1,5 +1,6 @@
 """A sentence that stanza has processed, as our columns."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from rlnli.data.trees import Parents, tree_from_gaps
 
 # Tags that web treebanks added to the Penn set, in which SNLI's and MNLI's parses are written.
 _ORIGINAL_PENN = {"HYPH": ":", "NFP": ":", "ADD": "NN", "GW": "NN", "AFX": "JJ"}
+_NO_LEMMA = re.compile(r"^$|<(PAD|UNK|SOS|EOS)>")  # A decoder can emit its control symbols.
 
 
 def _given(value: str | None) -> str:
@@ -27,7 +29,7 @@ def pos_tags(sentence: Any) -> list[str]:
 def lemmas(sentence: Any, tokens: Sequence[str]) -> list[str]:
     """A token that stanza saw only the start of, or gave no lemma, is its own lemma."""
     return [
-        (_given(word.lemma) if word.text == token else "") or token
+        token if word.text != token or _NO_LEMMA.search(_given(word.lemma)) else word.lemma
         for word, token in zip(sentence.words, tokens, strict=True)
     ]
 

@@ -1,5 +1,6 @@
 """The command that makes a corpus from prose."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +19,8 @@ from pipelines.steps import Step
 
 
 def _marker_file(given: str) -> Path | None:
-    """No marker has a dot or a slash, so a mistyped path is reported as one."""
-    is_path = bool({".", "/"} & set(given)) or ("," not in given and Path(given).is_file())
+    """A mistyped path is reported as one. A long list is too long a name for ``Path.is_file``."""
+    is_path = "/" in given or ("," not in given and "." in given) or os.path.isfile(given)  # noqa: PTH113
     return Path(given).expanduser() if is_path else None
 
 

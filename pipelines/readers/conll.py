@@ -32,19 +32,21 @@ class Sentence(NamedTuple):
     further_fields: list[list[str]]  # Of each word, past CoNLL-U's ten.
 
 
-def _is_comment(line: str) -> bool:
-    # Where the word comes first, "#" may be one: then tabs or a bracket column follow it.
-    return line.startswith("#") and not re.fullmatch(r"#\S*\s.*(\*\)*|\s-)", line)
+def _is_word_line(line: str) -> bool:
+    """A word may start with "#". Its line then ends in a role cell or a dash."""
+    is_field = re.match(r"# ?[\w :-]+ = ", line)
+    return not is_field and bool(re.fullmatch(r"#\S*(\s.*\*\)*|(\s.*)?\s-)", line))
 
 
-def read_blocks(source: Source, encoding: str = "utf-8") -> Iterator[Block]:
+def read_blocks(source: Source, encoding: str, *, words_first: bool) -> Iterator[Block]:
+    """``words_first`` says that a line may begin with its word, as in CoNLL-2005."""
     block = Block(source, [], [])
     for number, line in enumerate(chain(read_lines(source, encoding), [""]), start=1):
         line = line.strip(" \t\n")
         if not line and block.lines:
             yield block
             block = Block(source, [], [])
-        elif _is_comment(line) or re.match(r"# ?[\w :-]+ = ", line):
+        elif line.startswith("#") and not (words_first and _is_word_line(line)):
             block.comments.append(line[1:].strip())
         elif line:
             block.lines.append((number, line))
@@ -102,4 +104,4 @@ def _require_tree(words: list[Word], place: str) -> None:
 
 
 def read_conllu(source: Source, encoding: str = "utf-8") -> Iterator[Sentence]:
-    return map(conllu_sentence, read_blocks(source, encoding))
+    return map(conllu_sentence, read_blocks(source, encoding, words_first=False))

@@ -12,7 +12,8 @@ from rlnli.files import read_lines
 
 logger = logging.getLogger(__name__)
 
-_MARKER = re.compile(r"[^\W\d]+([ '-][^\W\d]+)*")
+_MARKER = re.compile(r"\w+([ '-]\w+)*")
+_COUNTED = re.compile(r"\t|(^|\s)\d+(\s|$)")  # A line of a table, as in "but 1024".
 _PLACEHOLDER = re.compile(r"\[[\w -]*\]")
 
 
@@ -26,7 +27,7 @@ def _from_file(path: Path, encoding: str) -> Iterator[str]:
         marker, place = _tidied(line), f"{path}, line {number}"
         if _PLACEHOLDER.fullmatch(marker):
             logger.warning("%s: leaving out %s, which is not a word or phrase.", place, marker)
-        elif _MARKER.fullmatch(marker) and "\t" not in line.strip():
+        elif _MARKER.fullmatch(marker) and not _COUNTED.search(line.strip()):
             yield marker
         elif marker and not marker.startswith("#"):
             raise InputError(f"{place}: expected one word or phrase, got {line.strip()!r:.60}.")
@@ -35,7 +36,10 @@ def _from_file(path: Path, encoding: str) -> Iterator[str]:
 def read_markers(given: Sequence[str] | Path, encoding: str) -> list[str]:
     listed = _from_file(given, encoding) if isinstance(given, Path) else map(_tidied, given)
     markers = list(dict.fromkeys(listed))
-    if not 2 <= len(markers) <= MAX_LABELS or not all(map(_MARKER.fullmatch, markers)):
+    for marker in markers:
+        if not _MARKER.fullmatch(marker):
+            raise InputError(f"--markers takes words or phrases, and '{marker:.60}' is neither.")
+    if not 2 <= len(markers) <= MAX_LABELS:
         raise InputError(
             (f"{given}: " if isinstance(given, Path) else "")
             + f"--markers takes from two to {MAX_LABELS:,} words or phrases, like but,because, "

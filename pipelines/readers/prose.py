@@ -11,12 +11,12 @@ from annotators.markers.trees import Paragraph, sentence_text
 from annotators.syntax import Word
 from pipelines.readers.conll import read_conllu
 from pipelines.readers.hub import is_hub_name, stream_texts
+from pipelines.readers.treebanks import CONLLU_SUFFIXES
 from rlnli.errors import InputError
 from rlnli.files import plain_name, read_lines, require_file
 
 logger = logging.getLogger(__name__)
 
-_CONLLU_SUFFIXES = (".conllu",)
 _PROSE_SUFFIXES = (".txt", ".text", ".md")
 _NOT_PROSE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".pdf", ".epub", ".docx")
 _CONLLU_LINE = re.compile(r"^1(?:\t[^\t\n]+){5}\t[0-9]+(?:\t[^\t\n]+){3}$", re.M)
@@ -33,7 +33,7 @@ def _has_suffix(path: Path, suffixes: Sequence[str]) -> bool:
 
 
 def is_conllu(source: Path | str) -> bool:
-    return isinstance(source, Path) and _has_suffix(source, _CONLLU_SUFFIXES)
+    return isinstance(source, Path) and _has_suffix(source, CONLLU_SUFFIXES)
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -43,10 +43,10 @@ def _files_in(folder: Path) -> list[Path]:
         if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
     # The text files beside a treebank are its licence, or its own sentences over again.
-    suffixes = _CONLLU_SUFFIXES if any(map(is_conllu, files)) else _PROSE_SUFFIXES
+    suffixes = CONLLU_SUFFIXES if any(map(is_conllu, files)) else _PROSE_SUFFIXES
     chosen = [path for path in files if _has_suffix(path, suffixes)]
     if not chosen:
-        kinds = ", ".join(_PROSE_SUFFIXES + _CONLLU_SUFFIXES)
+        kinds = ", ".join(_PROSE_SUFFIXES + CONLLU_SUFFIXES)
         raise InputError(f"{folder} holds no {kinds} files. Name other files one by one.")
     if others := len(files) - len(chosen):
         kinds = ", ".join(suffixes)

@@ -19,6 +19,7 @@ ENTITY_SUFFIXES = (".bio", ".bioes", ".iob", ".conll", ".tsv")
 MAX_TREE_DEPTH = 100  # stanza walks trees by recursion.
 _PART = re.compile(r"[()]|[^()\s]+")
 _ENTITY_TAG = re.compile(r"O|[BIES]-\S+")
+_COUNTING = (("0", "1"), ("1", "2"))
 _FEATURES = re.compile(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*|")
 
 
@@ -120,7 +121,10 @@ def read_entities(path: Path) -> Iterator[list[tuple[str, str]]]:
     """Yield sentences from a file with a word first on each line, and its BIO or BIOES tag last."""
     sentence: list[tuple[str, str]] = []
     for number, line in enumerate(read_lines(path, remedy="Save it as UTF-8 text."), start=1):
-        fields = line.split()
+        fields = [field.strip() for field in line.strip().split("\t")]
+        fields = fields if len(fields) > 1 else line.split()
+        if len(fields) > 2 and len(sentence) == 1 and (sentence[0][0], fields[0]) in _COUNTING:
+            raise InputError(f"{path}, line {number}: expected the word first, not its number.")
         if len(fields) > 1 and _ENTITY_TAG.fullmatch(fields[-1]) and fields[0] != "-DOCSTART-":
             sentence.append((fields[0], fields[-1]))
         elif fields and fields[0] not in ("#", "-DOCSTART-"):

@@ -147,7 +147,11 @@ class Mine:
                     yield from waiting
                     waiting.clear()
         if not seen:
-            raise InputError("The input gave no marker pairs. Mining needs running English text.")
+            has_trees = self._parser or any(map(is_conllu, self._sources))
+            raise InputError(
+                "The input gave no marker pairs. Mining needs running English text."
+                + " In trees, finite verbs need Penn tags or VerbForm=Fin." * bool(has_trees)
+            )
         if waiting:
             logger.warning("No document fell to train by its name, so all are put there.")
             yield from (("train", record) for _, record in waiting)

@@ -8,6 +8,7 @@ from typing import Any
 
 from pipelines.readers.labels import LabelSet
 from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.roles import is_role_file
 from pipelines.readers.texts import text_chunks
 from pipelines.steps.scoring import (
     corpus_chunks,
@@ -63,7 +64,7 @@ class Predict:
                 f"rlnli annotate --text TEXT --with srl --labeller {self.model}"
             )
         chunks: Iterator[list[dict[str, Any]]]
-        if self.data.is_dir():
+        if self.data.is_dir() or is_role_file(self.data):
             table = role_records(self.data, self.split, self.options)
             chunks = (batch.to_pylist() for batch in table.drop_columns("group").to_batches(4096))
         else:

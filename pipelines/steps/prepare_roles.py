@@ -8,11 +8,15 @@ from typing import Any
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import ROLE_CORPORA, fetch
-from pipelines.readers.roles import RoleSentence, read_roles
+from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
 from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.records import ROLE_FEATURES
 from rlnli.errors import InputError
 from rlnli.files import plain_name, require_file, require_vacant
+
+
+def _gold_twin(file: Path) -> Path:
+    return file.with_name(file.name.replace("auto_conll", "gold_conll"))
 
 
 def role_files(path: Path) -> list[Path]:
@@ -20,11 +24,10 @@ def role_files(path: Path) -> list[Path]:
     if not path.is_dir():
         require_file(path)
         return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.is_file() and plain_name(file).suffix.lower().endswith(("conll", ".conllu"))
-    ]
+    files = [file for file in sorted(path.rglob("*")) if file.is_file() and is_role_file(file)]
+    # CoNLL-2012 has each document twice, the second time with a machine's parses.
+    gold = {file for file in files if "gold_conll" in file.name}
+    files = [f for f in files if f in gold or _gold_twin(f) not in gold]
     if not files:
         raise InputError(f"{path} holds no .conll, .gold_conll or .conllu files.")
     return files

@@ -57,6 +57,8 @@ def corpus_chunks(dataset: Dataset, predictor: Predictor) -> Iterator[pa.Table]:
 
 def role_records(path: Path, split: str | None, options: ReadOptions) -> pa.Table:
     """Return the sentences of a corpus or a file with roles."""
+    if options.columns != ColumnChoices() or (options.rules and options.rules.unused):
+        raise InputError("Sentences with roles take no flag for columns or labels.")
     if path.is_dir():
         dataset = corpus_split(path, split, options)
         if "srl" not in dataset.column_names:

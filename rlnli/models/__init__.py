@@ -15,7 +15,7 @@ MODELS: dict[str, type[PairModel]] = {
     "tree-esim": TreeEsim,
 }
 NETWORKS: dict[str, type[Model]] = {**MODELS, "srl": RoleModel}
-# Trained apart by one command, and then averaged.
+# Trained apart by one command, and then averaged. Members have the same settings and presets.
 ENSEMBLES = {"him": ("esim", "tree-esim")}
 
 

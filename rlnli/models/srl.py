@@ -45,7 +45,7 @@ class RoleModel(Model):
         "default": {
             "embedder.characters": True,
             "embedder.character_filters": 50,
-            "select": "f1",
+            "select": "f1_detected",  # In use, nobody gives it the predicates.
             "batch_size": 16,
             "max_length": 256,
             "epochs": 10,
@@ -59,6 +59,7 @@ class RoleModel(Model):
             "embedder.tune_words": True,
             "optimizer.name": "adadelta",
             "optimizer.lr": 1.0,
+            "optimizer.eps": 1e-6,
             "optimizer.schedule": "constant",
             "optimizer.clip": 1.0,
             "select": "f1",
@@ -68,7 +69,7 @@ class RoleModel(Model):
             "patience": 20,
         },
     }
-    selectable = ("f1",)
+    selectable = ("f1", "f1_detected")
 
     def __init__(self, settings: SrlSettings, embedder: Embedder, n_labels: int) -> None:
         super().__init__(settings, embedder, n_labels)

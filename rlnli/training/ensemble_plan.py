@@ -26,7 +26,6 @@ logger = logging.getLogger(__name__)
 class EnsemblePlan:
     model: str
     folder: RunFolder
-    settings: dict[str, Any]  # As given. Each member lays them over its own preset.
     members: list[Plan]
 
     @property
@@ -43,12 +42,10 @@ class EnsemblePlan:
             member.check_inputs(splits)
         with self.folder.locked():
             self.folder.mark_unfinished()
-            if not self.folder.started:
-                self.folder.write_start(
-                    model=self.model,
-                    preset=self.members[0].preset,
-                    settings=self.settings | {"vectors": self.vectors},
-                )
+            first = self.members[0]
+            self.folder.write_start(
+                model=self.model, preset=first.preset, settings=first.config.model_dump()
+            )
             for number, member in enumerate(self.members, start=1):
                 logger.info("Member %d of %d: %s", number, len(self.members), member.model)
                 member.execute(data, dev)
@@ -79,26 +76,20 @@ def plan_ensemble(
     resume: bool,
 ) -> EnsemblePlan:
     settings = flatten(settings)
-    stored: dict[str, Any] = {}
     if resume and folder.started:
         preset = folder.require_same_model(model, preset)
-        stored = folder.stored_settings() | {"max_steps": None}
+        settings = folder.stored_settings() | {"max_steps": None} | settings
     else:
         folder.require_new()
-    members = []
-    for name in ENSEMBLES[model]:
-        own = folder.member(name)
-        # One that has started holds its settings itself, and one that has not follows the first.
-        inherited = {} if own.started else stored
-        members.append(
-            plan_run(
-                model=name,
-                folder=own,
-                encoder=encoder,
-                preset=preset,
-                settings=inherited | settings,
-                resume=resume,
-            )
+    members = [
+        plan_run(
+            model=name,
+            folder=folder.member(name),
+            encoder=encoder,
+            preset=preset,
+            settings=settings,
+            resume=resume,
         )
-    checked = flatten(members[0].config.model_dump())
-    return EnsemblePlan(model, folder, {k: checked[k] for k in settings if k in checked}, members)
+        for name in ENSEMBLES[model]
+    ]
+    return EnsemblePlan(model, folder, members)

@@ -14,7 +14,7 @@ from rlnli.config import Config, build_config
 from rlnli.errors import InputError
 from rlnli.files import require_file, write_json
 from rlnli.models import MODELS, model_class
-from rlnli.saved_model import save_model
+from rlnli.saved_model import adopt_labeller, own_labeller, save_model
 from rlnli.settings import flatten
 from rlnli.training.assembly import assemble, check_annotations, fingerprint, make_task
 from rlnli.training.loop import Loop
@@ -72,6 +72,7 @@ def plan_run(
     resuming = resume and folder.started
     if resuming:
         preset = folder.require_same_model(model, preset)
+        folder.require_checkpoint()
         record, stored = folder.record(), folder.stored_settings()
         # A pause is not kept: resuming without max_steps goes on to the end.
         config = build_config(model, None, stored | {"max_steps": None}, settings)
@@ -92,6 +93,7 @@ def plan_run(
 
 def _train(plan: Plan, splits: Splits) -> None:
     config, folder = plan.config, plan.folder
+    splits = replace(splits, annotators=own_labeller(folder.model, splits.annotators))
     torch.manual_seed(config.seed)
     blueprint, network = assemble(plan.model, config, splits, plan.encoder)
     transferred = network.embedder.transferred
@@ -132,5 +134,6 @@ def _train(plan: Plan, splits: Splits) -> None:
             encoder=plan.encoder,
             fingerprints=fingerprints,
         )
+        adopt_labeller(folder.model, blueprint)  # Now, since it may move during the first epoch.
         logger.info(tensorboard_hint(folder.tensorboard))
         loop.run(shown)

@@ -22,6 +22,8 @@ def _records(dataset: Dataset, split: str) -> pa.Table:
         frames = pa.array(table["srl"].to_pylist(), ANNOTATIONS["srl"])
         texts = table["tokens"].cast(pa.list_(pa.string())).to_pylist()
         for row, (tokens, own) in enumerate(zip(texts, frames.to_pylist(), strict=True), start=1):
+            if None in tokens or not all(span["role"] for frame in own for span in frame):
+                raise InputError(f"{split}, row {row}: a token or a role is missing.")
             for fault in filter(None, (frame_fault(frame, len(tokens)) for frame in own)):
                 raise InputError(f"{split}, row {row}: {fault}.")
     except (TypeError, pa.ArrowException) as error:
@@ -35,6 +37,8 @@ def _records(dataset: Dataset, split: str) -> pa.Table:
 def make_role_splits(train: Dataset, dev: Dataset | None) -> Splits:
     table = _records(train, "train")
     if dev is None:
+        if len(table) < 2:
+            raise InputError("One sentence is too few to hold some out for dev.")
         texts = list(map(" ".join, table["tokens"].to_pylist()))
         table, dev_table = hold_out(table, texts, labelled=np.ones(len(table), bool))
     else:

@@ -57,6 +57,14 @@ class RunFolder:
         advice = "Pass --resume to go on with it, or choose" if self.started else "Choose"
         require_vacant(self.path, f"{advice} another --out.")
 
+    def require_checkpoint(self) -> None:
+        """Without one, resuming would start afresh and overwrite the finished model."""
+        if self.finished and not self.checkpoint.exists():
+            raise InputError(
+                f"Cannot resume {self.path}: {self.checkpoint} is missing. A member of an ensemble "
+                "resumes with the whole run."
+            )
+
     def record(self) -> dict[str, Any]:
         return read_versioned(self._record, FORMAT_VERSION)
 

@@ -169,6 +169,9 @@ def make_splits(train: Dataset, dev: Dataset | None) -> Splits:
     else:
         dev_table = _records(dev, labels, "dev")
     annotators = read_provenance(train.info.description)
+    for column, record in read_provenance(None if dev is None else dev.info.description).items():
+        if annotators.get(column, record).checksum != record.checksum:
+            raise InputError(f"train and dev have {column} from different annotators.")
     return Splits(
         _require_gold(table, "train"), _require_gold(dev_table, "dev"), labels, annotators
     )

@@ -36,11 +36,13 @@ def _optimizers(network: nn.Module, settings: OptimizerSettings) -> list[torch.o
     if settings.name == "adadelta":
         for words in tables:
             words.sparse = False  # Adadelta has no sparse form.
-        return [torch.optim.Adadelta(trained, lr=settings.lr, rho=0.95, eps=1e-8)]
+        return [torch.optim.Adadelta(trained, lr=settings.lr, rho=0.95, eps=settings.eps)]
     sparse = [words.table for words in tables if words.table.requires_grad]
     dense = [parameter for parameter in trained if all(parameter is not t for t in sparse)]
-    optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(dense, settings.lr, fused=True)]
-    return [*optimizers, torch.optim.SparseAdam(sparse, settings.lr)] if sparse else optimizers
+    adam = torch.optim.Adam(dense, settings.lr, eps=settings.eps, fused=True)
+    if not sparse:
+        return [adam]
+    return [adam, torch.optim.SparseAdam(sparse, settings.lr, eps=settings.eps)]
 
 
 def clip_gradients(network: nn.Module, max_norm: float) -> float:

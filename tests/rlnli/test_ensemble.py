@@ -1,10 +1,12 @@
 import json
 import shutil
+from unittest.mock import Mock
 
 import pytest
 from datasets import ClassLabel
 
 import rlnli
+from rlnli.training.updater import Updater
 from tests.helpers import LABELS, TINY, build_model, toy_pairs, write_pairs
 
 PAIRS = [("The dog runs.", "A dog sleeps"), ("Owls", "")]
@@ -65,6 +67,21 @@ def test_him_resumes_before_its_second_member_has_started(him_run, tmp_path):
     assert answers(tmp_path) == answers(him_run)
 
 
+def test_members_keep_the_same_settings_through_stops(him_run, tmp_path, monkeypatch):
+    run = shutil.copytree(him_run, tmp_path / "run")
+    with monkeypatch.context() as stopping, pytest.raises(KeyboardInterrupt):
+        stopping.setattr(Updater, "update", Mock(side_effect=KeyboardInterrupt))
+        train_him(run, settings={"epochs": 3}, resume=True)
+    train_him(run, resume=True)
+    members = json.loads((run / "metrics.json").read_text())["members"]
+    assert [len(member["epochs"]) for member in members.values()] == [3, 3]
+
+
+def test_a_member_is_not_overwritten_by_resuming_it_alone(him_run):
+    with pytest.raises(rlnli.InputError, match="resumes with the whole run"):
+        rlnli.train(toy_pairs(), model="esim", out=him_run / "members/esim", resume=True)
+
+
 def test_a_refused_him_leaves_no_folder(tmp_path):
     with pytest.raises(rlnli.InputError, match="rlnli annotate"):
         train_him(tmp_path / "run", settings=TINY | {"embedder.srl": True})
@@ -96,6 +113,8 @@ def test_what_cannot_be_averaged_is_refused(cli, him_run, labeller_run, tmp_path
     assert (
         "only one of them has" in cli("ensemble", him_run, labeller_run, "--out", out, status=2).err
     )
+    inside = him_run / "model" / "more"
+    assert "inside its member" in cli("ensemble", him_run, him_run, "--out", inside, status=2).err
     with pytest.raises(rlnli.InputError, match="holds an ensemble"):
         rlnli.train(toy_pairs(), model="dman", encoder=him_run, out=out)
     assert not out.exists()

@@ -86,6 +86,8 @@ class FolderTraining:
         self.processors = [name for name, splits in self._data.items() if splits.train]
         if all(word.lemma == "_" for sentence in words.train for word in sentence):
             self.processors.remove("lemma")
+        elif all(word.lemma == "_" for sentence in words.dev for word in sentence):
+            raise InputError("--dev has no lemmas, and the lemmatiser is chosen by them.")
         self._record = self._checked_record()
 
     def _path(self, kind: str) -> Path:
@@ -107,15 +109,15 @@ class FolderTraining:
             changed = [f"--{key}" for key in ("size", "vectors") if before.get(key) != record[key]]
             changed += [
                 f"data for the {NAMES[name]}"
-                for name in NAMES
-                if self.is_finished(name) and before.get("data", {}).get(name) != digests.get(name)
+                for name in self.processors
+                if self.is_finished(name) and before.get("data", {}).get(name) != digests[name]
             ]
             if changed:
                 raise InputError(
                     f"{self._out} was trained with other {changed[0]}. "
                     "Choose another --out, or remove it."
                 )
-        return record | {"data": digests, "minutes": before.get("minutes", {})}
+        return before | record | {"data": before.get("data", {}) | digests}
 
     def is_finished(self, processor: str) -> bool:
         return self._path(processor).is_file()
@@ -134,10 +136,12 @@ class FolderTraining:
         if processor != "lemma":
             flags["wordvec_pretrain_file"] = str(self._path("pretrain"))
         progress = _Progress(NAMES[processor].capitalize(), int(flags.get("epochs", 0)) or None)
-        started = time.monotonic()
+        started, log = time.monotonic(), self._out / "logs" / f"{processor}.log"
         try:
-            with _logged(self._out / "logs" / f"{processor}.log", progress), random_state_kept():
+            with _logged(log, progress), random_state_kept():
                 self._run_trainer(processor, flags, scratch)
+            if not (scratch / "unfinished.pt").exists():
+                raise InputError(f"stanza saved no {NAMES[processor]}. See {log}.")
             self._record["minutes"][processor] = round((time.monotonic() - started) / 60, 1)
             write_json(self._out / TRAINING_RECORD, self._record)
             self._path(processor).parent.mkdir(exist_ok=True)
@@ -195,20 +199,20 @@ class FolderTraining:
             with logging_to():
                 found |= scores.entity_scores(annotator, entities.test)
         test = {name: round(score, 4) for name, score in found.items()}
-        write_json(
-            self._out / TRAINING_RECORD, self._record | {"stanza": version("stanza"), "test": test}
-        )
+        self._record |= {"stanza": version("stanza"), "test": self._record.get("test", {}) | test}
+        write_json(self._out / TRAINING_RECORD, self._record)
         write_json(self._out / RESOURCES, self._resources())
         return test
 
     def _resources(self) -> dict[str, Any]:
         """Describe the folder in stanza's own terms, so that any ``stanza.Pipeline`` can use it."""
         needs = [{"model": "pretrain", "package": self._size}]
+        finished = list(filter(self.is_finished, self._data))
         english: dict[str, Any] = {
             name: {self._size: {"dependencies": [] if name == "lemma" else needs}}
-            for name in self.processors
+            for name in finished
         }
         default = {"tokenize": "pretokenized", "lemma": "identity"}
-        default |= dict.fromkeys(self.processors, self._size)
+        default |= dict.fromkeys(finished, self._size)
         english |= {"pretrain": {self._size: {}}, "packages": {"default": default}}
         return {LANGUAGE: english | {"lang_name": "English"}}

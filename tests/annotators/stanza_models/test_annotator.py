@@ -73,11 +73,9 @@ def test_a_result_depends_on_neither_neighbours_nor_other_columns(annotator, sta
         assert [fresh.annotate([text], [column])[column][0] for text in AWKWARD] == values
 
 
-def test_a_long_text_gets_counted_fallbacks_and_spares_its_neighbours(annotator):
+def test_a_long_text_gets_fallbacks_and_spares_its_neighbours(annotator):
     long = ["the", "dog", "sees", "Ann"] * 250
-    before = annotator.fallbacks.copy()
     found = annotator.annotate([SHORT, long, SHORT], PROCESSORS)
-    assert annotator.fallbacks - before == dict.fromkeys(PROCESSORS, 1)
     for column, (alone,) in annotator.annotate([SHORT], PROCESSORS).items():
         assert found[column][0] == found[column][2] == alone
     assert found["tree"][1] == full_binary_tree(1000)
@@ -97,7 +95,7 @@ def test_a_parser_that_never_finishes_gives_the_fallback(stanza_folder, caplog):
     model.output_layers[-1].bias.data[model.transitions.index(Shift())] = -1e6
     texts = [SHORT, SHORT[:3]]
     assert annotator.annotate(texts, ["tree"])["tree"] == [full_binary_tree(n) for n in (5, 3)]
-    assert annotator.fallbacks == {"tree": 2} and "no tree for 'The dog" in caplog.text
+    assert "no tree for 'The dog" in caplog.text
 
 
 def test_it_is_offline_and_silent_and_leaves_random_state_alone(stanza_folder, monkeypatch, capfd):

@@ -1,4 +1,5 @@
 import gzip
+from functools import partial
 
 import pytest
 
@@ -77,6 +78,7 @@ def test_faults_are_named_with_their_line(read, text, message):
 
 
 def test_a_hash_sign_may_be_a_word_of_bracket_columns(read):
-    (block,) = read("#begin document (a); part 000\n# - (A0*\n5 - *)\n#end document\n", read_blocks)
+    reader = partial(read_blocks, encoding="utf-8", words_first=True)
+    (block,) = read("#begin document (a); part 000\n# - (A0*\n5 - *)\n#end document\n", reader)
     assert block.lines == [(2, "# - (A0*"), (3, "5 - *)")]
     assert block.comments == ["begin document (a); part 000", "end document"]

@@ -1,8 +1,15 @@
+import re
 from collections import Counter
 
 import pytest
 
-from pipelines.readers.roles import NESTED, UNANNOTATED, WITHOUT_PREDICATE, read_roles
+from pipelines.readers.roles import (
+    NESTED,
+    UNANNOTATED,
+    WITHOUT_COLUMN,
+    WITHOUT_PREDICATE,
+    read_roles,
+)
 from rlnli.errors import InputError
 from tests.helpers import shared_data, span
 
@@ -148,3 +155,41 @@ def test_the_real_files_hold_the_same_predicates():
     )
     assert len(spans) == len(heads) == 1974
     assert sum(len(s.frames) for s in spans) == sum(len(s.frames) for s in heads) == 4977
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            CONLL_2005.replace("-     *      *\nwin", "-     *      -\nwin"),
+            "line 4: expected a role",
+        ),
+        (PROPBANK + PROPBANK, "line 8: the word numbers skip or start again"),
+        ("1 He - (A0*)\n2 ate eat (V*)\n", "line 1: expected the words in the first column"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "He - (A0*)\nate eat (V*)\nran run *\n",
+        "doc 0 0 Go VB * go go.01 (V*)\ndoc 0 1 run VB * run run.01 *\n",
+        conllu("Go 0 root go.01 V\nrun 1 xcomp run.01 -"),
+    ],
+)
+def test_a_predicate_with_no_column_is_counted(read, text):
+    notes = Counter()
+    (sentence,) = read(text, notes)
+    assert notes == {WITHOUT_COLUMN: 1} and len(sentence.frames) == 1
+    assert {own["role"] for own in sentence.frames[0]} <= {"ARG0", "V"}
+
+
+def test_odd_words_and_numbers_are_read(read):
+    assert read("Item\t-\n#\t-\n#win\t-\n")[0].tokens == ["Item", "#", "#win"]
+    assert read("New York\t-\t(A0*)\nwins\twin\t(V*)\n")[0].tokens == ["New York", "wins"]
+    (sentence,) = read(re.sub(r"doc 0 (\d)", r"doc 0.0 \1.0", PROPBANK))
+    assert (sentence.tokens, sentence.frames) == (TOKENS, FRAMES)

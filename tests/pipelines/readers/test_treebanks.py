@@ -47,6 +47,7 @@ WORD = "{} a a {} DT {} 0 root _ _\n"
         (read_bracketed_trees, "(S (-NONE- *))", "line 1: this tree has no words"),
         (read_bracketed_trees, "(S " * 2000, "line 1: .* levels deep"),
         (read_entities, "Ann B-PER\nBob PER\n", "line 2: expected a word, then a tag"),
+        (read_entities, "0\tThe\tO\n1\tdog\tO\n", "line 2: expected the word first"),
         (read_dependency_trees, WORD.format(1, "_", "_"), "line 1: word 1 .* lacks its UPOS"),
         (read_dependency_trees, WORD.format(1, "DET", "Sing"), "line 1: word 1 .* features"),
         (read_dependency_trees, WORD.format(1, "X", "_") + WORD.format(2, "X", "_"), "one root"),
@@ -55,6 +56,10 @@ WORD = "{} a a {} DT {} 0 root _ _\n"
 def test_a_fault_is_given_with_its_line(tmp_path, reader, text, fault):
     with pytest.raises(InputError, match=fault):
         read(reader, tmp_path, text)
+
+
+def test_between_tabs_a_word_may_hold_a_space(tmp_path):
+    assert read(read_entities, tmp_path, "New York\tB-LOC\n") == [[("New York", "B-LOC")]]
 
 
 def test_a_folder_gives_its_files_of_the_kind_and_counts_the_rest(tmp_path, caplog):

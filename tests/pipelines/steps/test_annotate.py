@@ -58,7 +58,8 @@ def rows_of(corpus):
 
 def test_every_text_gets_a_value_per_token_and_the_rest_stays(annotate, corpus):
     before = rows_of(corpus)
-    (corpus / "notes.txt").write_text("mine")
+    for name in ("notes.txt", "train/vectors.arrow", "README.md"):
+        (corpus / name).write_text("mine")
     annotate(corpus, "--with", ALL)
     rows = rows_of(corpus)
     for old, row in zip(before, rows, strict=True):
@@ -70,7 +71,9 @@ def test_every_text_gets_a_value_per_token_and_the_rest_stays(annotate, corpus):
     assert [row["pos_a"][:2] for row in rows] == [["XX", "YY"], ["DT", "NN"], ["DT", "NN"]]
     assert rows[0]["srl_b"] == [[span("ARG1", 0, 2), span("V", 2, 3), span("ARG2", 3, 4)]]
     assert rows[1]["srl_b"] == []
-    assert (corpus / "notes.txt").read_text() == "mine"
+    annotate(corpus, "--with", "pos", "--replace")
+    kept = [corpus / "notes.txt", corpus / "train/vectors.arrow", *corpus.glob("README.*.md")]
+    assert [path.read_text() for path in kept] == ["mine"] * 3
     assert "have no predicate" in (corpus / "README.md").read_text()
 
 
@@ -162,17 +165,36 @@ def test_a_moved_model_annotates_raw_text_as_its_corpus_was(
     assert sum(verbless.probabilities.values()) == pytest.approx(1)
 
 
+def test_columns_may_come_from_two_folders(cli, stanza_folder, tmp_path):
+    file, corpus = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(24)), tmp_path / "corpus"
+    cli("prepare", "--train", file, "--test", file, "--out", corpus)
+    for column, other in (("pos", "ner"), ("ner", "pos")):
+        shutil.copytree(stanza_folder, tmp_path / column, ignore=shutil.ignore_patterns(other))
+        cli("annotate", corpus, "--with", column, "--stanza", tmp_path / column)
+    settings = TINY | {"embedder.pos": True, "embedder.ner": True}
+    rlnli.train(open_corpus(corpus)["train"], model="esim", out=tmp_path / "run", settings=settings)
+    expected = cli("evaluate", tmp_path / "run", corpus).out
+    assert cli("evaluate", tmp_path / "run", file).out == expected
+    moved = shutil.move(tmp_path / "ner", tmp_path / "moved")
+    assert cli("evaluate", tmp_path / "run", file, "--stanza", moved).out == expected
+
+
 def test_a_corpus_from_another_labeller_is_annotated_afresh(cli, annotate, labeller_run, tmp_path):
     file, corpus = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(24)), tmp_path / "corpus"
     cli("prepare", "--train", file, "--test", file, "--out", corpus)
     annotate(corpus, "--with", "srl")
     settings = TINY | {"embedder.srl": True}
-    rlnli.train(open_corpus(corpus)["train"], model="esim", out=tmp_path / "run", settings=settings)
+    first = datasets.load_from_disk(corpus, keep_in_memory=True)["train"]
+    rlnli.train(first, model="esim", out=tmp_path / "run", settings=settings)
     expected = cli("predict", tmp_path / "run", corpus).out
     cli("ensemble", labeller_run, labeller_run, "--out", tmp_path / "other")
     cli("annotate", corpus, "--with", "srl", "--labeller", tmp_path / "other")
     output = cli("predict", tmp_path / "run", corpus)
     assert "srl from other annotators" in output.err and output.out == expected
+
+    other = open_corpus(corpus)["test"]
+    with pytest.raises(rlnli.InputError, match="srl from different annotators"):
+        rlnli.train(first, dev=other, model="esim", out=tmp_path / "new", settings=settings)
 
     shutil.rmtree(tmp_path / "other")
     train = ("train", corpus, "--model", "esim", "--out", tmp_path / "new", "embedder.srl=true")

@@ -155,6 +155,8 @@ def test_markers_from_a_published_list(cli, books, tmp_path):
         ({"m.txt": "but\nso,if\n"}, "books --markers m.txt", "m.txt, line 2: expected one word"),
         ({"m.txt": "but\n"}, "books --markers m.txt", "m.txt: --markers takes from two"),
         ({}, "books --markers m.txt", "m.txt does not exist"),
+        ({}, "books --markers but,2nd,e.g.", "'e.g.' is neither"),
+        ({"m.txt": "but 1024\nso 12\n"}, "books --markers m.txt", "m.txt, line 1: expected one"),
         ({}, "books --markers but", "--markers takes from two"),
         ({}, "books --stanza books", "Add --parser"),
         ({}, "books --parser --stanza books", "stanza"),

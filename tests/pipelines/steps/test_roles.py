@@ -42,6 +42,7 @@ def test_pairs_and_roles_are_not_taken_for_each_other(cli, labeller_run, esim_ru
     for arguments, message in [
         (("evaluate", esim_run, tmp_path / "roles"), "the model reads pairs"),
         (("evaluate", labeller_run, tmp_path / "pairs"), "holds pairs"),
+        (("evaluate", labeller_run, roles, "--label-map", "ARG0=ARG1"), "no flag for"),
         (("predict", labeller_run, "--premise", "a", "--hypothesis", "b"), "--with srl"),
         (("prepare", "--task", "srl", "--train", pairs, *out), "pairs.jsonl"),
         (("prepare", "--task", "srl", "--train", roles, "--label", "x", *out), "no flag for"),
@@ -49,6 +50,15 @@ def test_pairs_and_roles_are_not_taken_for_each_other(cli, labeller_run, esim_ru
         (("annotate", tmp_path / "roles", "--with", "srl", "--labeller", labeller_run), "of pairs"),
     ]:
         assert message in cli(*arguments, status=2).err
+
+
+def test_a_folder_gives_each_document_once_and_predict_reads_its_words(cli, labeller_run, tmp_path):
+    for name in ("a.v4_gold_conll", "a.v4_auto_conll", "b.v4_auto_conll"):
+        file = write_conll_2005(tmp_path / name, toy_roles(3))
+    output = cli("prepare", "--task", "srl", "--train", tmp_path, "--out", tmp_path / "out")
+    assert "train: 6 sentences" in output.out
+    lines = cli("predict", labeller_run, file).out.splitlines()
+    assert [json.loads(line)["tokens"] for line in lines] == list(toy_roles(3)["tokens"])
 
 
 @pytest.fixture

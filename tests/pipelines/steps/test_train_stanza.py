@@ -65,6 +65,22 @@ def test_a_rerun_trains_only_what_is_unfinished(
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
 
 
+def test_a_rerun_with_fewer_flags_keeps_the_models_and_scores(
+    cli, stanza_folder, treebank, tmp_path
+):
+    out = shutil.copytree(stanza_folder, tmp_path / "out")
+    cli("train-stanza", *flags(treebank, [""])[:-1], "--out", out)
+    for name in ("training.json", "resources.json"):
+        assert (out / name).read_text() == (stanza_folder / name).read_text()
+
+
+def test_a_dev_file_without_lemmas_is_refused(cli, treebank, tmp_path):
+    dev = treebank / "dev.conllu"
+    dev.write_text(re.sub(r"(?m)^(\d+\t\S+)\t\S+", r"\1\t_", dev.read_text()))
+    output = cli("train-stanza", *flags(treebank), "--out", tmp_path / "out", status=2)
+    assert "--dev has no lemmas" in output.err
+
+
 def test_a_folder_from_other_inputs_is_refused(cli, stanza_folder, treebank, tmp_path):
     out = shutil.copytree(stanza_folder, tmp_path / "out")
     output = cli("train-stanza", *flags(treebank), "--size=small", "--out", out, status=2)
@@ -110,6 +126,8 @@ def test_the_recipe_trains_on_a_treebank_with_only_upos(cli, treebank, tmp_path,
     )
     assert found["pos"][0][0] == "DET" and found["tree"] == [[2, 2, -1]]
     assert "already done" in cli("run", "stanza-small", *inputs).err
+    shutil.copy(treebank / "test.ptb", treebank / "dev.ptb")
+    assert "dev.ptb has changed" in cli("run", "stanza-small", *inputs, status=2).err
 
 
 def test_vectors_are_kept_under_lower_case_words(tmp_path):

@@ -32,6 +32,6 @@ def test_a_span_counts_only_with_its_predicate_role_and_both_ends():
     ]
     detected = [[[span("ARG0", 0, 2), span("V", 3, 4)], gold[0][0]], []]
     assert role_metrics(gold, given, detected) == pytest.approx(
-        {"n": 2, "skipped": 0, "precision": 1 / 3, "recall": 1 / 2, "f1": 0.4}
+        {"n": 2, "precision": 1 / 3, "recall": 1 / 2, "f1": 0.4}
         | {"f1_detected": 0.8, "predicate_f1": 0.5}
     )

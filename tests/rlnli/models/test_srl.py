@@ -91,6 +91,8 @@ OVERLAPPING = {"tokens": [["a", "b"]], "srl": [[[span("V", 0, 2), span("ARG0", 1
         (toy_roles(), "esim", {}, "--model srl"),
         (Dataset.from_dict(OVERLAPPING), "srl", {}, "row 1: .* without overlap"),
         (Dataset.from_dict({"tokens": [["a"]], "srl": [["B-V"]]}), "srl", {}, "lists of frames"),
+        (Dataset.from_dict({"tokens": [["a", None]], "srl": [[]]}), "srl", {}, "a token or a role"),
+        (toy_roles(2).select([1]), "srl", {}, "One sentence is too few"),
         (toy_roles(), "srl", {"select": "accuracy"}, "srl has f1"),
         (toy_pairs(), "esim", {"select": "f1"}, "esim has accuracy"),
         (toy_roles(), "srl", {"objective.reward": "agreement"}, "needs votes"),
