@@ -1,7 +1,5 @@
 """Documents to mine: files of prose or CoNLL-U, folders of them, or a corpus on the hub."""
 
-import logging
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,17 +7,15 @@ from typing import NamedTuple
 
 from annotators.markers.trees import Paragraph, sentence_text
 from annotators.syntax import Word
-from pipelines.readers.conll import read_conllu
+from pipelines.readers.conll import FIRST_CONLLU_WORD, read_conllu
+from pipelines.readers.folders import files_of_kind, has_suffix
 from pipelines.readers.hub import is_hub_name, stream_texts
 from pipelines.readers.treebanks import CONLLU_SUFFIXES
 from rlnli.errors import InputError
 from rlnli.files import plain_name, read_lines, require_file
 
-logger = logging.getLogger(__name__)
-
 _PROSE_SUFFIXES = (".txt", ".text", ".md")
 _NOT_PROSE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".pdf", ".epub", ".docx")
-_CONLLU_LINE = re.compile(r"^1(?:\t[^\t\n]+){5}\t[0-9]+(?:\t[^\t\n]+){3}$", re.M)
 
 
 class Document(NamedTuple):
@@ -28,30 +24,8 @@ class Document(NamedTuple):
     trees: Sequence[Paragraph] | None = None
 
 
-def _has_suffix(path: Path, suffixes: Sequence[str]) -> bool:
-    return plain_name(path).suffix.lower() in suffixes
-
-
 def is_conllu(source: Path | str) -> bool:
-    return isinstance(source, Path) and _has_suffix(source, CONLLU_SUFFIXES)
-
-
-def _files_in(folder: Path) -> list[Path]:
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
-    )
-    # The text files beside a treebank are its licence, or its own sentences over again.
-    suffixes = CONLLU_SUFFIXES if any(map(is_conllu, files)) else _PROSE_SUFFIXES
-    chosen = [path for path in files if _has_suffix(path, suffixes)]
-    if not chosen:
-        kinds = ", ".join(_PROSE_SUFFIXES + CONLLU_SUFFIXES)
-        raise InputError(f"{folder} holds no {kinds} files. Name other files one by one.")
-    if others := len(files) - len(chosen):
-        kinds = ", ".join(suffixes)
-        logger.warning("%s: not reading %d files that are not %s.", folder, others, kinds)
-    return chosen
+    return isinstance(source, Path) and has_suffix(source, CONLLU_SUFFIXES)
 
 
 def find_prose(names: Sequence[str]) -> list[Path | str]:
@@ -62,8 +36,9 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
         if is_hub_name(name):
             found.append(name)
         elif path.is_dir():
-            found += _files_in(path)
-        elif _has_suffix(path, _NOT_PROSE_SUFFIXES):
+            # The text files beside a treebank are its licence, or its own sentences over again.
+            found += files_of_kind(path, CONLLU_SUFFIXES, _PROSE_SUFFIXES)
+        elif has_suffix(path, _NOT_PROSE_SUFFIXES):
             raise InputError(f"{path} is not plain prose. Save each document as a text file.")
         else:
             require_file(path)
@@ -101,7 +76,7 @@ def _treebank_documents(path: Path, name: str, encoding: str) -> Iterator[Docume
 
 def _prose(path: Path, encoding: str) -> str:
     text = "".join(read_lines(path, encoding))
-    if found := _CONLLU_LINE.search(text):
+    if found := FIRST_CONLLU_WORD.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise InputError(f"{path}, line {line}: this is CoNLL-U. End the file's name in .conllu.")
     return text

@@ -1,10 +1,12 @@
 """Single texts: a line each of a plain file, or a column of a table."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pipelines.readers.conll import FIRST_CONLLU_WORD
 from pipelines.readers.tables import read_rows
 from rlnli.data.records import check_text
 from rlnli.data.tokenizer import tokenize
@@ -12,6 +14,7 @@ from rlnli.errors import InputError, suggest
 from rlnli.files import plain_name, read_lines, unzipped
 
 _TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
+_JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
 _TEXTS_PER_CHUNK = 4096
 
 
@@ -31,7 +34,12 @@ def _texts(path: Path, column: str | None, encoding: str) -> Iterator[tuple[str,
     """Yield each text's id, the text and its place."""
     if column is None and plain_name(unzipped(path)).suffix.lower() not in _TABLES:
         for number, line in enumerate(read_lines(path, encoding), start=1):
-            yield str(number), line.removesuffix("\n"), f"{path}, line {number}"
+            place = f"{path}, line {number}"
+            if FIRST_CONLLU_WORD.match(line):
+                raise InputError(f"{place}: this is CoNLL-U. Give a file with a text on each line.")
+            if number == 1 and _JSON_OBJECT.match(line):
+                raise InputError(f"{place}: this is JSON. Name the texts' key with --text-column.")
+            yield str(number), line.removesuffix("\n"), place
         return
     name = column or "text"
 

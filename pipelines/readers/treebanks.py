@@ -1,17 +1,14 @@
 """What stanza's trainers learn from: dependency trees, bracketed trees and entity tags."""
 
-import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotators.syntax import ROOT, Word
 from pipelines.readers.conll import read_conllu
 from rlnli.errors import InputError
-from rlnli.files import plain_name, read_lines, require_file
-
-logger = logging.getLogger(__name__)
+from rlnli.files import read_lines
 
 CONLLU_SUFFIXES = (".conllu",)
 TREE_SUFFIXES = (".ptb", ".mrg", ".tree", ".trees")
@@ -21,25 +18,6 @@ _PART = re.compile(r"[()]|[^()\s]+")
 _ENTITY_TAG = re.compile(r"O|[BIES]-\S+")
 _COUNTING = (("0", "1"), ("1", "2"))
 _FEATURES = re.compile(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*|")
-
-
-def find_files(paths: Sequence[Path], suffixes: Sequence[str]) -> list[Path]:
-    """Return the files named, and those with one of the suffixes in the folders named."""
-    found = []
-    for path in paths:
-        if not path.is_dir():
-            require_file(path)
-            found.append(path)
-            continue
-        files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
-        wanted = [file for file in files if plain_name(file).suffix.lower() in suffixes]
-        kinds = ", ".join(suffixes)
-        if not wanted:
-            raise InputError(f"{path} holds no {kinds} files. Name other files one by one.")
-        if others := len(files) - len(wanted):
-            logger.warning("%s: not reading %d files that are not %s.", path, others, kinds)
-        found += wanted
-    return found
 
 
 def read_dependency_trees(path: Path) -> Iterator[list[Word]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import ROLE_CORPORA, fetch
+from pipelines.readers.folders import visible_files
 from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
 from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.records import ROLE_FEATURES
@@ -24,7 +25,7 @@ def role_files(path: Path) -> list[Path]:
     if not path.is_dir():
         require_file(path)
         return [path]
-    files = [file for file in sorted(path.rglob("*")) if file.is_file() and is_role_file(file)]
+    files = list(filter(is_role_file, visible_files(path)))
     # CoNLL-2012 has each document twice, the second time with a machine's parses.
     gold = {file for file in files if "gold_conll" in file.name}
     files = [f for f in files if f in gold or _gold_twin(f) not in gold]

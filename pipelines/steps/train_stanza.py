@@ -10,6 +10,7 @@ from annotators.stanza_models.folder import NAMES
 from annotators.stanza_models.training.sizes import SIZES
 from pipelines.downloads import VECTORS, fetch
 from pipelines.readers import treebanks
+from pipelines.readers.folders import find_files
 from rlnli.errors import InputError, suggest
 from rlnli.files import require_file
 
@@ -27,7 +28,7 @@ def _found(files: Files, prefix: str, suffixes: Sequence[str]) -> Files:
         raise InputError(
             f"--{prefix}train and --{prefix}dev go together: dev chooses the model that is kept."
         )
-    return Files(*(treebanks.find_files(paths, suffixes) for paths in files))
+    return Files(*(find_files(paths, suffixes) for paths in files))
 
 
 def _read(files: Files, reader: Callable[[Path], Iterator[Any]]) -> list[list[Any]]:

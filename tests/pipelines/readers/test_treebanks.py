@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
+from pipelines.readers.folders import find_files
 from pipelines.readers.treebanks import (
     TREE_SUFFIXES,
-    find_files,
     read_bracketed_trees,
     read_dependency_trees,
     read_entities,

@@ -125,6 +125,18 @@ def test_a_file_gives_a_line_for_each_text(annotate, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"text": "Dogs run."}\n', "line 1: this is JSON"),
+        ("# text = Go\n1\tGo\tgo\tVERB\tVB\t_\t0\troot\t_\t_\n", "line 2: this is CoNLL-U"),
+    ],
+)
+def test_markup_is_not_annotated_as_prose(annotate, tmp_path, content, message):
+    (tmp_path / "texts.txt").write_text(content)
+    assert message in annotate(tmp_path / "texts.txt", "--with", "pos", status=2).err
+
+
+@pytest.mark.parametrize(
     ("columns", "message"),
     [("pos", "download-stanza"), ("srl", "--model srl"), ("tre", "Did you mean 'tree'")],
 )
