@@ -1,4 +1,4 @@
-"""Batches of pairs with similar lengths, so that dense LSTMs waste little on padding."""
+"""Batches of texts with similar lengths, so that dense LSTMs waste little on padding."""
 
 import math
 
@@ -25,6 +25,23 @@ def similar_length_batches(
         strip = strip[np.argsort(lengths[-1, strip], kind="stable")]
         batches += np.split(strip, range(batch_size, len(strip), batch_size))
     return batches
+
+
+def equal_token_batches(
+    lengths: np.ndarray, *, batch_size: int, seed: int, epoch: int
+) -> list[np.ndarray]:
+    """Return batches of like texts, each with about the tokens of ``batch_size`` average ones.
+
+    With a label on every token, a fixed number of short texts would be a full step on little
+    evidence. Every epoch has the same number of batches.
+    """
+    generator = np.random.default_rng([seed, epoch])
+    rows = generator.permutation(len(lengths))
+    rows = rows[np.argsort(lengths[rows], kind="stable")]
+    tokens_before = np.cumsum(lengths[rows]) - lengths[rows]
+    numbers = tokens_before // (batch_size * lengths.mean())
+    batches = np.split(rows, np.flatnonzero(np.diff(numbers)) + 1)
+    return [batches[index] for index in generator.permutation(len(batches))]
 
 
 def epoch_batches(

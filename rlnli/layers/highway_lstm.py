@@ -97,18 +97,27 @@ class HighwayLstm(nn.Module):
 
 
 class AlternatingHighwayLstm(nn.Module):
-    """Layers that read in turns from the left and from the right."""
+    """Layers that read in turns from the left and from the right.
 
-    def __init__(self, *, input_width: int, hidden: int, layers: int, dropout: float) -> None:
+    With ``residual``, each layer reads a normalised copy of its input and adds to that input.
+    """
+
+    def __init__(
+        self, *, input_width: int, hidden: int, layers: int, dropout: float, residual: bool = False
+    ) -> None:
         super().__init__()
+        widths = [input_width, *[hidden] * layers]
+        self.residual = residual
+        self.norms = nn.ModuleList(nn.LayerNorm(w) if residual else nn.Identity() for w in widths)
         self.layers = nn.ModuleList(
-            HighwayLstm(input_width=hidden if n else input_width, hidden=hidden, dropout=dropout)
-            for n in range(layers)
+            HighwayLstm(input_width=width, hidden=hidden, dropout=dropout) for width in widths[:-1]
         )
 
     def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
         """Return ``(batch, length, hidden)``. States at padding are finite but meaningless."""
         order = reverse_order(mask)
-        for layer in self.layers:
-            inputs = reorder(layer(inputs), order)
-        return reorder(inputs, order) if len(self.layers) % 2 else inputs
+        for layer, norm in zip(self.layers, self.norms, strict=False):
+            states = layer(norm(inputs))
+            is_added = self.residual and states.shape == inputs.shape
+            inputs = reorder(inputs + states if is_added else states, order)
+        return self.norms[-1](reorder(inputs, order) if len(self.layers) % 2 else inputs)

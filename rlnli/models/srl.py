@@ -29,6 +29,10 @@ class SrlSettings(ModelSettings):
     """Hidden size of each direction of the predicate detector."""
     context: bool = True
     """Feed the detector's states and the distance to the predicate in. The paper has a flag."""
+    residual: bool = True
+    """Put a layer norm before each highway layer, and a skip around it. The paper has neither."""
+    sequence_loss: bool = True
+    """Train on a frame's likelihood among valid BIO sequences. The paper takes each tag alone."""
 
 
 class Reading(NamedTuple):
@@ -45,10 +49,11 @@ class RoleModel(Model):
         "default": {
             "embedder.characters": True,
             "embedder.character_filters": 50,
+            "model.dropout": 0.2,
             "select": "f1_detected",  # In use, nobody gives it the predicates.
             "batch_size": 16,
             "max_length": 256,
-            "epochs": 10,
+            "epochs": 14,
         },
         "paper": {
             "model.hidden": 300,
@@ -56,6 +61,8 @@ class RoleModel(Model):
             "model.dropout": 0.0,
             "model.detector_hidden": 100,
             "model.context": False,
+            "model.residual": False,
+            "model.sequence_loss": False,
             "embedder.tune_words": True,
             "optimizer.name": "adadelta",
             "optimizer.lr": 1.0,
@@ -91,6 +98,7 @@ class RoleModel(Model):
             hidden=hidden,
             layers=settings.layers,
             dropout=settings.recurrent_dropout,
+            residual=settings.residual,
         )
         self.classify = nn.Linear(hidden, n_labels)
 
@@ -120,7 +128,7 @@ class RoleModel(Model):
         if self.settings.context:
             as_token, as_predicate = reading.tokens.chunk(2, dim=-1)
             cells = rows * mask.shape[1] + positions
-            inputs = (
+            inputs = nn.functional.gelu(
                 as_token.index_select(0, rows)
                 + as_predicate.flatten(0, 1).index_select(0, cells).unsqueeze(1)
                 + self.distance(distances.clamp(-_FARTHEST, _FARTHEST) + _FARTHEST)

@@ -20,7 +20,7 @@ _TOKENS_PER_BATCH = 4096
 
 
 class Voter(NamedTuple):
-    """One of the labellers whose probabilities are averaged. All have the same tags."""
+    """One of the labellers whose tag scores are averaged. All have the same tags."""
 
     featurizer: Featurizer
     network: RoleModel
@@ -68,8 +68,8 @@ def label_roles(
             ]
             predicates = torch.tensor(cells, dtype=torch.int64, device=mask.device).view(-1, 2)
         for part in predicates.split(math.ceil(_TOKENS_PER_BATCH / mask.shape[1])):
-            each = [voter.network.label(own, part) + math.log(voter.share) for voter, own in read]
-            scores = torch.stack(each).logsumexp(dim=0).cpu().numpy()
+            each = [voter.share * voter.network.label(own, part) for voter, own in read]
+            scores = torch.stack(each).sum(dim=0).cpu().numpy()
             in_batch, positions = part.cpu().numpy().T
             paths = constrained_decode(scores, lengths[rows[in_batch]], positions)
             for window, path in zip(rows[in_batch], paths.tolist(), strict=True):

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from rlnli.data.batches import EncodedTexts, Featurizer
-from rlnli.data.bucketing import epoch_batches
+from rlnli.data.bucketing import equal_token_batches
 from rlnli.data.roles import predicate_of, tags_of
 from rlnli.metrics import Report
 from rlnli.models.srl import RoleModel
@@ -58,15 +58,12 @@ class RoleLabelling:
         )
 
     def batches(self, epoch: int) -> list[np.ndarray]:
-        return epoch_batches(
-            np.arange(len(self._train)),
-            self._train.lengths,
-            batch_size=self._batch_size,
-            seed=self._seed,
-            epoch=epoch,
+        return equal_token_batches(
+            self._train.lengths[0], batch_size=self._batch_size, seed=self._seed, epoch=epoch
         )
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
+        assert isinstance(network, RoleModel)
         text = on_device_of(network, self._train.text(0, rows))
         mask = text["mask"]
         frames = [(n, at, own) for n, row in enumerate(rows) for at, own in self._frames[row]]
@@ -84,6 +81,8 @@ class RoleLabelling:
             tags=torch.as_tensor(tags, device=mask.device),
             is_predicate=is_predicate,
             mask=mask,
+            whole_sequences=network.settings.sequence_loss,
+            batch_size=self._batch_size,
         )
 
     def evaluate(self, network: nn.Module) -> Report:

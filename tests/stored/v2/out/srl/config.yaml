@@ -5,7 +5,7 @@ batch_size: 3
 max_length: 256
 vectors: null
 precision: fp32
-select: f1
+select: f1_detected
 patience: null
 checkpoint_every: 1000
 log_every: 1000
@@ -16,6 +16,8 @@ model:
   recurrent_dropout: 0.1
   detector_hidden: 4
   context: true
+  residual: true
+  sequence_loss: true
 embedder:
   width: 4
   tune_words: false
@@ -35,5 +37,6 @@ objective:
 optimizer:
   name: adam
   lr: 0.03
+  eps: 1.0e-08
   schedule: one-cycle
   clip: 5.0

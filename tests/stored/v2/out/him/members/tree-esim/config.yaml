@@ -31,5 +31,6 @@ objective:
 optimizer:
   name: adam
   lr: 0.003
+  eps: 1.0e-08
   schedule: one-cycle
   clip: 5.0
