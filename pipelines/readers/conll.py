@@ -11,7 +11,7 @@ from rlnli.files import Source, read_lines
 
 CONLLU_FIELDS = 10
 MAX_SENTENCE_WORDS = 10_000
-FIRST_CONLLU_WORD = re.compile(r"^1(?:\t[^\t\n]+){5}\t[0-9]+(?:\t[^\t\n]+){3}$", re.M)
+FIRST_CONLLU_WORD = re.compile(r"^1(?:\t[^\t\n]+){5}\t(?:[0-9]+|_)(?:\t[^\t\n]+){3}", re.M)
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 _EMPTY_NODE = re.compile(r"[0-9]+\.[0-9]+")
 _NUMBER = re.compile(r"[0-9]{1,9}")

@@ -1,5 +1,6 @@
 """Documents to mine: files of prose or CoNLL-U, folders of them, or a corpus on the hub."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,11 +9,13 @@ from typing import NamedTuple
 from annotators.markers.trees import Paragraph, sentence_text
 from annotators.syntax import Word
 from pipelines.readers.conll import FIRST_CONLLU_WORD, read_conllu
-from pipelines.readers.folders import files_of_kind, has_suffix
+from pipelines.readers.folders import files_of_kind, has_suffix, visible_files
 from pipelines.readers.hub import is_hub_name, stream_texts
 from pipelines.readers.treebanks import CONLLU_SUFFIXES
 from rlnli.errors import InputError
 from rlnli.files import plain_name, read_lines, require_file
+
+logger = logging.getLogger(__name__)
 
 _PROSE_SUFFIXES = (".txt", ".text", ".md")
 _NOT_PROSE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".pdf", ".epub", ".docx")
@@ -28,6 +31,14 @@ def is_conllu(source: Path | str) -> bool:
     return isinstance(source, Path) and has_suffix(source, CONLLU_SUFFIXES)
 
 
+def _documents_in(folder: Path) -> list[Path]:
+    """Take one kind only: the text files beside a treebank may be its own sentences over again."""
+    chosen = files_of_kind(folder, _PROSE_SUFFIXES, CONLLU_SUFFIXES)
+    if not is_conllu(chosen[0]) and any(map(is_conllu, visible_files(folder))):
+        logger.warning("%s: to mine its .conllu files instead of its prose, name them.", folder)
+    return chosen
+
+
 def find_prose(names: Sequence[str]) -> list[Path | str]:
     """Return files, and hub names as they are. A missing path is an error here and now."""
     found: list[Path | str] = []
@@ -36,8 +47,7 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
         if is_hub_name(name):
             found.append(name)
         elif path.is_dir():
-            # The text files beside a treebank are its licence, or its own sentences over again.
-            found += files_of_kind(path, CONLLU_SUFFIXES, _PROSE_SUFFIXES)
+            found += _documents_in(path)
         elif has_suffix(path, _NOT_PROSE_SUFFIXES):
             raise InputError(f"{path} is not plain prose. Save each document as a text file.")
         else:

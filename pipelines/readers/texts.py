@@ -14,7 +14,7 @@ from rlnli.errors import InputError, suggest
 from rlnli.files import plain_name, read_lines, unzipped
 
 _TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
-_JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
+_JSON_OBJECT = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
 _TEXTS_PER_CHUNK = 4096
 
 
@@ -33,12 +33,14 @@ def _position(columns: tuple[str, ...], name: str) -> int | None:
 def _texts(path: Path, column: str | None, encoding: str) -> Iterator[tuple[str, Any, str]]:
     """Yield each text's id, the text and its place."""
     if column is None and plain_name(unzipped(path)).suffix.lower() not in _TABLES:
+        has_begun = False
         for number, line in enumerate(read_lines(path, encoding), start=1):
             place = f"{path}, line {number}"
             if FIRST_CONLLU_WORD.match(line):
                 raise InputError(f"{place}: this is CoNLL-U. Give a file with a text on each line.")
-            if number == 1 and _JSON_OBJECT.match(line):
+            if not has_begun and _JSON_OBJECT.match(line):
                 raise InputError(f"{place}: this is JSON. Name the texts' key with --text-column.")
+            has_begun = has_begun or line.strip() not in ("", "[")
             yield str(number), line.removesuffix("\n"), place
         return
     name = column or "text"

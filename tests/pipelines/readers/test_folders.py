@@ -19,3 +19,10 @@ def test_hidden_copies_are_not_read(tmp_path, find):
     for name in ("a.conllu", "._a.conllu", ".ipynb_checkpoints/a-checkpoint.conllu"):
         (folder / name).touch()
     assert find(folder) == [folder / "a.conllu"]
+
+
+def test_a_stray_treebank_does_not_displace_the_prose(tmp_path, caplog):
+    (tmp_path / "a.txt").touch()
+    (tmp_path / "b.conllu").touch()
+    assert find_prose([str(tmp_path)]) == [tmp_path / "a.txt"]
+    assert "to mine its .conllu files" in caplog.text

@@ -128,6 +128,10 @@ def test_a_file_gives_a_line_for_each_text(annotate, tmp_path):
     ("content", "message"),
     [
         ('{"text": "Dogs run."}\n', "line 1: this is JSON"),
+        ('\n{"text": "Dogs run."}\n', "line 2: this is JSON"),
+        ('[{"text": "Dogs run."}]', "line 1: this is JSON"),
+        ("1\tGo\tgo\tVERB\tVB\t_\t_\t_\t_\t_\n", "line 1: this is CoNLL-U"),
+        ("1\tGo\tgo\tVERB\tVB\t_\t0\troot\t_\t_\tgo.01\tV\n", "line 1: this is CoNLL-U"),
         ("# text = Go\n1\tGo\tgo\tVERB\tVB\t_\t0\troot\t_\t_\n", "line 2: this is CoNLL-U"),
     ],
 )

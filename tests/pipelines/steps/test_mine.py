@@ -131,7 +131,6 @@ def test_a_treebank_is_split_by_document_and_no_pair_crosses_a_paragraph(mine, t
         for n in range(12)
     )
     (tmp_path / "bank" / "a.conllu.gz").write_bytes(gzip.compress(text.encode()))
-    (tmp_path / "bank" / "LICENSE.txt").write_text(story("licensed"))
     corpus = mine(tmp_path / "bank")
     before = splits_by_document(corpus)
     assert len(corpus) == 3 and len(before) == 12
