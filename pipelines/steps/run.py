@@ -9,6 +9,7 @@ from string import Template
 from typing import Any
 
 from pipelines.corpus import open_corpus
+from pipelines.readers.folders import visible_files
 from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe, recipe_notes
 from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
@@ -29,16 +30,14 @@ def _described(spec: StepSpec) -> dict[str, str]:
     return {key: str(value) for key, value in given.items() if value is not None}
 
 
-def _digests(spec: StepSpec) -> dict[str, str]:
-    """Digest the files and folders that a step makes its corpus from."""
-    digests = {}
-    for path in spec.source_paths():
-        digest = hashlib.sha256()
-        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-        digests[str(path)] = digest.hexdigest()
-    return digests
+def _digest(path: Path, *, hidden: bool = False) -> str:
+    """Digest a file or folder that a step makes its corpus from. No reader takes hidden files."""
+    digest = hashlib.sha256()
+    inside = sorted(path.rglob("*")) if hidden else visible_files(path)
+    for file in filter(Path.is_file, [path, *inside]):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
 
 
 def _lacks_test_split(step: Step) -> bool:
@@ -98,8 +97,10 @@ class Run:
             if before.get(key) != now.get(key):
                 was, given = before.get(key, "unset"), now.get(key, "unset")
                 raise InputError(f"{key} was {was} and is now {given}. {remedy}")
-        for path, digest in _digests(spec).items():
-            if self._record["digests"][spec.name].get(path, digest) != digest:
+        for path in spec.source_paths():
+            recorded = self._record["digests"][spec.name].get(str(path))
+            # A stored record may hold the digest that counts hidden files.
+            if recorded and all(recorded != _digest(path, hidden=own) for own in (False, True)):
                 raise InputError(f"{path} has changed. {remedy}")
         for name in self._pending:
             if any(name in Template(value).get_identifiers() for value in now.values()):
@@ -117,7 +118,9 @@ class Run:
         for spec in self._specs:
             if spec.name in self._pending:
                 self._record["steps"][spec.name] = _described(spec)
-                self._record["digests"][spec.name] = _digests(spec)
+                self._record["digests"][spec.name] = {
+                    str(path): _digest(path) for path in spec.source_paths()
+                }
         write_json(self.out / _RECORD, self._record)
         for number, spec in enumerate(self._specs, start=1):
             title = f"[{number}/{len(self._specs)}] {spec.name}"

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -44,6 +45,24 @@ def test_a_changed_data_file_is_not_taken_as_done(cli, tmp_path):
     cli("run", tmp_path / "r.yaml", "--out", tmp_path / "out")
     pairs.write_text(pairs.read_text().replace("dog", "hog"))
     assert "has changed" in cli("run", tmp_path / "r.yaml", "--out", tmp_path / "out", status=2).err
+
+
+def test_a_hidden_file_is_no_change_to_the_data(cli, tmp_path):
+    books = shutil.copytree(BUILT_IN / "sample" / "prose", tmp_path / "books")
+    (tmp_path / "r.yaml").write_text("steps: {markers: {command: mine, prose: $here/books}}")
+    command = ("run", tmp_path / "r.yaml", "--out", tmp_path / "out")
+    cli(*command)
+    (books / ".DS_Store").write_text("view")
+    assert "already done" in cli(*command).err
+
+    # A record whose digest counts the hidden file still holds.
+    parts = [hashlib.sha256(file.read_bytes()).digest() for file in sorted(books.iterdir())]
+    record = json.loads((tmp_path / "out" / "recipe.json").read_text())
+    record["digests"]["markers"] = {str(books): hashlib.sha256(b"".join(parts)).hexdigest()}
+    (tmp_path / "out" / "recipe.json").write_text(json.dumps(record))
+    assert "already done" in cli(*command).err
+    (books / "more.txt").write_text("More.")
+    assert "has changed" in cli(*command, status=2).err
 
 
 def test_an_interrupted_recipe_goes_on_where_it_stopped(cli, tmp_path):
