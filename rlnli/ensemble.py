@@ -61,7 +61,7 @@ def save_ensemble(folder: Path, sources: Sequence[Path]) -> None:
     rows = [(member.blueprint.name, f"{member.share:.3g}") for member in members]
     write_text(
         folder / "README.md",
-        "# An rlnli model: an ensemble\n\nIt averages the probabilities of these models, each of "
+        "# An rlnli model: an ensemble\n\nIt averages the answers of these models, each of "
         f"which has a card under `members/`. Open it with `rlnli.load`.\n\n"
         f"{table(['Model', 'Share'], rows)}\n\nLabels: {escape(', '.join(labels))}.\n",
     )
