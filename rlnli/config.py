@@ -34,7 +34,7 @@ class Config(Settings, Generic[M]):
     vectors: str | None = None
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
-    """Arithmetic in training. auto takes bf16 on a CPU that has the instructions."""
+    """Arithmetic in training. auto takes bf16 on a CPU where it is faster."""
     select: Literal["accuracy", "macro_f1", "f1", "f1_detected"] = "accuracy"
     """The dev metric that picks the kept weights."""
     patience: int | None = Field(default=None, ge=1)

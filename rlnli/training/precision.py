@@ -12,6 +12,12 @@ def cpu_has_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def _bfloat16_is_faster() -> bool:
+    """Intel's AVX-512 multiplies bfloat16 at half its float32 rate, so there it takes AMX."""
+    cpu = torch.cpu.get_capabilities()
+    return cpu_has_bfloat16() and (cpu["amx_bf16"] or "Intel" not in cpu["cpu_name"])
+
+
 def training_dtype(precision: str) -> torch.dtype:
     if torch.cuda.is_available():
         if precision == "bf16" and not torch.cuda.is_bf16_supported(including_emulation=False):
@@ -22,4 +28,4 @@ def training_dtype(precision: str) -> torch.dtype:
         raise InputError("precision=fp16 needs a GPU. Use precision=auto.")
     if precision == "bf16" and not cpu_has_bfloat16():
         raise InputError("This CPU has no bfloat16 instructions. Use precision=auto.")
-    return _DTYPES.get(precision, torch.bfloat16 if cpu_has_bfloat16() else torch.float32)
+    return _DTYPES.get(precision, torch.bfloat16 if _bfloat16_is_faster() else torch.float32)
