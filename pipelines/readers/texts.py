@@ -14,7 +14,7 @@ from rlnli.errors import InputError, suggest
 from rlnli.files import plain_name, read_lines, unzipped
 
 _TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
-_JSON_OBJECT = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
+_JSON_OBJECT = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 _TEXTS_PER_CHUNK = 4096
 
 
