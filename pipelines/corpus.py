@@ -13,10 +13,11 @@ from datasets import Dataset, DatasetDict, Features
 from pipelines.corpus_card import corpus_card, split_statistics
 from pipelines.readers.labels import list_labels
 from pipelines.role_card import role_statistics
+from rlnli.data.pair_tasks import PairTask, describe_task
 from rlnli.errors import InputError
 from rlnli.files import new_folder, read_versioned, recover_folder, write_json, write_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _RECORD = "corpus.json"
 _ROWS_PER_WRITE = 2000
 _SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
@@ -53,6 +54,7 @@ def write_corpus(
     features: Features,
     sources: Sequence[str],
     notes: Mapping[str, Counter[str]],
+    task: PairTask = "nli",
 ) -> dict[str, Any]:
     """Save ``(split, record)`` items and return the figures of the card.
 
@@ -62,11 +64,12 @@ def write_corpus(
         corpus = spill(records, features, Path(scratch))
         if not corpus:
             raise InputError("No rows are left to write.")
-        statistics = split_statistics if "label" in features else role_statistics
+        for dataset in corpus.values():
+            dataset.info.description = describe_task(task)
         record = {
             "sources": list(sources),
             "notes": {split: dict(+counts) for split, counts in notes.items() if +counts},
-            **statistics(corpus),
+            **(split_statistics(corpus, task) if "label" in features else role_statistics(corpus)),
         }
         save_corpus(folder, corpus, record)
         return record
@@ -92,6 +95,12 @@ def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
                 f"{split}: {figures['rows']:,} rows, "
                 f"{figures['rows'] - figures['rows_with_gold']:,} "
                 f"without a gold label, {figures['rows_with_several_votes']:,} with several votes"
+            )
+        if "questions" in figures:
+            yield (
+                f"{split}: {figures['questions']:,} questions, "
+                f"{figures['questions_without_right']:,} without a right answer, "
+                f"{figures['questions_without_wrong']:,} without a wrong one"
             )
     yield f"Wrote {out}. Its card is {out / 'README.md'}"
 

@@ -17,6 +17,7 @@ from annotators.cache import AnnotationCache, Text
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS
 from pipelines.corpus import save_corpus, spill
 from pipelines.corpus_card import corpus_card
+from rlnli.data.pair_tasks import describe_task
 from rlnli.data.records import ANNOTATIONS, SIDES, SUPPLIED, annotated_features
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.files import replacing_folder
@@ -127,8 +128,9 @@ class CorpusAnnotation:
                     name: Provenance(own["annotator"], own["checksum"], own["path"])
                     for name, own in annotations.items()
                 }
+                task = describe_task(self._record.get("task", "nli"))
                 for dataset in corpus.values():
-                    dataset.info.description = describe_provenance(records)
+                    dataset.info.description = task + describe_provenance(records)
                 save_corpus(folder, corpus, {**self._record, "annotations": annotations})
             if out.resolve() == source.resolve():
                 _keep_strays(source, folder)

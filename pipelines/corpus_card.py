@@ -11,9 +11,11 @@ from datasets import DatasetDict
 
 from pipelines.readers.pairs import comparable
 from pipelines.role_card import role_sections
+from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.records import NO_LABEL, SIDES
 from rlnli.markdown import escape, table
 from rlnli.metrics import confusion_matrix, macro_f1
+from rlnli.ranking import answer_counts, question_numbers
 from rlnli.tasks.targets import gold_and_votes
 
 
@@ -58,6 +60,15 @@ def _statistics(records: pa.Table, commonest: int | None) -> dict[str, Any]:
     return statistics
 
 
+def _question_statistics(records: pa.Table) -> dict[str, int]:
+    wrong, right = answer_counts(records["label"].to_numpy(), question_numbers(records))
+    return {
+        "questions": len(right),
+        "questions_without_right": int((right == 0).sum()),
+        "questions_without_wrong": int((wrong == 0).sum()),
+    }
+
+
 def _hashes(records: pa.Table) -> np.ndarray:
     """Return ``(n_rows, 2)``: a hash of each row's first text, and one of its pair."""
     hashes = []
@@ -69,7 +80,7 @@ def _hashes(records: pa.Table) -> np.ndarray:
     return np.concatenate(hashes)
 
 
-def split_statistics(corpus: DatasetDict) -> dict[str, Any]:
+def split_statistics(corpus: DatasetDict, task: PairTask) -> dict[str, Any]:
     tables = {split: dataset.data.table for split, dataset in corpus.items()}
     commonest = None
     if "train" in tables:
@@ -79,6 +90,8 @@ def split_statistics(corpus: DatasetDict) -> dict[str, Any]:
     hashes = {split: _hashes(records) for split, records in tables.items()}
     for split, statistics in splits.items():
         statistics["repeated_pairs"] = statistics["rows"] - len(np.unique(hashes[split][:, 1]))
+        if task == "ranking":
+            statistics |= _question_statistics(tables[split])
     overlap = [
         {
             "split": later,
@@ -89,7 +102,7 @@ def split_statistics(corpus: DatasetDict) -> dict[str, Any]:
         for earlier, later in combinations(tables, 2)
     ]
     labels = next(iter(corpus.values())).features["label"].names
-    return {"labels": labels, "splits": splits, "overlap": overlap}
+    return {"task": task, "labels": labels, "splits": splits, "overlap": overlap}
 
 
 def _cell(value: object) -> str:
@@ -119,7 +132,19 @@ def _pair_sections(record: Mapping[str, Any]) -> dict[str, str]:
         [item["split"], item["also_in"], _cell(item["pairs"]), _cell(item["first_texts"])]
         for item in record["overlap"]
     ]
-    return {
+    # Cards of other tasks stay as they were: annotate tells an edited card by writing it again.
+    task, sections = record.get("task"), {}
+    if task in TASK_LABELS:
+        sections["Task"] = f"{task}; the positive label is {TASK_LABELS[task][1]}."
+    if task == "ranking":
+        sections["Questions"] = by_split(
+            {
+                "questions": "Questions",
+                "questions_without_right": "Without a right answer",
+                "questions_without_wrong": "Without a wrong answer",
+            }
+        )
+    return sections | {
         "Rows": by_split(
             {
                 "rows": "Rows",

@@ -5,17 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
+from rlnli.ranking import QuestionRule, ranking_metrics
+from rlnli.ranking import question_numbers as question_numbers
 
 _CALIBRATION_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15
-_HEADLINE_TITLES = {
-    "accuracy": "accuracy",
-    "macro_f1": "macro-F1",
-    "f1": "span F1",
-    "f1_detected": "with detected predicates",
-}
+# The first of these that a report has all of.
+_HEADLINES = (
+    {"map": "MAP", "mrr": "MRR"},
+    {"accuracy": "accuracy", "f1": "F1"},
+    {"accuracy": "accuracy", "macro_f1": "macro-F1"},
+    {"f1": "span F1", "f1_detected": "with detected predicates"},
+)
+_TASK_METRICS = {"nli": (), "paraphrase": ("f1",), "ranking": ("f1", "map", "mrr")}
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,13 @@ class Report:
     confusion: np.ndarray | None = None  # (gold, predicted) counts
 
 
+def headline_titles(metrics: Mapping[str, float]) -> dict[str, str]:
+    return next((titles for titles in _HEADLINES if titles.keys() <= metrics.keys()), {})
+
+
 def headline(metrics: Mapping[str, float]) -> str:
-    titles = _HEADLINE_TITLES.items()
-    return ", ".join(f"{title} {metrics[name]:.4f}" for name, title in titles if name in metrics)
+    titles = headline_titles(metrics).items()
+    return ", ".join(f"{title} {metrics[name]:.4f}" for name, title in titles)
 
 
 def confusion_matrix(gold: np.ndarray, predicted: np.ndarray, n_labels: int) -> np.ndarray:
@@ -76,6 +85,33 @@ def classification_report(probabilities: np.ndarray, gold: np.ndarray, votes: np
         "ece": calibration_error(probabilities[labelled].max(axis=1), correct),
     }
     return Report(metrics, confusion)
+
+
+def metric_names(task: PairTask) -> tuple[str, ...]:
+    """Return the dev metrics that get a curve."""
+    return ("accuracy", "macro_f1", "jsd", "kl", "ece", *_TASK_METRICS[task])
+
+
+def pair_report(
+    task: PairTask,
+    probabilities: np.ndarray,
+    gold: np.ndarray,
+    votes: np.ndarray,
+    questions: np.ndarray | None = None,
+    rule: QuestionRule = "answerable",
+) -> Report:
+    """Score pairs as their task asks. Only ranking reads ``questions`` and ``rule``."""
+    report = classification_report(probabilities, gold, votes)
+    if task == "nli":
+        return report
+    confusion = report.confusion
+    assert confusion is not None
+    gold_and_predicted = confusion[POSITIVE].sum() + confusion[:, POSITIVE].sum()
+    added = {"f1": float(2 * confusion[POSITIVE, POSITIVE] / max(gold_and_predicted, 1))}
+    if task == "ranking":
+        assert questions is not None
+        added |= ranking_metrics(probabilities[:, POSITIVE], gold, questions, rule)
+    return Report(report.metrics | added, confusion)
 
 
 def set_scores(gold: Set[object], predicted: Set[object]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The command that makes a corpus from labelled files."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,8 +35,11 @@ def prepare(
     dev: Annotated[list[Path] | None, files_option("Rows to choose the weights on.")] = None,
     test: Annotated[list[Path] | None, files_option("Rows for the final score.")] = None,
     task: Annotated[
-        Literal["nli", "srl"],
-        Option(help="nli: one label per pair, from any set. srl: sentences with roles."),
+        Literal["nli", "paraphrase", "ranking", "srl"],
+        Option(
+            help="nli: one label per pair, from any set. paraphrase: whether two texts mean the "
+            "same. ranking: whether a candidate answers a question. srl: sentences with roles."
+        ),
     ] = "nli",
     split: Annotated[
         str | None, Option(metavar="80/10/10", help="Divide --train into train, dev and test.")
@@ -69,6 +73,8 @@ def prepare(
         columns = (text_a, text_b, id_column, label, votes, group_by)
         if any((*columns, labels, label_map, ignore_label, exclude)):
             raise InputError("Role files take no --exclude, and no flag for columns or labels.")
+        if task not in ("nli", "srl"):
+            raise InputError(f"{name} holds sentences with roles, so --task {task} does not apply.")
         return PrepareRoles(out, name, files, encoding, split, seed)
 
     options = read_options(
@@ -81,4 +87,5 @@ def prepare(
         votes=votes,
         group_by=group_by,
     )
+    options = replace(options, task=task)
     return Prepare(out, name, files, options, split, seed, exclude or [], names(labels))

@@ -5,18 +5,22 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
+from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError
 
-# In order of preference, as `_key` spells them.
+# In order of preference, as `column_key` spells them.
 _USUAL = {
-    "text_a": "texta premise sentence1 sentencea text1 question1 s1 question evidence text",
-    "text_b": "textb hypothesis sentence2 sentenceb text2 question2 s2 answer sentence claim",
+    "text_a": "texta premise sentence1 sentencea text1 question1 s1 question evidence text "
+    "qtext 1string",
+    "text_b": "textb hypothesis sentence2 sentenceb text2 question2 s2 answer sentence claim "
+    "atext 2string",
     "label": "goldlabel label majoritylabel entailmentjudgment entailmentlabel gold class "
     "isduplicate",
     "id": "id pairid uid itemid idx index",
     "group_by": "groupid captionid promptid",
     "vote_list": "labelcounter annotatorlabels votes",
 }
+_QUESTION_IDS = "questionid qid queryid"
 _NUMBERED_VOTE = re.compile(r"(?:label|vote|annotator|rater)\d+")
 
 
@@ -46,7 +50,8 @@ class Layout:
     votes_then_gold: bool
 
 
-def _key(name: str) -> str:
+@lru_cache(maxsize=1024)  # Asked for every row.
+def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -56,7 +61,9 @@ def _listed(columns: tuple[str, ...]) -> str:
 
 def _position(columns: tuple[str, ...], name: str, *, chosen: bool) -> int | None:
     found = [n for n, column in enumerate(columns) if chosen and column == name]
-    found = found or [n for n, column in enumerate(columns) if _key(column) == _key(name)]
+    found = found or [
+        n for n, column in enumerate(columns) if column_key(column) == column_key(name)
+    ]
     if len(found) > 1:
         raise InputError(
             f"{len(found)} columns are named '{columns[found[0]]}'. Rename the others."
@@ -65,7 +72,7 @@ def _position(columns: tuple[str, ...], name: str, *, chosen: bool) -> int | Non
 
 
 def has_column(columns: tuple[str, ...], name: str) -> bool:
-    return name in columns or _key(name) in map(_key, columns)
+    return name in columns or column_key(name) in map(column_key, columns)
 
 
 def _chosen(columns: tuple[str, ...], name: str, flag: str) -> int:
@@ -75,8 +82,18 @@ def _chosen(columns: tuple[str, ...], name: str, flag: str) -> int:
     return position
 
 
+def _usual_names(columns: tuple[str, ...], task: PairTask) -> dict[str, str]:
+    """Add the names that would mean something else in another file."""
+    usual = dict(_USUAL)
+    if has_column(columns, "#1 String"):  # MRPC
+        usual["label"] += " quality"
+    if task == "ranking":
+        usual["group_by"] += f" {_QUESTION_IDS}"
+    return usual
+
+
 @lru_cache(maxsize=256)  # JSON Lines rows mostly share their keys.
-def find_layout(columns: tuple[str, ...], choices: ColumnChoices) -> Layout:
+def find_layout(columns: tuple[str, ...], choices: ColumnChoices, task: PairTask = "nli") -> Layout:
     roles = {
         role: _chosen(columns, name, f"--{role.replace('_', '-')}")
         for role in _USUAL
@@ -85,7 +102,7 @@ def find_layout(columns: tuple[str, ...], choices: ColumnChoices) -> Layout:
     votes = tuple(_chosen(columns, name, "--votes") for name in choices.votes)
     # A column may be the group or the id as well as a text.
     taken = {*votes, *(roles.get(role) for role in ("text_a", "text_b", "label"))}
-    for role, usual in _USUAL.items():
+    for role, usual in _usual_names(columns, task).items():
         positions = (_position(columns, name, chosen=False) for name in usual.split())
         free = (n for n in positions if n is not None and n not in taken)
         if role not in roles and (position := next(free, None)) is not None:
@@ -104,7 +121,7 @@ def find_layout(columns: tuple[str, ...], choices: ColumnChoices) -> Layout:
     numbered = tuple(
         n
         for n, name in enumerate(columns)
-        if _NUMBERED_VOTE.fullmatch(_key(name)) and n not in roles.values()
+        if _NUMBERED_VOTE.fullmatch(column_key(name)) and n not in roles.values()
     )
     votes = votes or (numbered if listed is None else (listed,))
     last = len(columns) - 1
@@ -113,6 +130,6 @@ def find_layout(columns: tuple[str, ...], choices: ColumnChoices) -> Layout:
         votes,
         votes_then_gold=bool(numbered)
         and votes == numbered == tuple(range(numbered[0], last))
-        and _key(columns[numbered[0]]) == "label1"
-        and _key(columns[last]) == "goldlabel",
+        and column_key(columns[numbered[0]]) == "label1"
+        and column_key(columns[last]) == "goldlabel",
     )

@@ -3,9 +3,10 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from difflib import SequenceMatcher
 
+from rlnli.data.pair_tasks import PairTask, label_indices
 from rlnli.data.records import MAX_LABELS
 from rlnli.errors import InputError
 
@@ -13,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 _TWO_WAY_LABELS = ("entailment", "not_entailment")
+SCITAIL_LABELS = ("entailment", "neutral")
 NONE = "-"
 _EMPTY = ("", "na", "n/a", "nan", "null")
 _ALIASES = {
@@ -76,11 +78,11 @@ class LabelRules:
 
 
 class LabelSet:
-    def __init__(self, names: Sequence[str], advice: str) -> None:
+    def __init__(self, names: Sequence[str], advice: str, task: PairTask = "nli") -> None:
         self.names, self._advice = list(names), advice
         indices = {spelling(name): index for index, name in enumerate(names)}
         aliases = {alias: indices[name] for alias, name in _ALIASES.items() if name in indices}
-        self._indices = aliases | indices
+        self._indices = label_indices(task) | aliases | indices
 
     def index(self, name: str, place: str) -> int:
         if name not in self._indices:
@@ -104,6 +106,16 @@ def _looks_mistyped(name: str, other: str) -> bool:
     same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
     same_head = re.split("[ _-]", name)[0] == re.split("[ _-]", other)[0]
     return same_numbers and not same_head and SequenceMatcher(None, name, other).ratio() >= 0.8
+
+
+def is_scitail(names: Set[str], parses: Set[str]) -> bool:
+    """Tell SciTail, which has two labels, from three-way rows that happen to lack contradiction.
+
+    Its tsv_format has a spelling of its own, and its snli_format lacks one of SNLI's parses.
+    """
+    if parses == {"parse_a", "parse_b", "binary_parse_a"}:
+        return {_ALIASES.get(name, name) for name in names} == set(SCITAIL_LABELS)
+    return names == {"entails", "neutral"}
 
 
 def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[str]:
@@ -135,7 +147,8 @@ def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[
     if all(_WHOLE_NUMBER.fullmatch(name) for name in labels):
         logger.warning(
             "The labels are numbers, and the file does not say what they mean. They stay numbers; "
-            "--label-map 0=NAME gives them names."
+            "--label-map 0=NAME gives them names.%s",
+            " For paraphrases or answers, pass --task." * (set(labels) == {"0", "1"}),
         )
         return sorted(labels, key=int)
     return sorted(labels)

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from pipelines.readers.candidates import row_per_candidate
 from pipelines.readers.columns import ColumnChoices, Layout, find_layout, has_column
 from pipelines.readers.labels import NLI_LABELS, NONE, LabelRules
 from pipelines.readers.tables import Row, read_rows
 from pipelines.readers.votes import Votes, read_votes
+from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import check_text
 from rlnli.errors import InputError
 from rlnli.files import Source
@@ -22,6 +24,7 @@ class ReadOptions:
     # None leaves labels and votes unread, as prediction does.
     rules: LabelRules | None = None
     encoding: str = "utf-8"
+    task: PairTask = "nli"
 
 
 @dataclass
@@ -96,7 +99,7 @@ def _optional_text(cell: object) -> str | None:
 
 def _layout(row: Row, options: ReadOptions) -> Layout:
     try:
-        return find_layout(row.columns, options.columns)
+        return find_layout(row.columns, options.columns, options.task)
     except InputError as error:
         raise type(error)(f"{row.place}: {error}") from error
 
@@ -128,7 +131,7 @@ def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
     """A JSON row may leave out the key of a label or an annotator, so long as some row has it."""
     optional = [*options.columns.votes, *filter(None, [options.columns.label])]
     never_seen, first = set(optional), None
-    for row in rows:
+    for row in row_per_candidate(rows, options.columns, labelled=options.rules is not None):
         first = first or row
         absent = [name for name in optional if not has_column(row.columns, name)]
         never_seen.intersection_update(absent)
@@ -140,9 +143,8 @@ def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
 
 def read_pairs(source: Source, options: ReadOptions) -> Iterator[Pair]:
     check_header = partial(find_layout, choices=options.columns)
-    yield from pairs_of(
-        read_rows(source, encoding=options.encoding, check_header=check_header), options
-    )
+    rows = read_rows(source, encoding=options.encoding, check_header=check_header, of_pairs=True)
+    yield from pairs_of(rows, options)
 
 
 def comparable(text: str) -> str:

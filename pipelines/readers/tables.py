@@ -4,6 +4,7 @@ import csv
 import json
 import logging
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, islice
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Features
 
+from pipelines.readers.headerless import Lines, Shape, find_shape
 from rlnli.errors import InputError
 from rlnli.files import MAX_LINE_CHARACTERS, Source, open_bytes, plain_name, read_lines, unzipped
 
@@ -22,6 +24,8 @@ csv.field_size_limit(MAX_LINE_CHARACTERS)
 _SEPARATORS = "\t,;|"
 _LINES_SEARCHED_FOR_HEADER = 30
 _WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_OPENS_QUOTE = re.compile(r'"(?:[^"]|"")*')
+_MOST_LINES_IN_A_TAB_ROW = 50
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
@@ -122,15 +126,44 @@ def _find_header(
     raise type(fault)(f"{source}, line {index + 1}: {fault}")
 
 
-def _tab_cells(lines: Iterable[str], *, always_quoted: bool) -> Iterator[tuple[int, list[str]]]:
+def _spanning_row(cells: list[str], later: Iterable[str], width: int) -> tuple[list[str], int]:
+    """Join a row whose quoted text holds line breaks, as some of Quora's do.
+
+    Return its cells and how many later lines it took. It takes none unless the quotes close and
+    the row then has just the header's width, so a stray quote never swallows a row.
+    """
+    joined = cells
+    for taken, line in enumerate(later, start=1):
+        first, *rest = line.rstrip("\n").split("\t")
+        cell = f"{joined[-1]}\n{first}"
+        is_closed = _WHOLLY_QUOTED.fullmatch(cell)
+        if not is_closed and (rest or not _OPENS_QUOTE.fullmatch(cell)):
+            break
+        joined = [*joined[:-1], cell, *rest]
+        if not _OPENS_QUOTE.fullmatch(joined[-1]) or (is_closed and len(joined) > width):
+            return (joined, taken) if len(joined) == width else (cells, 0)
+    return cells, 0
+
+
+def _tab_cells(
+    lines: Iterator[str], *, always_quoted: bool, width: int
+) -> Iterator[tuple[int, list[str]]]:
     """Split at tabs. A quote is text, as in SNLI and MNLI, unless a spreadsheet added it."""
 
     def unquote(cell: str) -> str:
-        added = cell[:1] == '"' and (always_quoted or '""' in cell[1:-1])
+        added = cell[:1] == '"' and (always_quoted or '""' in cell[1:-1] or "\n" in cell)
         return cell[1:-1].replace('""', '"') if added and _WHOLLY_QUOTED.fullmatch(cell) else cell
 
-    for number, line in enumerate(lines, start=1):
-        yield number, [unquote(cell) for cell in line.rstrip("\n").split("\t")]
+    number, ahead = 1, deque[str]()
+    while line := (ahead.popleft() if ahead else next(lines, "")):
+        cells, taken = line.rstrip("\n").split("\t"), 0
+        if width > 1 and _OPENS_QUOTE.fullmatch(cells[-1]):
+            ahead.extend(islice(lines, _MOST_LINES_IN_A_TAB_ROW - len(ahead)))
+            cells, taken = _spanning_row(cells, ahead, width)
+        yield number, [unquote(cell) for cell in cells]
+        for _ in range(taken):
+            ahead.popleft()
+        number += 1 + taken
 
 
 def _csv_cells(
@@ -149,14 +182,66 @@ def _csv_cells(
         ) from error
 
 
-def _delimited_rows(source: Source, lines: Iterator[str], check: CheckHeader) -> Iterator[Row]:
+def _split_head(head: list[str], separator: str) -> Lines:
+    def split(line: str) -> list[str]:
+        if separator == "\t":
+            return line.split("\t")
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+    numbered = enumerate(head, start=1)
+    return [(n, split(line)) for n, line in numbered if line.strip(f" \n{_SEPARATORS}")]
+
+
+def _shape_without_header(source: Source, head: list[str], check: CheckHeader) -> Shape | None:
+    """Return the shape of a file of pairs that has no header, or None to look for a header."""
+    try:
+        header_line = _find_header(source, head, check)[0] + 1
+    except InputError:
+        header_line = None
+    split = {separator: _split_head(head, separator) for separator in _SEPARATORS}
+    if header_line is not None:
+        # A row of texts may happen to read like a header. What lies above must not be lost.
+        split = {key: [own for own in split[key] if own[0] <= header_line] for key in split}
+    shape = find_shape(source, split)
+    if shape is None:
+        return None
+    try:
+        check(shape.columns)
+    except InputError:  # The user named columns, so the message about those is the one to give.
+        return None
+    (number, first), (_, last) = split[shape.separator][0], split[shape.separator][-1]
+    if header_line is None and not shape.fits(first):
+        raise InputError(
+            f"{source}, line {number}: no column has a usual name, and this line is unlike the "
+            f"rows below it ({shape}). If it is a header, name its columns with --text-a, "
+            "--text-b and --label. If it is a title, remove it."
+        )
+    if header_line == number and not shape.has_numeric_labels:
+        return None
+    if header_line is not None and not shape.fits(last):
+        raise InputError(
+            f"{source}, line {header_line}: a header, with rows of data above it. Move it to the "
+            "top, or remove it."
+        )
+    return shape
+
+
+def _delimited_rows(
+    source: Source, lines: Iterator[str], check: CheckHeader, *, of_pairs: bool
+) -> Iterator[Row]:
     head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-    index, separator, columns = _find_header(source, head, check)
-    if any(line.strip(f" \n{_SEPARATORS}") for line in head[:index]):
+    shape = _shape_without_header(source, head, check) if of_pairs else None
+    if shape:
+        index, separator, columns = -1, shape.separator, shape.columns
+        _say_once(f"{source} has no header. Its columns are read as: {shape}.")
+    else:
+        index, separator, columns = _find_header(source, head, check)
+    if any(line.strip(f" \n{_SEPARATORS}") for line in head[: max(index, 0)]):
         _say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
+    always_quoted = not shape and head[index].startswith('"')
     body = chain(head[index + 1 :], lines)
     if separator == "\t":
-        numbered = _tab_cells(body, always_quoted=head[index].startswith('"'))
+        numbered = _tab_cells(body, always_quoted=always_quoted, width=len(columns))
     else:
         numbered = _csv_cells(source, body, separator, index + 1)
     headers = empty_rows = 0
@@ -165,6 +250,10 @@ def _delimited_rows(source: Source, lines: Iterator[str], check: CheckHeader) ->
         if tuple(cell.strip("\ufeff ") for cell in cells) == columns:
             headers += 1
         elif any(cell.strip() for cell in cells):
+            if shape and not shape.has_width(cells):
+                raise InputError(
+                    f"{place}: {len(cells)} fields, and the first row has {len(columns)} ({shape})."
+                )
             yield Row(place, columns, cells)
         else:
             empty_rows += len(cells) > 1
@@ -172,7 +261,10 @@ def _delimited_rows(source: Source, lines: Iterator[str], check: CheckHeader) ->
         _say_once(f"{source}: passed over {empty_rows} empty rows and {headers} repeated headers.")
 
 
-def read_rows(source: Source, *, encoding: str, check_header: CheckHeader) -> Iterator[Row]:
+def read_rows(
+    source: Source, *, encoding: str, check_header: CheckHeader, of_pairs: bool = False
+) -> Iterator[Row]:
+    """Only a file ``of_pairs`` may lack a header."""
     suffix = plain_name(unzipped(source)).suffix.lower()
     if suffix in (".parquet", ".pq"):
         yield from _parquet_rows(source)
@@ -186,4 +278,4 @@ def read_rows(source: Source, *, encoding: str, check_header: CheckHeader) -> It
     if suffix in (".json", ".jsonl", ".ndjson") or (start[0] == "{" and suffix != ".csv"):
         yield from _json_rows(source, lines, is_array=start[0] == "[")
     else:
-        yield from _delimited_rows(source, lines, check_header)
+        yield from _delimited_rows(source, lines, check_header, of_pairs=of_pairs)

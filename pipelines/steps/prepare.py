@@ -17,11 +17,19 @@ from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import CORPORA, ROLE_CORPORA, fetch
 from pipelines.readers.exclusion import Exclusion
 from pipelines.readers.hub import is_hub_name, load_hub_dataset
-from pipelines.readers.labels import LabelRules, LabelSet, infer_labels, spelling
+from pipelines.readers.labels import (
+    SCITAIL_LABELS,
+    LabelRules,
+    LabelSet,
+    infer_labels,
+    is_scitail,
+    spelling,
+)
 from pipelines.readers.pairs import Pair, ReadOptions, comparable, pairs_of, read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
 from pipelines.readers.tables import typed_rows
 from pipelines.splitting import check_split, parse_shares, split_groups
+from rlnli.data.pair_tasks import TASK_LABELS
 from rlnli.data.records import MAX_LABELS, pair_features
 from rlnli.errors import InputError
 from rlnli.files import Source, plain_name, require_file, require_vacant
@@ -30,6 +38,7 @@ from rlnli.progress import progress_bar
 logger = logging.getLogger(__name__)
 
 _LABEL_ADVICE = "Mend it, or see --label-map, --ignore-label and --labels."
+_TASK_ADVICE = "0 and 1 stand for them. Mend it, or see --label-map and --ignore-label."
 _EMPTY, _MOST_EMPTY_ROWS_NAMED = "rows with an empty text", 10
 _HUB_DEV_NAMES = ("validation", "valid", "val", "validation_matched")
 
@@ -44,7 +53,7 @@ class Input(NamedTuple):
 @dataclass
 class Survey:
     rows: int = 0
-    has_parses: bool = False
+    parses: set[str] = field(default_factory=set)  # The roles of the supplied ones.
     label_counts: Counter[str] = field(default_factory=Counter)  # In train.
     first_places: dict[str, str] = field(default_factory=dict)  # Of each label name.
     gold_names: set[str] = field(default_factory=set)
@@ -64,6 +73,16 @@ class Survey:
                 f"{self.first_places[name]}: no vote, such as '{name}', is ever a gold label. Name "
                 "the vote columns with --votes; if they hold counts, list the labels with --labels."
             )
+
+    def require_both_labels(self, labels: LabelSet) -> None:
+        """Catch a label column that was not found, and -1 used for the negative label."""
+        used = {labels.index(name, "") for name in self.label_counts or self.first_places}
+        for index, name in enumerate(labels.names):
+            if index not in used and (self.label_counts or not used):
+                raise InputError(
+                    f"No row to train on has the label {index} ({name}). Check --label. '-' and "
+                    "'-1' mean no label, unless renamed: --label-map=-1=0."
+                )
 
 
 @dataclass
@@ -94,6 +113,11 @@ class Prepare:
             logger.info("Without --split, --group-by only fills the corpus's group column.")
         if not self.name:
             check_split(self.split, given)
+        if self.labels and (fixed := TASK_LABELS.get(self.options.task)):
+            raise InputError(
+                f"--task {self.options.task} has the labels {' and '.join(fixed)}, so it takes no "
+                "--labels. Rename yours with --label-map OLD=0 and --label-map OLD=1."
+            )
         if self.labels and not 2 <= len({*map(spelling, self.labels)}) == len(self.labels):
             raise InputError("--labels takes two or more different names.")
         if len(self.labels) > MAX_LABELS:
@@ -102,20 +126,13 @@ class Prepare:
     def run(self) -> Iterator[str]:
         require_vacant(self.out)
         rules = self.options.rules or LabelRules()
-        rules.declare(self.labels)
+        rules.declare(TASK_LABELS.get(self.options.task, self.labels))
         excluded = Exclusion(self.exclude, self.options)
         inputs = self._inputs()
         check_split(self.split, [source.split for source in inputs])
 
         survey = self._survey(inputs, excluded)
-        names = list(self.labels) or infer_labels(
-            survey.label_counts or Counter(survey.first_places.keys()), survey.first_places
-        )
-        labels = LabelSet(names, _LABEL_ADVICE)
-        for name, place in survey.first_places.items():
-            labels.index(name, place)
-        if not self.labels:
-            survey.require_votes_like_gold(labels)
+        labels = self._label_set(survey)
         placed = {}
         if self.split:
             placed = split_groups(survey.group_sizes, parse_shares(self.split), self.seed)
@@ -133,15 +150,34 @@ class Prepare:
         record = write_corpus(
             self.out,
             records(),
-            features=pair_features(names, PARSE_ANNOTATIONS if survey.has_parses else ()),
+            features=pair_features(labels.names, PARSE_ANNOTATIONS if survey.parses else ()),
             sources=[f"{source.split}: {source.name}" for source in inputs],
             notes=notes,
+            task=self.options.task,
         )
         for name in sorted(rules.unused):
             logger.warning("No row has the label '%s' of --label-map or --ignore-label.", name)
         for path in excluded.unmatched:
             logger.warning("No row is an item of %s, so --exclude dropped none for it.", path)
         yield from describe_corpus(self.out, record)
+
+    def _label_set(self, survey: Survey) -> LabelSet:
+        task = self.options.task
+        if task in TASK_LABELS:
+            labels = LabelSet(TASK_LABELS[task], _TASK_ADVICE, task)
+        elif not self.labels and is_scitail(set(survey.first_places), survey.parses):
+            labels = LabelSet(SCITAIL_LABELS, _LABEL_ADVICE)
+        else:
+            counts = survey.label_counts or Counter(survey.first_places.keys())
+            names = self.labels or infer_labels(counts, survey.first_places)
+            labels = LabelSet(names, _LABEL_ADVICE)
+        for name, place in survey.first_places.items():
+            labels.index(name, place)
+        if not self.labels:
+            survey.require_votes_like_gold(labels)
+        if task in TASK_LABELS:
+            survey.require_both_labels(labels)
+        return labels
 
     def _inputs(self) -> list[Input]:
         def of_file(split: str, source: Source) -> Input:
@@ -196,7 +232,7 @@ class Prepare:
         survey = Survey()
         for source, _, pair in self._kept(inputs, excluded, defaultdict(Counter)):
             survey.rows += 1
-            survey.has_parses |= bool(pair.parses)
+            survey.parses.update(pair.parses)
             names = [*([pair.gold] if pair.gold else []), *pair.votes]
             survey.gold_names.update(filter(None, [pair.gold]))
             survey.vote_names.update(pair.votes)

@@ -10,7 +10,7 @@ from datasets import Dataset
 
 from rlnli.ensemble import save_ensemble
 from rlnli.files import read_json, replacing_folder, write_json
-from rlnli.metrics import classification_report
+from rlnli.metrics import pair_report, question_numbers
 from rlnli.models import ENSEMBLES
 from rlnli.predictor import load, probabilities
 from rlnli.settings import flatten
@@ -52,12 +52,14 @@ class EnsemblePlan:
             with replacing_folder(self.folder.model) as folder:
                 save_ensemble(folder, [member.folder.path for member in self.members])
             averaged = probabilities(load(self.folder.path), splits.dev)
+            targets = gold_and_votes(splits.dev)
+            report = pair_report(splits.task, averaged, *targets, question_numbers(splits.dev))
             members = {member.model: read_json(member.folder.metrics) for member in self.members}
             seconds = sum(own["train_seconds"] for own in members.values())
             pairs = sum(m["train_pairs_per_second"] * m["train_seconds"] for m in members.values())
             metrics = {
                 "finished": True,
-                "dev": classification_report(averaged, *gold_and_votes(splits.dev)).metrics,
+                "dev": report.metrics,
                 "parameters": sum(own["parameters"] for own in members.values()),
                 "train_seconds": seconds,
                 "train_pairs_per_second": pairs / len(members) / seconds,

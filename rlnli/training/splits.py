@@ -12,16 +12,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import ClassLabel, Dataset
 
+from rlnli.data.pair_tasks import (
+    POSITIVE,
+    TASK_LABELS,
+    PairTask,
+    check_task,
+    label_indices,
+    read_task,
+)
 from rlnli.data.records import MAX_LABELS, NO_LABEL, SIDES, check_text
 from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
+from rlnli.ranking import question_numbers
 
 logger = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 10_000
 _NO_LABEL_VALUES = (None, "", "-", "-1", NO_LABEL)
-_TEXT_NAMES = {"a": ("text_a", "premise", "sentence1"), "b": ("text_b", "hypothesis", "sentence2")}
+_TEXT_NAMES = {
+    "a": ("text_a", "premise", "sentence1", "question1", "question"),
+    "b": ("text_b", "hypothesis", "sentence2", "question2", "answer"),
+}
 _PER_TEXT = ("tokens", "pos", "ner", "lemma", "tree", "srl")
 _KEPT = ["group", *(f"{name}_{side}" for name in _PER_TEXT for side in SIDES)]
 
@@ -32,11 +44,16 @@ class Splits:
     dev: pa.Table
     labels: list[str]
     annotators: dict[str, Provenance] = field(default_factory=dict)  # By column.
+    task: PairTask = "nli"
 
     def fingerprint(self, annotations: Collection[str] = ()) -> str:
         """Digest the data, however Arrow has chunked it. Trees and roles count only if read."""
         unread = {f"{n}_{side}" for n in ("tree", "srl") if n not in annotations for side in SIDES}
         digest = hashlib.sha256(repr(self.labels).encode())
+        if self.task != "nli":  # Runs from before there were tasks must still resume.
+            digest.update(self.task.encode())
+        if self.task == "ranking":
+            digest.update(question_numbers(self.dev).tobytes())
         for table in (self.train, self.dev):
             for name in sorted(set(table.column_names) - {"text_a", "group", *unread}):
                 for start in range(0, len(table), 10_000):
@@ -65,26 +82,39 @@ def _label_names(dataset: Dataset) -> list[str]:
     return [str(value) for value in sorted(set(_label_values(dataset)) - {*_NO_LABEL_VALUES})]
 
 
-def _gold(dataset: Dataset, labels: list[str], split: str) -> pa.Array:
+def _label_index(name: str, labels: list[str], task: PairTask) -> int | None:
+    if task in TASK_LABELS:
+        return label_indices(task).get(name.strip().lower())
+    return labels.index(name) if name in labels else None
+
+
+def _gold(dataset: Dataset, labels: list[str], task: PairTask, split: str) -> pa.Array:
     feature = dataset.features["label"]
     indices: dict[Any, int] = dict.fromkeys(_NO_LABEL_VALUES, NO_LABEL)
     values = _label_values(dataset)
-    for value in set(values).difference(indices):
+    for value in [value for value in dict.fromkeys(values) if value not in indices]:
         name = feature.int2str(value) if isinstance(feature, ClassLabel) else str(value)
-        if name not in labels:
+        index = _label_index(name, labels, task)
+        if index is None:
+            others = ", or 0 and 1, or False and True" if task in TASK_LABELS else ""
             raise InputError(
                 f"{split}, row {values.index(value) + 1}: unknown label '{name}'. "
-                f"The labels are: {', '.join(labels)}."
+                f"The labels are: {', '.join(labels)}{others}."
             )
-        indices[value] = labels.index(name)
+        indices[value] = index
     return pa.array([indices[value] for value in values], pa.int64())
 
 
-def _votes(dataset: Dataset, table: pa.Table, labels: list[str], split: str) -> pa.Array:
+def _votes(
+    dataset: Dataset, table: pa.Table, labels: list[str], task: PairTask, split: str
+) -> pa.Array:
     if "votes" not in table.column_names:
         return pa.array([[0] * len(labels)] * len(table), pa.list_(pa.int32()))
     feature, votes = dataset.features["label"], table["votes"]
-    if not isinstance(feature, ClassLabel) or feature.names != labels:
+    names = feature.names if isinstance(feature, ClassLabel) else []
+    order, in_order = [_label_index(name, labels, task) for name in names], [*range(len(labels))]
+    is_reversed = task in TASK_LABELS and order == in_order[::-1]
+    if order != in_order and not is_reversed:
         raise InputError(
             f"{split}: votes are counts in the labels' order, so 'label' must be a "
             "datasets.ClassLabel, the same in train and dev."
@@ -97,14 +127,14 @@ def _votes(dataset: Dataset, table: pa.Table, labels: list[str], split: str) -> 
     )
     if not are_counts:
         raise InputError(f"{split}: each row's votes must be {len(labels)} whole counts.")
-    return votes
+    return pa.array([row[::-1] for row in votes.to_pylist()], votes.type) if is_reversed else votes
 
 
-def _records(dataset: Dataset, labels: list[str], split: str) -> pa.Table:
+def _records(dataset: Dataset, labels: list[str], task: PairTask, split: str) -> pa.Table:
     table = table_of(dataset, ["label", "votes", *_KEPT, *_TEXT_NAMES["a"], *_TEXT_NAMES["b"]])
     present = table.column_names
-    columns = {"label": _gold(dataset, labels, split)}
-    columns["votes"] = _votes(dataset, table, labels, split)
+    columns = {"label": _gold(dataset, labels, task, split)}
+    columns["votes"] = _votes(dataset, table, labels, task, split)
     for side in SIDES:
         names = _TEXT_NAMES[side]
         name = next((name for name in names if name in present), None)
@@ -120,7 +150,7 @@ def _records(dataset: Dataset, labels: list[str], split: str) -> pa.Table:
 
 
 def hold_out(
-    table: pa.Table, texts: list[str], *, labelled: np.ndarray
+    table: pa.Table, texts: list[str], *, labelled: np.ndarray, whole_texts: bool = False
 ) -> tuple[pa.Table, pa.Table]:
     """Take whole groups for dev. The seed plays no part, so runs stay comparable."""
     wanted = min(max(1, round(_HELD_OUT_SHARE * labelled.sum())), _MOST_HELD_OUT)
@@ -132,6 +162,8 @@ def hold_out(
         "first text": texts,
         "row": list(range(len(texts))),
     }
+    if whole_texts:
+        del ways["row"]
     for way in ways:
         hashes = np.array([zlib.crc32(str(key).encode()) for key in ways[way]])
         is_dev = hashes <= np.sort(hashes[labelled])[wanted - 1]
@@ -147,31 +179,49 @@ def _require_gold(table: pa.Table, split: str) -> pa.Table:
     return table
 
 
+def _require_right_answer(table: pa.Table, split: str) -> None:
+    if not (table["label"].to_numpy() == POSITIVE).any():
+        raise InputError(f"{split} has too few questions with a right answer.")
+
+
+def _hold_out_pairs(table: pa.Table, task: PairTask) -> tuple[pa.Table, pa.Table]:
+    gold, texts = table["label"].to_numpy(), table["text_a"].to_pylist()
+    if task != "ranking":
+        return hold_out(table, texts, labelled=gold != NO_LABEL)
+    _require_right_answer(table, "train")
+    # Counting right answers, not rows, makes sure that dev has a question to score.
+    return hold_out(table, texts, labelled=gold == POSITIVE, whole_texts=True)
+
+
 def require_dataset(dataset: object, split: str) -> None:
     if not isinstance(dataset, Dataset):
         raise InputError(f"{split} must be a datasets.Dataset, not {type(dataset).__name__}.")
 
 
-def make_splits(train: Dataset, dev: Dataset | None) -> Splits:
+def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = None) -> Splits:
+    """Without a ``task``, it is the one that ``train`` carries from its corpus, or else nli."""
     for split, dataset in (("train", train), ("dev", train if dev is None else dev)):
         require_dataset(dataset, split)
         if "srl" in dataset.column_names:
             raise InputError(f"{split} holds sentences with roles, which train --model srl.")
         if "label" not in dataset.column_names or not len(dataset):
             raise InputError(f"{split} needs rows, and a column named label.")
-    labels = _label_names(train)
+    task = read_task(train.info.description) if task is None else check_task(task)
+    labels = list(TASK_LABELS.get(task) or _label_names(train))
     if not 2 <= len(labels) <= MAX_LABELS:
         raise InputError(f"Training needs 2 to {MAX_LABELS:,} labels, and has {len(labels):,}.")
-    table = _require_gold(_records(train, labels, "train"), "train")
+    table = _require_gold(_records(train, labels, task, "train"), "train")
     if dev is None:
-        labelled = table["label"].to_numpy() != NO_LABEL
-        table, dev_table = hold_out(table, table["text_a"].to_pylist(), labelled=labelled)
+        table, dev_table = _hold_out_pairs(table, task)
     else:
-        dev_table = _records(dev, labels, "dev")
+        dev_table = _records(dev, labels, task, "dev")
+    if task == "ranking":
+        _require_right_answer(table, "train")
+        _require_right_answer(dev_table, "dev")
     annotators = read_provenance(train.info.description)
     for column, record in read_provenance(None if dev is None else dev.info.description).items():
         if annotators.get(column, record).checksum != record.checksum:
             raise InputError(f"train and dev have {column} from different annotators.")
     return Splits(
-        _require_gold(table, "train"), _require_gold(dev_table, "dev"), labels, annotators
+        _require_gold(table, "train"), _require_gold(dev_table, "dev"), labels, annotators, task
     )

@@ -54,3 +54,46 @@ def test_a_filtered_or_shuffled_data_set_gives_the_rows_that_it_shows():
 def test_unusable_data_is_refused(train, dev, message):
     with pytest.raises(InputError, match=message):
         make_splits(train, dev)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[1, 0], [True, False], [1.0, 0.0], ["Yes", "no"], ["paraphrase", "not_paraphrase"]],
+)
+def test_the_positive_label_is_index_1(labels):
+    splits = make_splits(plain(labels), plain(labels[::-1]), "paraphrase")
+    assert (splits.task, splits.labels) == ("paraphrase", ["not_paraphrase", "paraphrase"])
+    assert (splits.train["label"].to_pylist(), splits.dev["label"].to_pylist()) == ([1, 0], [0, 1])
+
+
+def test_votes_follow_labels_that_came_positive_first():
+    data = plain([0, 1], votes=[[3, 1], [0, 2]])
+    data = data.cast_column("label", ClassLabel(names=["relevant", "irrelevant"]))
+    train = make_splits(data, data, "ranking").train
+    assert (train["label"].to_pylist(), train["votes"].to_pylist()) == ([1, 0], [[1, 3], [2, 0]])
+
+
+def test_a_question_is_held_out_whole_even_if_it_is_huge():
+    data = plain([1, 0, 0] * 40).map(lambda _, n: {"premise": f"Q{n % 4}"}, with_indices=True)
+    splits = make_splits(data, None, "ranking")
+    assert (len(splits.train), len(splits.dev)) == (90, 30)
+    assert len(set(splits.dev["text_a"].to_pylist())) == 1
+
+
+def test_dev_gets_a_right_answer_however_rare_they_are():
+    splits = make_splits(plain([1, 0, 0] * 2 + [0] * 294), None, "ranking")
+    assert sum(splits.dev["label"].to_pylist()) == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "train", "dev", "message"),
+    [
+        ("ranking", ["a", "b"], [0, 1], "train, row 1: unknown label 'a'.*or 0 and 1"),
+        ("paraphrase", [0, 1, 2], [0, 1], "train, row 3: unknown label '2'"),
+        ("ranking", [0, 1], [0, 0], "dev has too few questions with a right answer"),
+        ("rank", [0, 1], [0, 1], "Did you mean 'ranking'"),
+    ],
+)
+def test_data_that_does_not_fit_its_task_is_refused(task, train, dev, message):
+    with pytest.raises(InputError, match=message):
+        make_splits(plain(train), plain(dev), task)

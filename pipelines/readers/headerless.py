@@ -1,0 +1,82 @@
+"""The columns of a file with no header, told from what its first rows hold."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pipelines.readers.labels import spelling
+from rlnli.data.pair_tasks import TASK_LABELS, label_indices
+from rlnli.errors import InputError
+
+# The orders of columns in published files.
+_ORDERS = (
+    "text_a text_b label",  # SciTail, and WikiQA's .txt
+    "text_a label text_b",  # TrecQA
+    "label text_a text_b id",  # Wang et al.'s Quora
+    "id text_a text_b label",  # Not published, but not to be taken for the one above
+    "id qid1 qid2 text_a text_b label",  # Quora's own, and GLUE's QQP
+    "label id1 id2 text_a text_b",  # MRPC
+    "question_id text_a document_id title sentence_id text_b label",  # WikiQA's .tsv
+)
+_NUMBERED = re.compile(r"\S*\d+")
+_NUMBER = re.compile(r"[\d.-]*")
+_NO_LABEL = {"-", "-1"}
+_INFERENCE = "entailment entails neutral contradiction contradictory not_entailment"
+# A column keeps to one of these, so a header that names its 0/1 column 'paraphrase' is no row.
+# Of two that fit equally well, the earlier is taken.
+_LABEL_SETS = (
+    frozenset("01"),
+    frozenset("012"),
+    frozenset(_INFERENCE.split()),
+    *(frozenset(name for name in label_indices(task) if name[0].isalpha()) for task in TASK_LABELS),
+)
+
+Lines = Sequence[tuple[int, list[str]]]  # The number and the cells of each line that is not blank.
+
+
+@dataclass(frozen=True)
+class Shape:
+    separator: str
+    columns: tuple[str, ...]
+    labels: frozenset[str]
+
+    def __str__(self) -> str:
+        return ", ".join(self.columns)
+
+    @property
+    def has_numeric_labels(self) -> bool:
+        return "0" in self.labels
+
+    def has_width(self, cells: Sequence[str]) -> bool:
+        width = len(self.columns)
+        return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        if not self.has_width(cells):
+            return False
+        row = dict(zip(self.columns, map(str.strip, cells), strict=False))
+        ids = (cell for name, cell in row.items() if re.search(r"id\d?$", name))
+        return (
+            spelling(row["label"]) in self.labels | _NO_LABEL
+            and all(map(_NUMBERED.fullmatch, ids))
+            and not all(_NUMBER.fullmatch(row[name]) for name in ("text_a", "text_b"))
+        )
+
+
+def find_shape(source: object, by_separator: Mapping[str, Lines]) -> Shape | None:
+    """Return the shape that fits most lines, if one fits at least half of them."""
+    fits = {}
+    for separator, lines in by_separator.items():
+        for order in _ORDERS:
+            for rank, labels in enumerate(_LABEL_SETS):
+                shape = Shape(separator, tuple(order.split()), labels)
+                count = sum(shape.fits(cells) for _, cells in lines)
+                if count and 2 * count >= len(lines):
+                    fits[shape] = (count, -rank)
+    best = [shape for shape, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1:
+        raise InputError(
+            f"{source}, line {by_separator[best[0].separator][0][0]}: there is no header, and the "
+            f"columns could be ({best[0]}) or ({best[1]}). Add a first line that names them."
+        )
+    return best[0] if best else None
