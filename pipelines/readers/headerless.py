@@ -1,9 +1,10 @@
 """The columns of a file with no header, told from what its first rows hold."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from pipelines.readers.cells import SEPARATORS, is_blank, quotes_every_cell, split_line
 from pipelines.readers.labels import spelling
 from rlnli.data.pair_tasks import TASK_LABELS, label_indices
 from rlnli.errors import InputError
@@ -63,7 +64,7 @@ class Shape:
         )
 
 
-def find_shape(source: object, by_separator: Mapping[str, Lines]) -> Shape | None:
+def _likeliest(source: object, by_separator: Mapping[str, Lines]) -> Shape | None:
     """Return the shape that fits most lines, if one fits at least half of them."""
     fits = {}
     for separator, lines in by_separator.items():
@@ -80,3 +81,47 @@ def find_shape(source: object, by_separator: Mapping[str, Lines]) -> Shape | Non
             f"columns could be ({best[0]}) or ({best[1]}). Add a first line that names them."
         )
     return best[0] if best else None
+
+
+def _split(head: Sequence[str], separator: str) -> Lines:
+    def split(line: str) -> list[str]:
+        quotes_are_text = separator == "\t" and not quotes_every_cell(line)
+        return line.split("\t") if quotes_are_text else split_line(line, separator)
+
+    return [(n, split(line)) for n, line in enumerate(head, start=1) if not is_blank(line)]
+
+
+def find_shape(
+    source: object,
+    head: Sequence[str],
+    header_line: int | None,
+    check: Callable[[tuple[str, ...]], object],
+) -> Shape | None:
+    """Return the shape of a file that has no header, or None if it should have one.
+
+    ``header_line`` is the first line of ``head`` that could be a header. It may yet be a row of
+    texts such as 'Question' and 'Answer', and then it and the rows above it must not be lost.
+    """
+    split = {separator: _split(head[:header_line], separator) for separator in SEPARATORS}
+    shape = _likeliest(source, split)
+    if shape is None:
+        return None
+    try:
+        check(shape.columns)
+    except InputError:  # The user named columns, so the message about those is the one to give.
+        return None
+    (number, first), (_, last) = split[shape.separator][0], split[shape.separator][-1]
+    if header_line == number and not shape.has_numeric_labels:
+        return None  # Such as: premise, hypothesis, entailment.
+    if header_line is not None and not shape.fits(last):
+        raise InputError(
+            f"{source}, line {header_line}: a header, with rows of data above it. Move it to the "
+            "top, or remove it."
+        )
+    if not shape.fits(first):
+        raise InputError(
+            f"{source}, line {number}: no column has a usual name, and this line is unlike the "
+            f"rows below it ({shape}). If it is a header, name its columns with --text-a, "
+            "--text-b and --label. If it is a title, remove it. If it is a row, mend it."
+        )
+    return shape

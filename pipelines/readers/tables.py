@@ -1,31 +1,31 @@
 """Rows of a CSV, TSV, JSON or Parquet file. Text is never converted to another type."""
 
-import csv
 import json
 import logging
-import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Features
 
-from pipelines.readers.headerless import Lines, Shape, find_shape
+from pipelines.readers.cells import (
+    SEPARATORS,
+    csv_cells,
+    is_blank,
+    quotes_every_cell,
+    split_line,
+    tab_cells,
+)
+from pipelines.readers.headerless import Shape, find_shape
 from rlnli.errors import InputError
-from rlnli.files import MAX_LINE_CHARACTERS, Source, open_bytes, plain_name, read_lines, unzipped
+from rlnli.files import Source, open_bytes, plain_name, read_lines, unzipped
 
 logger = logging.getLogger(__name__)
-csv.field_size_limit(MAX_LINE_CHARACTERS)
 
-_SEPARATORS = "\t,;|"
 _LINES_SEARCHED_FOR_HEADER = 30
-_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_OPENS_QUOTE = re.compile(r'"(?:[^"]|"")*')
-_MOST_LINES_IN_A_TAB_ROW = 50
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
@@ -112,9 +112,8 @@ def _find_header(
     """Return the header's index among the lines, its separator and its names."""
     faults = []
     for index, line in enumerate(head):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            names = tuple(cell.strip() for cell in cells)
+        for separator in SEPARATORS:
+            names = tuple(cell.strip() for cell in split_line(line, separator))
             try:
                 check(names)
             except InputError as error:
@@ -126,104 +125,12 @@ def _find_header(
     raise type(fault)(f"{source}, line {index + 1}: {fault}")
 
 
-def _spanning_row(cells: list[str], later: Iterable[str], width: int) -> tuple[list[str], int]:
-    """Join a row whose quoted text holds line breaks, as some of Quora's do.
-
-    Return its cells and how many later lines it took. It takes none unless the quotes close and
-    the row then has just the header's width, so a stray quote never swallows a row.
-    """
-    joined = cells
-    for taken, line in enumerate(later, start=1):
-        first, *rest = line.rstrip("\n").split("\t")
-        cell = f"{joined[-1]}\n{first}"
-        is_closed = _WHOLLY_QUOTED.fullmatch(cell)
-        if not is_closed and (rest or not _OPENS_QUOTE.fullmatch(cell)):
-            break
-        joined = [*joined[:-1], cell, *rest]
-        if not _OPENS_QUOTE.fullmatch(joined[-1]) or (is_closed and len(joined) > width):
-            return (joined, taken) if len(joined) == width else (cells, 0)
-    return cells, 0
-
-
-def _tab_cells(
-    lines: Iterator[str], *, always_quoted: bool, width: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Split at tabs. A quote is text, as in SNLI and MNLI, unless a spreadsheet added it."""
-
-    def unquote(cell: str) -> str:
-        added = cell[:1] == '"' and (always_quoted or '""' in cell[1:-1] or "\n" in cell)
-        return cell[1:-1].replace('""', '"') if added and _WHOLLY_QUOTED.fullmatch(cell) else cell
-
-    number, ahead = 1, deque[str]()
-    while line := (ahead.popleft() if ahead else next(lines, "")):
-        cells, taken = line.rstrip("\n").split("\t"), 0
-        if width > 1 and _OPENS_QUOTE.fullmatch(cells[-1]):
-            ahead.extend(islice(lines, _MOST_LINES_IN_A_TAB_ROW - len(ahead)))
-            cells, taken = _spanning_row(cells, ahead, width)
-        yield number, [unquote(cell) for cell in cells]
-        for _ in range(taken):
-            ahead.popleft()
-        number += 1 + taken
-
-
-def _csv_cells(
-    source: Source, lines: Iterable[str], separator: str, lines_before: int
-) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
-    number = 1
-    try:
-        for cells in reader:
-            yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {lines_before + number}: a quote is not closed properly ({error}). "
-            "Put the whole field in quotes, and double each quote inside it."
-        ) from error
-
-
-def _split_head(head: list[str], separator: str) -> Lines:
-    def split(line: str) -> list[str]:
-        if separator == "\t":
-            return line.split("\t")
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-
-    numbered = enumerate(head, start=1)
-    return [(n, split(line)) for n, line in numbered if line.strip(f" \n{_SEPARATORS}")]
-
-
 def _shape_without_header(source: Source, head: list[str], check: CheckHeader) -> Shape | None:
-    """Return the shape of a file of pairs that has no header, or None to look for a header."""
     try:
         header_line = _find_header(source, head, check)[0] + 1
     except InputError:
         header_line = None
-    split = {separator: _split_head(head, separator) for separator in _SEPARATORS}
-    if header_line is not None:
-        # A row of texts may happen to read like a header. What lies above must not be lost.
-        split = {key: [own for own in split[key] if own[0] <= header_line] for key in split}
-    shape = find_shape(source, split)
-    if shape is None:
-        return None
-    try:
-        check(shape.columns)
-    except InputError:  # The user named columns, so the message about those is the one to give.
-        return None
-    (number, first), (_, last) = split[shape.separator][0], split[shape.separator][-1]
-    if header_line is None and not shape.fits(first):
-        raise InputError(
-            f"{source}, line {number}: no column has a usual name, and this line is unlike the "
-            f"rows below it ({shape}). If it is a header, name its columns with --text-a, "
-            "--text-b and --label. If it is a title, remove it."
-        )
-    if header_line == number and not shape.has_numeric_labels:
-        return None
-    if header_line is not None and not shape.fits(last):
-        raise InputError(
-            f"{source}, line {header_line}: a header, with rows of data above it. Move it to the "
-            "top, or remove it."
-        )
-    return shape
+    return find_shape(source, head, header_line, check)
 
 
 def _delimited_rows(
@@ -234,16 +141,17 @@ def _delimited_rows(
     if shape:
         index, separator, columns = -1, shape.separator, shape.columns
         _say_once(f"{source} has no header. Its columns are read as: {shape}.")
+        always_quoted = quotes_every_cell(next(filterfalse(is_blank, head)))
     else:
         index, separator, columns = _find_header(source, head, check)
-    if any(line.strip(f" \n{_SEPARATORS}") for line in head[: max(index, 0)]):
+        always_quoted = head[index].startswith('"')
+    if not shape and not all(map(is_blank, head[:index])):
         _say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
-    always_quoted = not shape and head[index].startswith('"')
     body = chain(head[index + 1 :], lines)
     if separator == "\t":
-        numbered = _tab_cells(body, always_quoted=always_quoted, width=len(columns))
+        numbered = tab_cells(body, always_quoted=always_quoted, width=len(columns))
     else:
-        numbered = _csv_cells(source, body, separator, index + 1)
+        numbered = csv_cells(source, body, separator, index + 1)
     headers = empty_rows = 0
     for number, cells in numbered:
         place = f"{source}, line {index + 1 + number}"

@@ -1,6 +1,7 @@
 """Made-up rows in the layouts of published files, with and without their headers."""
 
 import json
+import re
 
 import pytest
 
@@ -60,6 +61,7 @@ def test_every_row_is_read_with_or_without_the_header(read, header, row):
         PLAIN.replace("\n", "\t\t\r\n"),
         "\ufeff\n\t\t\n" + PLAIN.replace("\n", "\n\n"),
         PLAIN.replace("1", " 1.0"),
+        re.sub(r"[^\t\n]+", r'"\g<0>"', PLAIN),
     ],
 )
 def test_a_file_without_a_header_as_people_save_it(read, content):

@@ -1,0 +1,86 @@
+"""The cells of delimited lines, each row with the number of its first line."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from rlnli.errors import InputError
+from rlnli.files import MAX_LINE_CHARACTERS, Source
+
+csv.field_size_limit(MAX_LINE_CHARACTERS)
+
+SEPARATORS = "\t,;|"
+_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_OPENS_QUOTE = re.compile(r'"(?:[^"]|"")*')
+_MOST_LINES_IN_A_TAB_ROW = 50
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(f" \n{SEPARATORS}")
+
+
+def quotes_every_cell(line: str) -> bool:
+    return all(map(_WHOLLY_QUOTED.fullmatch, line.rstrip("\n").split("\t")))
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """Split one line on its own, for a look at a file whose layout is not known yet."""
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def _spanning_row(cells: list[str], later: Iterable[str], width: int) -> tuple[list[str], int]:
+    """Join a row whose quoted text holds line breaks, as some of Quora's do.
+
+    Return its cells and how many later lines it took. It takes none unless the quotes close and
+    the row then has just the header's width, so a stray quote never swallows a row.
+    """
+    joined = cells
+    for taken, line in enumerate(later, start=1):
+        first, *rest = line.rstrip("\n").split("\t")
+        cell = f"{joined[-1]}\n{first}"
+        is_closed = _WHOLLY_QUOTED.fullmatch(cell)
+        if not is_closed and (rest or not _OPENS_QUOTE.fullmatch(cell)):
+            break
+        joined = [*joined[:-1], cell, *rest]
+        if not _OPENS_QUOTE.fullmatch(joined[-1]) or (is_closed and len(joined) > width):
+            return (joined, taken) if len(joined) == width else (cells, 0)
+    return cells, 0
+
+
+def tab_cells(
+    lines: Iterator[str], *, always_quoted: bool, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Split at tabs. A quote is text, as in SNLI and MNLI, unless a spreadsheet added it."""
+
+    def unquote(cell: str) -> str:
+        added = cell[:1] == '"' and (always_quoted or '""' in cell[1:-1] or "\n" in cell)
+        return cell[1:-1].replace('""', '"') if added and _WHOLLY_QUOTED.fullmatch(cell) else cell
+
+    number, ahead = 1, deque[str]()
+    while line := (ahead.popleft() if ahead else next(lines, "")):
+        cells, taken = line.rstrip("\n").split("\t"), 0
+        if width > 1 and _OPENS_QUOTE.fullmatch(cells[-1]):
+            ahead.extend(islice(lines, _MOST_LINES_IN_A_TAB_ROW - len(ahead)))
+            cells, taken = _spanning_row(cells, ahead, width)
+        yield number, [unquote(cell) for cell in cells]
+        for _ in range(taken):
+            ahead.popleft()
+        number += 1 + taken
+
+
+def csv_cells(
+    source: Source, lines: Iterable[str], separator: str, lines_before: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {lines_before + number}: a quote is not closed properly ({error}). "
+            "Put the whole field in quotes, and double each quote inside it."
+        ) from error
