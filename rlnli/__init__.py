@@ -7,16 +7,17 @@ from rlnli.errors import InputError
 
 if TYPE_CHECKING:
     from rlnli.labeller import Labeller, Roles
-    from rlnli.predictor import Prediction, Predictor, load
+    from rlnli.predictor import Prediction, Predictor, Ranked, load
     from rlnli.training.api import train
 
-__all__ = ["InputError", "Labeller", "Prediction", "Predictor", "Roles", "load", "train"]
+__all__ = ["InputError", "Labeller", "Prediction", "Predictor", "Ranked", "Roles", "load", "train"]
 
 _HOMES = {
     "Labeller": "rlnli.labeller",
     "Roles": "rlnli.labeller",
     "Prediction": "rlnli.predictor",
     "Predictor": "rlnli.predictor",
+    "Ranked": "rlnli.predictor",
     "load": "rlnli.predictor",
     "train": "rlnli.training.api",
 }

@@ -41,6 +41,11 @@ def load_members(path: Path, share: float = 1.0) -> list[Member]:
 def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
     first_path, (first, *_) = parts[0]
     for path, (member, *_) in parts:
+        if member.blueprint.task != first.blueprint.task:
+            raise InputError(
+                f"{first_path} and {path} cannot be averaged: one was trained for "
+                f"{first.blueprint.task}, the other for {member.blueprint.task}."
+            )
         differing = set(first.blueprint.labels) ^ set(member.blueprint.labels)
         if differing:
             raise InputError(

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 import torch
 
 from rlnli.data.batches import EncodedPairs
+from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import SIDES, check_text
 from rlnli.data.tagging import Provenance
 from rlnli.data.tokenizer import tokenize
@@ -30,6 +31,13 @@ logger = logging.getLogger(__name__)
 class Prediction:
     label: str
     probabilities: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    index: int  # Its position among the candidates that were given.
+    text: str
+    score: float  # The probability of the positive label.
 
 
 class Predictor:
@@ -51,6 +59,10 @@ class Predictor:
     def labels(self) -> list[str]:
         return list(self._members[0].blueprint.labels)
 
+    @property
+    def task(self) -> PairTask:
+        return self._members[0].blueprint.task
+
     def predict(self, pairs: Iterable[Sequence[str]]) -> list[Prediction]:
         """Return one prediction for each ``(premise, hypothesis)``, in order."""
         tokens: dict[str, list[Sequence[str]]] = {f"tokens_{side}": [] for side in SIDES}
@@ -63,6 +75,24 @@ class Predictor:
                 column.append(tokenize(check_text(text, f"Pair {number}"))[0])
         schema = pa.schema(dict.fromkeys(tokens, pa.list_(pa.string())))
         return predictions(self, pa.table(tokens, schema=schema))
+
+    def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
+        """Return every candidate, best first. Those with equal scores are sorted by their text."""
+        if self.task == "nli":
+            raise InputError(
+                "Only a model trained for ranking or paraphrase can rank. Use predict, and sort by "
+                "the probability of the label that you want."
+            )
+        if isinstance(candidates, str | Mapping) or not isinstance(candidates, Iterable):
+            raise InputError("Pass the candidates as a list of texts.")
+        check_text(question, "The question")
+        texts = [check_text(text, f"Candidate {index}") for index, text in enumerate(candidates)]
+        # A score's last digits vary with its batch, so batches must not follow the input's order.
+        distinct = sorted(set(texts))
+        answers = zip(distinct, self.predict((question, text) for text in distinct), strict=True)
+        scores = {text: answer.probabilities[self.labels[POSITIVE]] for text, answer in answers}
+        ranked = (Ranked(index, text, scores[text]) for index, text in enumerate(texts))
+        return sorted(ranked, key=lambda candidate: (-candidate.score, candidate.text))
 
 
 def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The commands that use a trained model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -16,6 +16,7 @@ from pipelines.commands.options import (
     TextA,
     TextB,
     Votes,
+    column_option,
     read_options,
 )
 from pipelines.steps import Step
@@ -31,6 +32,16 @@ def evaluate(
     data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     split: SplitName = None,
+    questions: Annotated[
+        Literal["answerable", "clean", "all"] | None,
+        Option(
+            help="The questions in MAP and MRR: those with a right answer, those with a right and "
+            "a wrong one, or all, where one with no right answer scores 0.  [default: answerable]"
+        ),
+    ] = None,
+    group_by: Annotated[
+        str | None, column_option("Tells apart questions that are worded alike.")
+    ] = None,
     text_a: TextA = None,
     text_b: TextB = None,
     label: Label = None,
@@ -44,9 +55,15 @@ def evaluate(
     from pipelines.steps.evaluate import Evaluate
 
     options = read_options(
-        encoding, (label_map, ignore_label), text_a=text_a, text_b=text_b, label=label, votes=votes
+        encoding,
+        (label_map, ignore_label),
+        text_a=text_a,
+        text_b=text_b,
+        label=label,
+        votes=votes,
+        group_by=group_by,
     )
-    return Evaluate(model, data, options, split, as_json, stanza)
+    return Evaluate(model, data, options, split, as_json, stanza, questions)
 
 
 def predict(

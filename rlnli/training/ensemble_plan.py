@@ -17,7 +17,6 @@ from rlnli.settings import flatten
 from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.plan import Plan, plan_run
 from rlnli.training.run_folder import RunFolder
-from rlnli.training.splits import make_splits
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ class EnsemblePlan:
 
     def execute(self, data: Dataset, dev: Dataset | None) -> None:
         # A fault in the data shows here, before a folder is left behind.
-        splits = make_splits(data, dev)
+        splits = self.members[0].splits(data, dev)
         for member in self.members:
             member.check_inputs(splits)
         with self.folder.locked():

@@ -8,12 +8,28 @@ from rlnli.markdown import escape, table
 from rlnli.models import MODELS
 from rlnli.saved_model import Blueprint
 
+_USES = {
+    "nli": (
+        "It gives a pair of English texts one of these labels: {labels}.",
+        'predict([("A dog runs.", "An animal moves.")])[0].probabilities',
+    ),
+    "paraphrase": (
+        "It says whether two English texts mean the same, with these labels: {labels}.",
+        'predict([("How do owls hunt?", "How does an owl catch prey?")])[0].probabilities',
+    ),
+    "ranking": (
+        "It ranks English texts by how likely each is to answer a question. Its MAP and MRR leave "
+        "out questions with no right answer.",
+        'rank("When do owls hunt?", ["Owls are birds.", "Owls hunt at night."])',
+    ),
+}
+
 
 def _pair_model(blueprint: Blueprint, metrics: Mapping[str, Any]) -> tuple[str, str, str]:
-    labels = escape(", ".join(blueprint.labels))
+    purpose, call = _USES[blueprint.task]
     return (
-        f"It gives a pair of English texts one of these labels: {labels}.",
-        'predict([("A dog runs.", "An animal moves.")])[0].probabilities',
+        purpose.format(labels=escape(", ".join(blueprint.labels))),
+        call,
         f"It reads the first {blueprint.max_length} tokens of each text. Trained on "
         f"{metrics['train_rows']:,} pairs, {metrics['train_rows_with_several_votes']:,} of them "
         f"with several votes, and checked on {metrics['dev']['n']:,} dev pairs.",
