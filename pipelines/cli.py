@@ -1,5 +1,6 @@
 """The ``rlnli`` program: results on stdout, logs on stderr, and status 2 for a user's mistake."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -66,6 +67,8 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of a user's text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         typer.main.get_command(app).main(arguments, prog_name="rlnli")
     except (InputError, OSError) as error:

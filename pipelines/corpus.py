@@ -105,11 +105,15 @@ def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
     yield f"Wrote {out}. Its card is {out / 'README.md'}"
 
 
-def corpus_record(path: Path) -> dict[str, Any]:
+def is_corpus(path: Path) -> bool:
     recover_folder(path)
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if not (path / _RECORD).is_file():
+    return (path / _RECORD).is_file()
+
+
+def corpus_record(path: Path) -> dict[str, Any]:
+    if not is_corpus(path):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
         raise InputError(f"{path} is not a corpus. Make one with 'rlnli prepare' or 'rlnli mine'.")
     return read_versioned(path / _RECORD, FORMAT_VERSION)
 

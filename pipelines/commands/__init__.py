@@ -5,7 +5,7 @@ Steps are imported inside the commands, which keeps torch out of ``--help``.
 
 import typer
 
-from pipelines.commands import annotate, mine, prepare, scoring, stanza, training
+from pipelines.commands import annotate, inspection, mine, prepare, scoring, stanza, training
 from pipelines.commands.options import WithVoteColumns
 
 app = typer.Typer(
@@ -23,5 +23,7 @@ app.command()(training.train)
 app.command()(training.ensemble)
 app.command(cls=WithVoteColumns)(scoring.evaluate)
 app.command()(scoring.predict)
+app.command()(inspection.inspect)
+app.command()(inspection.models)
 app.command("download-stanza")(stanza.download_stanza)
 app.command("train-stanza")(stanza.train_stanza)

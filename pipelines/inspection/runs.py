@@ -1,0 +1,169 @@
+"""A run, whether or not it has finished, or a model folder."""
+
+import pickle
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pipelines.inspection.layout import aligned, as_setting, fields, section
+from pipelines.inspection.presets import preset_values
+from pipelines.readers.labels import list_labels
+from rlnli.ensemble import load_members
+from rlnli.errors import InputError, check_format_version
+from rlnli.files import read_json, read_versioned
+from rlnli.metrics import headline
+from rlnli.models import ENSEMBLES, MODELS
+from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
+from rlnli.settings import flatten
+from rlnli.training import checkpoint
+from rlnli.training.run_folder import RunFolder
+
+Facts = dict[str, Any]
+
+
+def _changed(settings: Mapping[str, Any], model: str, preset: str) -> Facts:
+    usual = preset_values(model, preset)
+    return {
+        key: {"value": value, "preset": usual[key]}
+        for key, value in settings.items()
+        if key in usual and value != usual[key]
+    }
+
+
+def _described(folder: Path) -> Facts:
+    """Return what a model folder says of itself, without opening its weights."""
+    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
+    name = description["name"]
+    if name == ENSEMBLE:
+        parts = (folder / "members" / str(n + 1) for n in range(description["members"]))
+        members = [_described(part) for part in parts]
+        return {
+            "kind": ENSEMBLE,
+            "model": name,
+            "task": members[0]["task"],
+            "labels": description["labels"],
+            "members": members,
+        }
+    settings = flatten({key: description[key] for key in ("max_length", "model", "embedder")})
+    changed = _changed(settings, name, "default")
+    return {
+        "kind": "model",
+        "model": name,
+        "task": description.get("task", "nli") if name in MODELS else name,
+        "labels": description["labels"],
+        "encoder": (description["encoder"] or {}).get("name"),
+        "annotations": list(description.get("annotators", {})),
+        "preset": "default",
+        # A model holds what "auto" came to, which is nothing that the user changed.
+        "changed_settings": {key: own for key, own in changed.items() if own["preset"] != "auto"},
+    }
+
+
+def model_facts(path: Path) -> Facts:
+    parameters = sum(member.network.count_parameters() for member in load_members(path))
+    return _described(find_model(path)) | {"parameters": parameters}
+
+
+def _checkpoint_progress(path: Path) -> Facts:
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
+        raise InputError(f"{path} is damaged, or is not a checkpoint.") from error
+    check_format_version(state, checkpoint.FORMAT_VERSION, str(path))
+    progress = state["progress"]
+    return {
+        "steps": progress["step"],
+        "epochs": progress["epochs"],
+        "train_seconds": progress["seconds"],
+        "train_pairs_per_second": progress["pairs"] / max(progress["seconds"], 1e-9),
+    }
+
+
+def run_facts(run: RunFolder) -> Facts:
+    record = run.record()
+    model, preset = record["model"], record["preset"]
+    facts: Facts = dict.fromkeys(("task", "labels", "parameters", "encoder", "dev"))
+    facts |= {"finished": False, "epochs": []}
+    if (run.model / DESCRIPTION).exists():
+        facts |= _described(run.model)
+    if run.metrics.exists():
+        facts |= read_json(run.metrics)
+    if not facts["finished"] and run.checkpoint.exists():
+        # metrics.json is written only when the dev score improves.
+        saved = _checkpoint_progress(run.checkpoint)
+        facts |= saved if saved["steps"] >= facts.get("steps", 0) else {}
+    if model in ENSEMBLES:
+        members = map(run.member, ENSEMBLES[model])
+        facts["members"] = [run_facts(member) for member in members if member.started]
+    return facts | {
+        "kind": "run",
+        "model": model,
+        "preset": preset,
+        "encoder_path": record["encoder"],
+        "changed_settings": _changed(run.stored_settings(), model, preset),
+    }
+
+
+def _state(facts: Facts) -> str | None:
+    if "finished" not in facts:
+        return None
+    steps = facts.get("steps")
+    if not facts["finished"]:
+        return "not finished" + (f"; last saved at step {steps:,}" if steps else "")
+    limit = facts["changed_settings"].get("max_steps", {}).get("value")
+    if limit and limit in (own.get("steps") for own in (facts, *facts.get("members", []))):
+        return f"stopped at max_steps={limit}"
+    return "finished" + (f" after {steps:,} steps" if steps else "")
+
+
+def _speed(facts: Facts) -> str | None:
+    if "train_seconds" not in facts:
+        return None
+    unit = "sentences" if facts["model"] == "srl" else "pairs"
+    where = f", {facts['dtype']} on {facts['device']}" if "device" in facts else ""
+    return (
+        f"{facts['train_pairs_per_second']:,.0f} {unit} a second, for "
+        f"{facts['train_seconds'] / 60:,.1f} minutes of updates{where}"
+    )
+
+
+def _epoch_lines(facts: Facts) -> Iterator[str]:
+    if epochs := facts.get("epochs"):
+        names = ["step", *(name for name, value in epochs[0].items() if isinstance(value, float))]
+        rows = (
+            [number, *map(own.get, names), "kept" * (own["step"] == facts.get("best_step"))]
+            for number, own in enumerate(epochs, start=1)
+        )
+        yield from aligned([["epoch", *names, ""], *rows])
+
+
+def run_lines(facts: Facts, *, settings: bool = True) -> Iterator[str]:
+    step = f" at step {facts['best_step']:,}" if "best_step" in facts else ""
+    encoder = (facts.get("encoder"), facts.get("encoder_path"))
+    yield from fields(
+        {
+            "Kind": facts["kind"],
+            "Model": facts["model"],
+            "Task": facts["task"],
+            "Labels": list_labels(facts["labels"] or []),
+            "Parameters": facts.get("parameters") and f"{facts['parameters']:,} besides words",
+            "Encoder": ", from ".join(filter(None, encoder)),
+            "Annotations": ", ".join(facts.get("annotations", [])),
+            "State": _state(facts),
+            "Dev": facts.get("dev") and headline(facts["dev"]) + step,
+            "Speed": _speed(facts),
+        }
+    )
+    yield from section("Dev scores by epoch", _epoch_lines(facts))
+    if settings and "preset" in facts:
+        rows = (
+            [f"{key}={as_setting(own['value'])}", f"not {as_setting(own['preset'])}"]
+            for key, own in facts["changed_settings"].items()
+        )
+        title = f"Settings that differ from the {facts['preset']} preset"
+        yield from section(title, list(aligned(rows)) or ["none"])
+    for number, member in enumerate(facts.get("members", []), start=1):
+        # The members of a run share its settings.
+        yield from section(f"Member {number}", run_lines(member, settings=facts["kind"] != "run"))
