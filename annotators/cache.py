@@ -9,13 +9,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
+from rlnli.cache import explaining_faults, open_database
 from rlnli.data.tagging import Annotator
-from rlnli.errors import InputError
 from rlnli.progress import progress_bar
 
 Text = tuple[str, ...]
 TEXTS_PER_COMMIT = 2000
-_SECONDS_TO_WAIT_FOR_A_WRITER = 120
 
 
 class VersionedAnnotator(Annotator, Protocol):
@@ -87,15 +86,8 @@ class AnnotationCache:
 def open_cache(
     path: Path, by_column: Mapping[str, VersionedAnnotator]
 ) -> Iterator[AnnotationCache]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER)) as database:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS annotations (key BLOB PRIMARY KEY, value TEXT NOT NULL)"
-            )
-            yield AnnotationCache(database, by_column)
-    except sqlite3.Error as error:
-        raise InputError(
-            f"The annotation cache {path} cannot be used ({error}). Removing it is safe, and "
-            "RLNLI_CACHE names another folder for it."
-        ) from error
+    with explaining_faults(f"annotation cache {path}"), closing(open_database(path)) as database:
+        database.execute(
+            "CREATE TABLE IF NOT EXISTS annotations (key BLOB PRIMARY KEY, value TEXT NOT NULL)"
+        )
+        yield AnnotationCache(database, by_column)

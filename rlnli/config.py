@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, suggest
 from rlnli.models import model_class
 from rlnli.settings import (
@@ -33,10 +34,14 @@ class Config(Settings, Generic[M]):
     """Tokens read of each text. Longer texts are cut, and counted."""
     vectors: str | None = None
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
+    init: str | None = None
+    """A run of the same model whose weights this one starts from. --init sets it."""
+    task: PairTask | None = None
+    """What the labels answer. By default, what the corpus was prepared for."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """Arithmetic in training. auto takes bf16 on a CPU where it is faster."""
-    select: Literal["accuracy", "macro_f1", "f1", "f1_detected"] = "accuracy"
-    """The dev metric that picks the kept weights."""
+    select: Literal["auto", "accuracy", "macro_f1", "f1", "f1_detected", "map", "mrr"] = "auto"
+    """The dev metric that picks the kept weights. auto is map in ranking, and else accuracy."""
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better dev score."""
     checkpoint_every: int = Field(default=1000, ge=1)

@@ -17,6 +17,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from rlnli.data.batches import Featurizer
+from rlnli.data.contextual import ContextualEncoder, ContextualRecord
+from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError
@@ -30,13 +32,12 @@ from rlnli.files import (
 )
 from rlnli.layers.embedder import Embedder
 from rlnli.models import model_class
-from rlnli.models.base import Model
-from rlnli.models.marker import MarkerModel
+from rlnli.models.base import Model, PairModel
 from rlnli.settings import EmbedderSettings, ModelSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ENSEMBLE = "ensemble"
-_LABELLER = "labeller"
+_LABELLER, _CONTEXTUAL = "labeller", "contextual"
 DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
 
 
@@ -53,16 +54,26 @@ class Blueprint:
     vocabulary: Vocabulary
     encoder: "Blueprint | None" = None
     annotators: dict[str, Provenance] = field(default_factory=dict)  # By the column it reads.
+    task: PairTask = "nli"
+    contextual: ContextualEncoder | None = None
 
-    def featurizer(self, stanza: Path | None = None) -> Featurizer:
+    @property
+    def contextual_encoders(self) -> list[ContextualEncoder]:
+        """List its own, then those of its encoder."""
+        own = [self.contextual] if self.contextual else []
+        return own + (self.encoder.contextual_encoders if self.encoder else [])
+
+    def featurizer(self, stanza: Path | None = None, *, training: bool = False) -> Featurizer:
         return Featurizer(
             vocabulary=self.vocabulary,
             max_length=self.max_length,
-            characters=self.embedder.characters,
+            characters=self.embedder.characters * self.embedder.character_limit,
             match=self.embedder.match,
             lemmas=self.lemmas,
-            encoder_vocabulary=self.encoder.vocabulary if self.encoder else None,
+            encoder=self.encoder.featurizer(training=training) if self.encoder else None,
             trees=model_class(self.name).reads_trees,
+            contextual=self.contextual,
+            training=training,
             annotators=Annotators(self.annotators, stanza),
         )
 
@@ -70,9 +81,15 @@ class Blueprint:
         """Return an untrained network, around the encoder of ``source`` if one is given."""
         if source is None and self.encoder:
             source = self.encoder.build()
-        transferred = source.for_transfer() if isinstance(source, MarkerModel) else None
-        embedder = Embedder(self.embedder, self.vocabulary, transferred)
-        return model_class(self.name)(self.model, embedder, len(self.labels))
+        transferred = source.for_transfer() if isinstance(source, PairModel) else None
+        network, settings = model_class(self.name), self.embedder
+        if self.encoder and settings.encoder_tokens == "auto":
+            as_published = network.reads_sentences and self.encoder.name == "marker"
+            settings = settings.model_copy(update={"encoder_tokens": not as_published})
+        record = self.contextual.record if self.contextual else None
+        shape = (len(record.layers), record.width) if record else None
+        embedder = Embedder(settings, self.vocabulary, transferred, shape)
+        return network(self.model, embedder, len(self.labels))
 
 
 def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
@@ -85,12 +102,14 @@ def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
 def _describe(blueprint: Blueprint) -> dict[str, Any]:
     return {
         "name": blueprint.name,
+        "task": blueprint.task,
         "labels": blueprint.labels,
         "model": blueprint.model.model_dump(),
         "embedder": blueprint.embedder.model_dump(),
         "max_length": blueprint.max_length,
         "lemmas": blueprint.lemmas,
         "encoder": _describe(blueprint.encoder) if blueprint.encoder else None,
+        "contextual": asdict(blueprint.contextual.record) if blueprint.contextual else None,
         "annotators": {column: asdict(record) for column, record in blueprint.annotators.items()},
     }
 
@@ -100,8 +119,16 @@ def _vocabularies(blueprint: Blueprint | None) -> list[dict[str, Any]]:
     return [asdict(blueprint.vocabulary), *_vocabularies(blueprint.encoder)] if blueprint else []
 
 
-def _restore(description: Mapping[str, Any], vocabularies: list[Vocabulary]) -> Blueprint:
-    encoder = description["encoder"]
+def _restore(
+    description: Mapping[str, Any], vocabularies: list[Vocabulary], folder: Path
+) -> Blueprint:
+    encoder, contextual = description["encoder"], None
+    if description.get("contextual"):
+        record = TypeAdapter(ContextualRecord).validate_python(description["contextual"])
+        place = folder.absolute() / _CONTEXTUAL / record.checksum
+        if not place.is_dir():
+            raise ValueError(f"{place} is missing")
+        contextual = ContextualEncoder(str(place), record)
     return Blueprint(
         name=description["name"],
         labels=description["labels"],
@@ -110,10 +137,12 @@ def _restore(description: Mapping[str, Any], vocabularies: list[Vocabulary]) -> 
         max_length=description["max_length"],
         lemmas=description["lemmas"],
         vocabulary=vocabularies[0],
-        encoder=_restore(encoder, vocabularies[1:]) if encoder else None,
+        encoder=_restore(encoder, vocabularies[1:], folder) if encoder else None,
         annotators=TypeAdapter(dict[str, Provenance]).validate_python(
             description.get("annotators", {})  # Version 1 has none.
         ),
+        task=TypeAdapter(PairTask).validate_python(description.get("task", "nli")),
+        contextual=contextual,
     )
 
 
@@ -125,6 +154,9 @@ def save_model(
     write_text(folder / _VOCABULARY, json.dumps(_vocabularies(blueprint)))
     write_text(folder / "README.md", card)
     adopt_labeller(folder, blueprint)
+    for encoder in blueprint.contextual_encoders:
+        if not (place := folder / _CONTEXTUAL / encoder.record.checksum).exists():
+            encoder.save(place)
     description = _describe(_with_labeller_at(blueprint, Path(_LABELLER)))
     # Written last, so that a folder with a description is whole.
     write_json(folder / DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
@@ -197,7 +229,7 @@ def load_model(path: Path) -> tuple[Blueprint, Model]:
         raise InputError(f"{folder / _WEIGHTS} is not a safetensors file: {error}.") from error
     try:
         known = TypeAdapter(list[Vocabulary]).validate_python(vocabularies)
-        blueprint = _restore(description, known)
+        blueprint = _restore(description, known, folder)
         with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's generator.
             network = blueprint.build()
         network.load_state_dict(weights)

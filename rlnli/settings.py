@@ -26,20 +26,40 @@ class EmbedderSettings(Settings):
     """Fine-tune the vectors from the file. Vectors learnt from nothing always train."""
     keep_words: int = Field(default=100_000, ge=0)
     """Words from the top of the vector file that the model keeps, besides the corpus's own."""
+    fixed_copy: bool = False
+    """Keep a fixed copy of the file's vectors beside the fine-tuned ones."""
+    zero_unknown: bool = False
+    """Start the vectors of words that the file lacks at zero, not at random."""
     characters: bool = False
-    """Add a character CNN."""
+    """Add a vector made from each word's characters."""
+    character_model: Literal["cnn", "three-cnn", "bilstm"] = "cnn"
+    """What reads them: kernels of 5, kernels of 1, 3 and 5, or a BiLSTM."""
+    character_width: int = Field(default=16, ge=1)
+    """Width of a character's embedding."""
     character_filters: int = Field(default=100, ge=1)
-    """Output width of the character CNN."""
+    """Width of the vector made from the characters."""
+    character_limit: int = Field(default=16, ge=5, le=256)
+    """Characters read of each word."""
     match: bool = False
     """Add three flags: the other text has this word, its lower-case form, its lemma or stem."""
+    match_flags: int = Field(default=3, ge=1, le=3)
+    """How many of those flags to add, in that order."""
     pos: bool | Literal["auto"] = False
     """Embed POS tags. With auto, only if all rows have them from a known annotator."""
+    pos_width: int = Field(default=30, ge=1)
+    """Width of a POS tag's embedding."""
     ner: bool | Literal["auto"] = False
     """Embed entity tags, under the same rule."""
     srl: bool | Literal["auto"] = False
     """Embed the role tags of each text's richest frame, under the same rule."""
     tune_encoder: bool = True
     """Fine-tune the encoder given by --encoder. False freezes it."""
+    encoder_tokens: bool | Literal["auto"] = "auto"
+    """Add the encoder's token states. auto does, unless DMAN reads a marker encoder."""
+    contextual: str | None = None
+    """A Hugging Face encoder, by name or folder, whose frozen states are added to each token."""
+    contextual_layers: int = Field(default=4, ge=1)
+    """How many of its layers are mixed, evenly spaced from the top down to its embeddings."""
 
 
 class ModelSettings(Settings):
@@ -47,6 +67,11 @@ class ModelSettings(Settings):
     """Hidden size of each LSTM direction."""
     dropout: float = Field(default=0.25, ge=0, lt=1)
     """Drop rate between layers."""
+
+
+class PairSettings(ModelSettings):
+    symmetric: bool = False
+    """Train on either order of the texts, and answer with the mean of both orders."""
 
 
 class ObjectiveSettings(Settings):
@@ -58,17 +83,25 @@ class ObjectiveSettings(Settings):
     """REINFORCE on sampled labels, or its exact expectation."""
     samples: int = Field(default=4, ge=1)
     """Labels drawn per pair by the sampled estimator. One sample has no baseline."""
+    reconstruction_weight: float = Field(default=1.0, ge=0)
+    """Weight of the reconstruction error of DRCN's autoencoders."""
 
 
 class OptimizerSettings(Settings):
-    name: Literal["adam", "adadelta", "sgd"] = "adam"
+    name: Literal["adam", "adamax", "adadelta", "rmsprop", "sgd"] = "adam"
     """The update rule."""
     lr: float = Field(default=3e-3, gt=0)
     """Learning rate; the peak, under one-cycle."""
     eps: float = Field(default=1e-8, gt=0)
-    """The small constant in Adam's and Adadelta's denominators."""
-    schedule: Literal["one-cycle", "constant", "halve"] = "one-cycle"
-    """one-cycle spans all epochs; halve acts whenever the dev score falls."""
+    """The small constant in the update rule's denominator."""
+    schedule: Literal["one-cycle", "constant", "halve", "plateau", "step"] = "one-cycle"
+    """halve acts when the dev score falls, plateau when it sets no record, step by the epoch."""
+    decay: float = Field(default=0.5, gt=0, le=1)
+    """What plateau and step multiply the learning rate by."""
+    decay_every: int = Field(default=10, ge=1)
+    """Epochs between the cuts of step."""
+    weight_decay: float = Field(default=0.0, ge=0)
+    """L2 penalty on all but embedding tables."""
     clip: float = Field(default=5.0, gt=0)
     """Largest gradient norm."""
 

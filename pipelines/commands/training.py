@@ -33,18 +33,25 @@ def pretrain(
 
 def train(
     corpus: Corpus,
-    model: Annotated[str, Option(metavar="NAME", help="dman, esim, tree-esim, him or srl.")],
+    model: Annotated[str, Option(metavar="NAME", help="One that 'rlnli models' lists.")],
     out: RunOut,
     settings: Assignments = None,
-    encoder: Annotated[Path | None, Option(metavar="RUN", help="A run of pretrain.")] = None,
+    encoder: Annotated[
+        Path | None,
+        Option(metavar="RUN", help="A marker encoder or a matcher, whose states the model reads."),
+    ] = None,
     preset: Preset = None,
     config: ConfigFile = None,
     resume: Resume = False,
+    init: Annotated[
+        Path | None, Option(metavar="RUN", help="A run of the same model to start from.")
+    ] = None,
 ) -> Step:
     """Train a matcher, or the role labeller, on a corpus."""
     from pipelines.steps.train import Train
 
-    return Train(out, corpus, model, read_settings(config, settings), encoder, preset, resume)
+    keys = read_settings(config, settings) | ({"init": init} if init else {})
+    return Train(out, corpus, model, keys, encoder, preset, resume)
 
 
 def ensemble(

@@ -11,10 +11,10 @@ from rlnli.errors import InputError
 from rlnli.files import read_json, require_file
 from rlnli.metrics import headline
 from rlnli.training.api import plan_training
-from rlnli.training.assembly import load_encoder
 from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan
 from rlnli.training.run_folder import tensorboard_hint
+from rlnli.training.sources import load_encoder
 
 
 @dataclass

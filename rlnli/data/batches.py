@@ -4,7 +4,7 @@ Every feature of a word is computed once per distinct word, so a batch is a few 
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,18 +15,19 @@ from nltk.stem import PorterStemmer
 from torch import Tensor
 
 from rlnli.data.columns import TokenColumns, TreeColumns, tag_columns
+from rlnli.data.contextual import ContextualEncoder
+from rlnli.data.contextual_cache import ContextualColumns
 from rlnli.data.tagging import Annotators
 from rlnli.data.vocabulary import PADDING, UNKNOWN, Vocabulary, symbol_rows
 from rlnli.errors import InputError
 
-WORD_CHARACTERS = 16
-MATCH_FLAGS = 3
+_ENCODER = "encoder_"  # Starts the names of the features that a transferred encoder reads.
 _SPELLINGS_STEP = 64
 
 _stem = lru_cache(maxsize=100_000)(PorterStemmer().stem)
 
 # Tensors by feature name. All start (batch, length), but for "spellings": the batch's distinct
-# words as (n_distinct, WORD_CHARACTERS), which "spelling_rows" indexes. "mask" is True at tokens.
+# words as (n_distinct, n_characters), which "spelling_rows" indexes. "mask" is True at tokens.
 TextBatch = dict[str, Tensor]
 
 
@@ -35,22 +36,33 @@ class PairBatch(NamedTuple):
     b: TextBatch
 
 
+def encoder_part(text: TextBatch) -> TextBatch:
+    return {
+        name.removeprefix(_ENCODER): value
+        for name, value in text.items()
+        if name.startswith(_ENCODER)
+    }
+
+
 @dataclass(frozen=True)
 class Featurizer:
     """What a model reads of a text."""
 
     vocabulary: Vocabulary
     max_length: int
-    characters: bool = False
+    characters: int = 0  # How many of each word.
     match: bool = False
     lemmas: bool = False
-    encoder_vocabulary: Vocabulary | None = None
+    encoder: "Featurizer | None" = None
     trees: bool = False
+    contextual: ContextualEncoder | None = None
+    training: bool = False  # Then contextual vectors stay in the cache for later runs.
     annotators: Annotators = field(default_factory=lambda: Annotators({}))
 
     @property
     def annotations(self) -> list[str]:
-        return [*self.vocabulary.tags, *["lemma"] * self.lemmas, *["tree"] * self.trees]
+        own = [*self.vocabulary.tags, *["lemma"] * self.lemmas, *["tree"] * self.trees]
+        return list(dict.fromkeys(own + (self.encoder.annotations if self.encoder else [])))
 
 
 def _equality_classes(column: TokenColumns, normalise: Callable[[str], str]) -> np.ndarray:
@@ -74,9 +86,6 @@ class EncodedTexts:
         self.texts_cut = int((tokens.lengths > self._max_length).sum())
 
         self._lookups = {"words": (tokens, tokens.table_of(vocabulary.word_row))}
-        if featurizer.encoder_vocabulary is not None:
-            rows = tokens.table_of(featurizer.encoder_vocabulary.word_row)
-            self._lookups["encoder_words"] = (tokens, rows)
         for tag, known in vocabulary.tags.items():
             column = self._aligned_column(table, tag)
             self._lookups[tag] = (column, column.table_of(_symbol_lookup(known)))
@@ -84,9 +93,9 @@ class EncodedTexts:
         self._spellings = None
         if featurizer.characters:
             row_of = _symbol_lookup(vocabulary.characters)
-            blank = [PADDING] * WORD_CHARACTERS
+            blank = [PADDING] * featurizer.characters
             self._spellings = tokens.table_of(
-                lambda word: [*map(row_of, word[:WORD_CHARACTERS]), *blank[len(word) :]], blank
+                lambda word: [*map(row_of, word[: len(blank)]), *blank[len(word) :]], blank
             )
 
     def _aligned_column(self, table: pa.Table, tag: str) -> TokenColumns:
@@ -122,6 +131,15 @@ class EncodedPairs(EncodedTexts):
         self._trees = TreeColumns(table, self._max_length) if featurizer.trees else None
         self.texts_without_parse = self._trees.fallbacks if self._trees else 0
 
+        self._contextual = self._encoder = None
+        if featurizer.contextual:
+            self._contextual = ContextualColumns(
+                table, featurizer.contextual, max_length=self._max_length, kept=featurizer.training
+            )
+        if featurizer.encoder:  # It must see as many tokens as the model that it feeds.
+            own = replace(featurizer.encoder, max_length=self._max_length)
+            self._encoder = EncodedPairs(table, own)
+
         # Matching compares strings, not table rows, so that unknown words match only themselves.
         self._matchers = []
         if featurizer.match:
@@ -134,10 +152,10 @@ class EncodedPairs(EncodedTexts):
 
     def batch(self, rows: np.ndarray) -> PairBatch:
         a, b = self.text(0, rows), self.text(1, rows)
-        if self._trees is not None:
-            for side, text in enumerate((a, b)):
-                width = text["mask"].shape[1]
-                text["tree"] = torch.from_numpy(self._trees.padded(side, rows, width))
+        for side, text in enumerate((a, b)):
+            for name, columns in (("tree", self._trees), ("contextual", self._contextual)):
+                if columns is not None:
+                    text[name] = torch.from_numpy(columns.padded(side, rows, text["mask"].shape[1]))
         if self._matchers:
             classes_a, classes_b = (
                 np.stack(
@@ -151,4 +169,7 @@ class EncodedPairs(EncodedTexts):
             equal = (classes_a == classes_b.swapaxes(2, 3)) & (classes_a >= 0)
             a["match"] = torch.from_numpy(equal.any(axis=3)).permute(1, 2, 0)
             b["match"] = torch.from_numpy(equal.any(axis=2)).permute(1, 2, 0)
+        if self._encoder is not None:
+            for text, features in zip((a, b), self._encoder.batch(rows), strict=True):
+                text |= {_ENCODER + name: value for name, value in features.items()}
         return PairBatch(a, b)

@@ -7,6 +7,11 @@ from rlnli.layers.masking import masked_softmax
 from rlnli.layers.products import product
 
 
+def attend(scores: Tensor, states: Tensor, mask: Tensor) -> Tensor:
+    """Average ``(batch, n, width)`` states by the softmax of each row of ``(batch, m, n)``."""
+    return product(masked_softmax(scores, mask.unsqueeze(1)), states)
+
+
 def align(
     scores: Tensor, a: Tensor, b: Tensor, *, mask_a: Tensor, mask_b: Tensor
 ) -> tuple[Tensor, Tensor]:
@@ -19,9 +24,7 @@ def align(
     Returns:
         What the tokens of ``a`` see of ``b``, in the shape of ``a``, and the reverse.
     """
-    seen_by_a = product(masked_softmax(scores, mask_b.unsqueeze(1)), b)
-    seen_by_b = product(masked_softmax(scores.mT, mask_a.unsqueeze(1)), a)
-    return seen_by_a, seen_by_b
+    return attend(scores, b, mask_b), attend(scores.mT, a, mask_a)
 
 
 class EnhancedProjection(nn.Linear):
@@ -55,5 +58,4 @@ class AttentivePooling(nn.Module):
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """Pool ``(batch, length, width)`` into ``(batch, width)``."""
         states = states.float()
-        weights = masked_softmax(product(states, self.score.weight.T).mT, mask.unsqueeze(1))
-        return product(weights, states).squeeze(1)
+        return attend(product(states, self.score.weight.T).mT, states, mask).squeeze(1)

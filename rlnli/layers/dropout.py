@@ -25,3 +25,12 @@ class Dropout(nn.Module):
         draws = bits.view(torch.int16)[: inputs.numel()].view(inputs.shape)
         kept = (draws >= dropped_levels - _LEVELS // 2).to(inputs.dtype)
         return inputs * kept * (_LEVELS / (_LEVELS - dropped_levels))
+
+
+class SequenceDropout(Dropout):
+    """Dropout with one mask for all positions of a ``(batch, length, width)`` row."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.training:
+            return inputs
+        return inputs * super().forward(torch.ones_like(inputs[:, :1]))

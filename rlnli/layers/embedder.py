@@ -3,17 +3,16 @@
 from typing import NamedTuple
 
 import torch
-from allennlp_light.modules.seq2vec_encoders import CnnEncoder
+from allennlp_light.modules import ScalarMix
 from torch import Tensor, nn
 
-from rlnli.data.batches import MATCH_FLAGS, TextBatch
+from rlnli.data.batches import PairBatch, TextBatch, encoder_part
 from rlnli.data.vocabulary import PADDING, Vocabulary, symbol_table_size
-from rlnli.layers.sentence_encoder import SentenceEncoder
+from rlnli.layers.characters import SPELLERS
+from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
 from rlnli.settings import EmbedderSettings
 
 TAG_WIDTHS = {"pos": 30, "ner": 10, "srl": 5}
-_CHARACTER_WIDTH = 16
-_CHARACTER_KERNEL = 5
 
 
 class Embedded(NamedTuple):
@@ -40,81 +39,73 @@ class WordVectors(nn.Module):
         return nn.functional.embedding(rows, self.table, PADDING, sparse=self.sparse).float()
 
 
-class CharacterCnn(nn.Module):
-    def __init__(self, *, size: int, filters: int) -> None:
-        super().__init__()
-        self.embed = nn.Embedding(size, _CHARACTER_WIDTH, padding_idx=PADDING)
-        with torch.no_grad():
-            self.embed.weight.mul_(0.3)  # Else these random features drown the word vectors.
-        self.cnn = CnnEncoder(_CHARACTER_WIDTH, filters, (_CHARACTER_KERNEL,))
-
-    def forward(self, spellings: Tensor) -> Tensor:
-        """Turn ``(n_words, n_characters)`` into ``(n_words, filters)``."""
-        mask = spellings != PADDING
-        mask[:, :_CHARACTER_KERNEL] = True  # Else a word shorter than the kernel has no window.
-        return self.cnn(self.embed(spellings), mask)
-
-
-class TransferredEncoder(nn.Module):
-    """A pretrained sentence encoder, with the word table that it learnt from."""
-
-    def __init__(self, *, words: WordVectors, encoder: SentenceEncoder) -> None:
-        super().__init__()
-        self.words = words
-        self.encoder = encoder
-
-    def forward(self, rows: Tensor, mask: Tensor) -> Tensor:
-        return self.encoder(self.words(rows), mask)
-
-
 class Embedder(nn.Module):
-    """``x = [word; characters; tags; match flags]``."""
+    """``x = [word; fixed word; characters; tags; match flags; contextual; encoder's states]``."""
 
     def __init__(
         self,
         settings: EmbedderSettings,
         vocabulary: Vocabulary,
-        transferred: TransferredEncoder | None = None,
+        transferred: TransferredEncoder | TransferredMatcher | None = None,
+        contextual_shape: tuple[int, int] | None = None,  # Layers and width.
     ) -> None:
         super().__init__()
-        self.words = WordVectors(
-            size=vocabulary.word_table_size, width=settings.width, trained=settings.tune_words
-        )
+        shape = {"size": vocabulary.word_table_size, "width": settings.width}
+        self.words = WordVectors(**shape, trained=settings.tune_words)
+        twice = settings.fixed_copy and settings.tune_words
+        self.fixed_words = WordVectors(**shape, trained=False) if twice else None
         self.characters = (
-            CharacterCnn(
-                size=symbol_table_size(vocabulary.characters), filters=settings.character_filters
-            )
+            SPELLERS[settings.character_model](symbol_table_size(vocabulary.characters), settings)
             if settings.characters
             else None
         )
+        tag_widths = TAG_WIDTHS | {"pos": settings.pos_width}
         self.tags = nn.ModuleDict(
             {
-                tag: nn.Embedding(symbol_table_size(known), TAG_WIDTHS[tag], padding_idx=PADDING)
+                tag: nn.Embedding(symbol_table_size(known), tag_widths[tag], padding_idx=PADDING)
                 for tag, known in vocabulary.tags.items()
             }
         )
-        self.match = settings.match
+        self.match_flags = settings.match * settings.match_flags
+        self.mix = ScalarMix(contextual_shape[0]) if contextual_shape else None
         self.transferred = transferred
+        self.sentence_width = self._state_width = 0
         if transferred is not None:
             transferred.requires_grad_(settings.tune_encoder)
+            self.sentence_width = transferred.sentence_width
+            self._state_width = transferred.state_width if settings.encoder_tokens else 0
 
         self.width = (
-            settings.width
-            + settings.characters * settings.character_filters
-            + sum(TAG_WIDTHS[tag] for tag in vocabulary.tags)
-            + settings.match * MATCH_FLAGS
+            settings.width * (1 + twice)
+            + (self.characters.width if self.characters is not None else 0)
+            + sum(tag_widths[tag] for tag in vocabulary.tags)
+            + self.match_flags
+            + (contextual_shape[1] if contextual_shape else 0)
+            + self._state_width
         )
-        self.sentence_width = transferred.encoder.width if transferred is not None else 0
 
     def forward(self, text: TextBatch) -> Embedded:
+        """Embed one text, without the transferred encoder, which may need both."""
         parts = [self.words(text["words"])]
+        if self.fixed_words is not None:
+            parts.append(self.fixed_words(text["words"]))
         if self.characters is not None:
             spelt = self.characters(text["spellings"]).float()
             parts.append(nn.functional.embedding(text["spelling_rows"], spelt))
         parts += [table(text[tag]) for tag, table in self.tags.items()]
-        if self.match:
-            parts.append(text["match"].float())
-        sentence = None
-        if self.transferred is not None:
-            sentence = self.transferred(text["encoder_words"], text["mask"])
-        return Embedded(torch.cat(parts, dim=-1), text["mask"], sentence, text.get("tree"))
+        if self.match_flags:
+            parts.append(text["match"][..., : self.match_flags].float())
+        if self.mix is not None:
+            parts.append(self.mix(text["contextual"].float().unbind(dim=2)))
+        return Embedded(torch.cat(parts, dim=-1), text["mask"], None, text.get("tree"))
+
+    def pair(self, batch: PairBatch) -> list[Embedded]:
+        texts = [self(text) for text in batch]
+        if self.transferred is None:
+            return texts
+        for side, encoded in enumerate(self.transferred(PairBatch(*map(encoder_part, batch)))):
+            tokens = texts[side].tokens
+            if self._state_width:
+                tokens = torch.cat([tokens, encoded.tokens.float()], dim=-1)
+            texts[side] = texts[side]._replace(tokens=tokens, sentence=encoded.sentence)
+        return texts

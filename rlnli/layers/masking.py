@@ -23,3 +23,12 @@ def masked_max(states: Tensor, mask: Tensor) -> Tensor:
     # Adding a floor costs less than masked_fill, whose backward pass masks again.
     floor = (~mask).unsqueeze(2).to(states.dtype) * (torch.finfo(states.dtype).min / 2)
     return (states + floor).max(dim=1).values * mask[:, :1]
+
+
+POOLED_WIDTHS = {"meanmax": 2, "sum": 1}  # In multiples of the states' width.
+
+
+def pool(states: Tensor, mask: Tensor, kind: str) -> Tensor:
+    if kind == "sum":
+        return product(mask.unsqueeze(1), states).squeeze(1)
+    return torch.cat([masked_mean(states, mask), masked_max(states, mask)], dim=-1)

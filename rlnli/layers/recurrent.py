@@ -1,4 +1,6 @@
-"""The one recurrent layer."""
+"""The recurrent layers, which hold the fast path for every model."""
+
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +18,25 @@ def reorder(states: Tensor, order: Tensor) -> Tensor:
     return states.flatten(0, 1).index_select(0, order).view(states.shape)
 
 
+def final_states(states: Tensor, mask: Tensor) -> Tensor:
+    """Return where each direction of a ``BiLstm`` ends, ``(batch, 2 * hidden)``."""
+    forward, backward = states.chunk(2, dim=-1)
+    rows = torch.arange(len(mask), device=mask.device)
+    last = (mask.sum(dim=1) - 1).clamp(min=0)
+    return torch.cat([forward[rows, last], backward[:, 0]], dim=-1) * mask[:, :1]
+
+
+class Lstm(nn.Module):
+    """An LSTM from left to right. Padding comes last, so it needs no mask."""
+
+    def __init__(self, *, input_width: int, hidden: int) -> None:
+        super().__init__()
+        self.left_to_right = nn.LSTM(input_width, hidden, batch_first=True)
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        return self.left_to_right(inputs)[0]
+
+
 class BiLstm(nn.Module):
     """A bidirectional LSTM that never packs its input.
 
@@ -24,10 +45,12 @@ class BiLstm(nn.Module):
     last, where it cannot reach a real token's state.
     """
 
+    cell: ClassVar[type[nn.LSTM | nn.GRU]] = nn.LSTM
+
     def __init__(self, *, input_width: int, hidden: int) -> None:
         super().__init__()
-        self.left_to_right = nn.LSTM(input_width, hidden, batch_first=True)
-        self.right_to_left = nn.LSTM(input_width, hidden, batch_first=True)
+        self.left_to_right = self.cell(input_width, hidden, batch_first=True)
+        self.right_to_left = self.cell(input_width, hidden, batch_first=True)
 
     def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
         """Return ``(batch, length, 2 * hidden)``. States at padding are finite but meaningless."""
@@ -35,3 +58,7 @@ class BiLstm(nn.Module):
         forward, _ = self.left_to_right(inputs)
         backward, _ = self.right_to_left(reorder(inputs, order))
         return torch.cat([forward, reorder(backward, order)], dim=-1)
+
+
+class BiGru(BiLstm):
+    cell = nn.GRU

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.layers.masking import masked_max
-from rlnli.layers.recurrent import BiLstm
+from rlnli.layers.recurrent import BiLstm, final_states
 
 
 class SentenceEncoder(nn.Module):
@@ -18,8 +18,7 @@ class SentenceEncoder(nn.Module):
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
         """Turn ``(batch, length, input_width)`` into ``(batch, 4 * hidden)``."""
-        states = self.lstm(tokens, mask)
-        rows = torch.arange(len(mask), device=mask.device)
-        last = (mask.sum(dim=1) - 1).clamp(min=0)
-        ends = torch.cat([states[rows, last, : self.hidden], states[:, 0, self.hidden :]], dim=-1)
-        return torch.cat([masked_max(states, mask), ends * mask[:, :1]], dim=-1)
+        return self.pool(self.lstm(tokens, mask), mask)
+
+    def pool(self, states: Tensor, mask: Tensor) -> Tensor:
+        return torch.cat([masked_max(states, mask), final_states(states, mask)], dim=-1)

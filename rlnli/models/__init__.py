@@ -2,16 +2,27 @@
 
 from rlnli.errors import InputError, suggest
 from rlnli.models.base import Model, PairModel
+from rlnli.models.cafe import Cafe
+from rlnli.models.csran import Csran, CsranHighway
 from rlnli.models.dman import Dman
+from rlnli.models.drcn import Drcn
 from rlnli.models.esim import Esim
 from rlnli.models.marker import MarkerModel
+from rlnli.models.mwan import Mwan
+from rlnli.models.san import San
 from rlnli.models.srl import RoleModel
 from rlnli.models.tree_esim import TreeEsim
 
 MODELS: dict[str, type[PairModel]] = {
+    "cafe": Cafe,
+    "csran": Csran,
+    "csran-highway": CsranHighway,
     "dman": Dman,
+    "drcn": Drcn,
     "esim": Esim,
     "marker": MarkerModel,
+    "mwan": Mwan,
+    "san": San,
     "tree-esim": TreeEsim,
 }
 NETWORKS: dict[str, type[Model]] = {**MODELS, "srl": RoleModel}

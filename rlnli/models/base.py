@@ -1,12 +1,15 @@
 """What the training loop and the predictor need of a model."""
 
-from typing import Any, ClassVar
+import math
+from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from rlnli.data.batches import PairBatch
-from rlnli.errors import InputError
+from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder, WordVectors
+from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
 from rlnli.settings import EmbedderSettings, ModelSettings
 
 
@@ -18,6 +21,8 @@ class Model(nn.Module):
     presets: ClassVar[dict[str, dict[str, Any]]]
     selectable: ClassVar[tuple[str, ...]]  # The values that the key "select" may take.
     reads_trees: ClassVar[bool] = False
+    # Whether it has its own use for an encoder's sentence vectors.
+    reads_sentences: ClassVar[bool] = False
 
     def __init__(self, settings: Any, embedder: Embedder, n_labels: int) -> None:
         super().__init__()
@@ -27,10 +32,11 @@ class Model(nn.Module):
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
         """Raise ``InputError`` for settings that are valid alone but not together."""
-        if has_encoder:
-            raise InputError(
-                "This model does not read an encoder. Use --model dman, or drop --encoder."
-            )
+
+    @classmethod
+    def for_task(cls, settings: Any, task: str) -> Any:
+        """Settle the settings that depend on the task."""
+        return settings
 
     def at_step(self, step: int) -> None:
         """Follow any schedule of the model's own. Called before each update."""
@@ -42,15 +48,72 @@ class Model(nn.Module):
         return sum(parameter.numel() for parameter in self.parameters()) - in_tables
 
 
-class PairModel(Model):
-    """Scores the labels of a pair."""
+class Output(NamedTuple):
+    log_probabilities: Tensor  # (batch, n_labels), in float32
+    terms: dict[str, Tensor]  # Scalars by name, which the objective may add to its loss.
 
-    selectable = ("accuracy", "macro_f1")
+
+class SentenceHead(nn.Linear):
+    """Logits from an encoder's two sentence vectors. They start at zero."""
+
+    def __init__(self, *, width: int, n_labels: int, dropout: float) -> None:
+        super().__init__(4 * width, n_labels, bias=False)
+        nn.init.zeros_(self.weight)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, a: Tensor, b: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(self.dropout(torch.cat([a, b, (a - b).abs(), a * b], dim=-1)))
+
+
+class PairModel(Model):
+    """Scores the labels of a pair. Its last layer is named ``classify``."""
+
+    selectable = ("auto", "accuracy", "macro_f1", "f1", "map", "mrr")
+    state_width: int
+    # The parts that come after ``states``, which a transfer leaves behind.
+    head: ClassVar[tuple[str, ...]]
+
+    def __init__(self, settings: Any, embedder: Embedder, n_labels: int) -> None:
+        super().__init__(settings, embedder, n_labels)
+        self.classify_sentences = (
+            SentenceHead(width=embedder.sentence_width, n_labels=n_labels, dropout=settings.dropout)
+            if embedder.sentence_width and not self.reads_sentences
+            else None
+        )
+
+    def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
+        """Return each text's last token states, ``(batch, length, state_width)``."""
+        raise NotImplementedError
 
     def score(self, a: Embedded, b: Embedded) -> Tensor:
         """Return logits, ``(batch, n_labels)``."""
         raise NotImplementedError
 
+    def score_with_terms(self, a: Embedded, b: Embedded) -> tuple[Tensor, dict[str, Tensor]]:
+        return self.score(a, b), {}
+
+    def for_transfer(self) -> TransferredEncoder | TransferredMatcher:
+        """Give up the head, and become another model's encoder."""
+        for name in (*self.head, "classify_sentences"):
+            setattr(self, name, None)
+        return TransferredMatcher(self)
+
+    def output(self, batch: PairBatch) -> Output:
+        swapped = PairBatch(batch.b, batch.a)
+        if not self.settings.symmetric:
+            return self._in_order(batch)
+        if self.training:  # Either order at random costs half as much as both.
+            return self._in_order(swapped if torch.rand(()) < 0.5 else batch)
+        one, other = (self._in_order(order).log_probabilities for order in (batch, swapped))
+        return Output(torch.logaddexp(one, other) - math.log(2), {})
+
+    def _in_order(self, batch: PairBatch) -> Output:
+        a, b = self.embedder.pair(batch)
+        logits, terms = self.score_with_terms(a, b)
+        if self.classify_sentences is not None:
+            logits = logits + self.classify_sentences(a.sentence, b.sentence)
+        return Output(logits.float().log_softmax(-1), terms)
+
     def forward(self, batch: PairBatch) -> Tensor:
         """Return log-probabilities in float32, ``(batch, n_labels)``."""
-        return self.score(self.embedder(batch.a), self.embedder(batch.b)).float().log_softmax(-1)
+        return self.output(batch).log_probabilities

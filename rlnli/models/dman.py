@@ -18,13 +18,13 @@ from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
 from rlnli.models.marker import combine
-from rlnli.settings import EmbedderSettings, ModelSettings
+from rlnli.settings import EmbedderSettings, PairSettings
 
 _KEEP_DECAY, _KEEP_DECAY_STEPS = 0.97, 5000
 _KEEP_FLOOR = 0.5  # Ours: the paper's decay has no end.
 
 
-class DmanSettings(ModelSettings):
+class DmanSettings(PairSettings):
     attention: Literal["raw", "softmax"] = "softmax"
     """raw is the paper's: unnormalised scores. softmax cancels the encoder's part of them."""
     head: Literal["linear", "mlp"] = "mlp"
@@ -56,6 +56,8 @@ class Similarity(nn.Module):
 
 
 class Dman(PairModel):
+    """A matcher that reads a marker encoder and is rewarded for agreeing with the votes."""
+
     Settings = DmanSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {
@@ -90,6 +92,8 @@ class Dman(PairModel):
             "patience": 5,
         },
     }
+    reads_sentences = True
+    head = ("pool_a", "pool_b", "summarise", "classify")
 
     def __init__(self, settings: DmanSettings, embedder: Embedder, n_labels: int) -> None:
         super().__init__(settings, embedder, n_labels)
@@ -110,6 +114,7 @@ class Dman(PairModel):
         )
         self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
+        self.state_width = 2 * hidden
         self.pool_a = AttentivePooling(width=2 * hidden)
         self.pool_b = AttentivePooling(width=2 * hidden)
         width = 6 * hidden + sentence_width
@@ -129,14 +134,10 @@ class Dman(PairModel):
             keep = first_keep * _KEEP_DECAY ** (step // _KEEP_DECAY_STEPS)
             self.dropout.rate = 1 - max(keep, min(first_keep, _KEEP_FLOOR))
 
-    def score(self, a: Embedded, b: Embedded) -> Tensor:
-        sentences, products = None, []
+    def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
+        sentences = None
         if a.sentence is not None and b.sentence is not None:
-            if self.settings.encoder_only:
-                return self.classify(self.dropout(combine(a.sentence, b.sentence)))
             sentences = torch.cat([a.sentence, b.sentence], dim=-1)  # (batch, 8d)
-            products = [a.sentence * b.sentence]
-
         p = self.encode(self.dropout(a.tokens), a.mask)  # (batch, m, 2d)
         u = self.encode(self.dropout(b.tokens), b.mask)  # (batch, n, 2d)
         scores = self.similarity(p, u, sentences)
@@ -145,9 +146,15 @@ class Dman(PairModel):
             aligned_p, aligned_u = product(scores, u), product(scores.mT, p)
         else:
             aligned_p, aligned_u = align(scores, p, u, mask_a=a.mask, mask_b=b.mask)
+        return self._compose(p, aligned_p, a.mask), self._compose(u, aligned_u, b.mask)
 
-        composed_p = self._compose(p, aligned_p, a.mask)  # (batch, m, 2d)
-        composed_u = self._compose(u, aligned_u, b.mask)
+    def score(self, a: Embedded, b: Embedded) -> Tensor:
+        products = []
+        if a.sentence is not None and b.sentence is not None:
+            if self.settings.encoder_only:
+                return self.classify(self.dropout(combine(a.sentence, b.sentence)))
+            products = [a.sentence * b.sentence]
+        composed_p, composed_u = self.states(a, b)  # (batch, length, 2d)
         pooled_a, pooled_b = self.pool_a(composed_p, a.mask), self.pool_b(composed_u, b.mask)
         features = [pooled_a, pooled_b, pooled_a * pooled_b, *products]
         if self.settings.head == "mlp":

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from rlnli.errors import InputError
 from rlnli.layers.dropout import Dropout
-from rlnli.layers.embedder import Embedded, Embedder, TransferredEncoder
+from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.sentence_encoder import SentenceEncoder
+from rlnli.layers.transferred import TransferredEncoder
 from rlnli.models.base import PairModel
-from rlnli.settings import EmbedderSettings, ModelSettings
+from rlnli.settings import EmbedderSettings, PairSettings
 
 
 def combine(first: Tensor, second: Tensor) -> Tensor:
@@ -18,12 +19,14 @@ def combine(first: Tensor, second: Tensor) -> Tensor:
     return torch.cat([first, second, first + second, first * second], dim=-1)
 
 
-class MarkerSettings(ModelSettings):
+class MarkerSettings(PairSettings):
     second_only: bool = False
     """Hide the first clause: the baseline that shows how much the pairing matters."""
 
 
 class MarkerModel(PairModel):
+    """The sentence encoder that 'rlnli pretrain' trains on mined markers."""
+
     Settings = MarkerSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {"model.dropout": 0.2, "epochs": 4, "select": "macro_f1"},
@@ -47,9 +50,11 @@ class MarkerModel(PairModel):
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
         tags = embedder.pos or embedder.ner or embedder.srl
-        if has_encoder or embedder.characters or embedder.match or tags:
+        vectors = embedder.fixed_copy or embedder.contextual
+        if has_encoder or embedder.characters or embedder.match or tags or vectors:
             raise InputError(
-                "The marker encoder reads words alone: no characters, match flags, tags or encoder."
+                "The marker encoder reads words alone: no characters, match flags, tags, further "
+                "vectors or encoder."
             )
 
     def for_transfer(self) -> TransferredEncoder:

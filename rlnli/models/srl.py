@@ -44,6 +44,8 @@ class Reading(NamedTuple):
 
 
 class RoleModel(Model):
+    """Finds the predicates of a sentence, and labels the spans of their arguments."""
+
     Settings = SrlSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {
@@ -104,7 +106,8 @@ class RoleModel(Model):
 
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
-        if has_encoder or embedder.match or embedder.pos or embedder.ner or embedder.srl:
+        tags = embedder.pos or embedder.ner or embedder.srl
+        if has_encoder or embedder.match or embedder.contextual or tags:
             raise InputError("srl reads words and characters: no match flags, tags or encoder.")
 
     def read(self, text: TextBatch) -> Reading:

@@ -12,7 +12,7 @@ from rlnli.layers.masking import masked_max, masked_mean
 from rlnli.layers.tree_lstm import Forest, TreeLstm
 from rlnli.models.base import PairModel
 from rlnli.models.esim import Esim
-from rlnli.settings import ModelSettings
+from rlnli.settings import PairSettings
 
 
 def _pool(states: Tensor, mask: Tensor) -> Tensor:
@@ -23,14 +23,17 @@ def _pool(states: Tensor, mask: Tensor) -> Tensor:
 
 
 class TreeEsim(PairModel):
-    Settings = ModelSettings
+    """ESIM with tree-LSTMs over constituency trees in place of its BiLSTMs."""
+
+    Settings = PairSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {"embedder.match": True},
         "paper": Esim.presets["paper"],
     }
     reads_trees = True
+    head = ("summarise", "classify")
 
-    def __init__(self, settings: ModelSettings, embedder: Embedder, n_labels: int) -> None:
+    def __init__(self, settings: PairSettings, embedder: Embedder, n_labels: int) -> None:
         super().__init__(settings, embedder, n_labels)
         hidden = settings.hidden
         self.dropout = Dropout(settings.dropout)
@@ -38,13 +41,15 @@ class TreeEsim(PairModel):
         self.encode = TreeLstm(input_width=embedder.width, hidden=hidden)
         self.project = EnhancedProjection(state_width=hidden, output_width=hidden)
         self.compose = TreeLstm(input_width=hidden, hidden=hidden)
+        self.state_width = hidden
         self.summarise = nn.Linear(6 * hidden, hidden)
         self.classify = nn.Linear(hidden, n_labels)
 
     def count_parameters(self) -> int:
         return super().count_parameters() - self.placeholder.numel()
 
-    def score(self, a: Embedded, b: Embedded) -> Tensor:
+    def _nodes(self, a: Embedded, b: Embedded) -> tuple[list[Tensor], list[Tensor]]:
+        """Return each text's composed nodes, tokens first, and their masks."""
         assert a.tree is not None and b.tree is not None
         forest = Forest([a.tree, b.tree], [a.mask, b.mask])
         mask_a, mask_b = forest.masks
@@ -56,5 +61,12 @@ class TreeEsim(PairModel):
             aligned = align(nodes_a @ nodes_b.mT, nodes_a, nodes_b, mask_a=mask_a, mask_b=mask_b)
             local = self.dropout(self.project(states, forest.flat(aligned)))
             composed = self.compose(*local.tensor_split([forest.n_leaves]), forest)
-        pooled = torch.cat(list(map(_pool, forest.padded(composed), forest.masks)), dim=-1)
+        return forest.padded(composed), forest.masks
+
+    def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
+        (nodes_a, nodes_b), _ = self._nodes(a, b)
+        return nodes_a[:, : a.mask.shape[1]], nodes_b[:, : b.mask.shape[1]]
+
+    def score(self, a: Embedded, b: Embedded) -> Tensor:
+        pooled = torch.cat(list(map(_pool, *self._nodes(a, b))), dim=-1)
         return self.classify(self.dropout(self.summarise(self.dropout(pooled)).tanh()))

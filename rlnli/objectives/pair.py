@@ -1,5 +1,6 @@
 """Cross-entropy mixed with the agreement reward: ``J = lambda * CE + (1 - lambda) * RL``."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -12,6 +13,13 @@ class Loss(NamedTuple):
     to_minimise: Tensor
     # Batch means by TensorBoard tag. They hold the true objective, not a sampled surrogate.
     curves: dict[str, Tensor]
+
+
+def with_terms(loss: Loss, terms: Mapping[str, Tensor], settings: ObjectiveSettings) -> Loss:
+    """Add a model's own terms, each at the weight that the setting NAME_weight gives it."""
+    added = sum(getattr(settings, f"{name}_weight") * term for name, term in terms.items())
+    curves = loss.curves | dict(terms) | {"loss": loss.curves["loss"] + added}
+    return Loss(loss.to_minimise + added, curves)
 
 
 def pair_loss(

@@ -1,4 +1,4 @@
-"""Pair classification: inference, and marker prediction too."""
+"""Pair classification. Ranking trains the same way, and orders by the positive label."""
 
 import logging
 
@@ -9,9 +9,11 @@ from torch import nn
 
 from rlnli.data.batches import EncodedPairs, Featurizer
 from rlnli.data.bucketing import epoch_batches
+from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import NO_LABEL
-from rlnli.metrics import Report, classification_report
-from rlnli.objectives.pair import Loss, pair_loss
+from rlnli.metrics import Report, metric_names, pair_report, question_numbers
+from rlnli.models.base import PairModel
+from rlnli.objectives.pair import Loss, pair_loss, with_terms
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.targets import gold_and_votes
@@ -20,24 +22,24 @@ logger = logging.getLogger(__name__)
 
 
 class PairClassification:
-    metric_names: tuple[str, ...] = ("accuracy", "macro_f1", "jsd", "kl", "ece")
-
     def __init__(
         self,
         train: pa.Table,
         dev: pa.Table,
         *,
         labels: list[str],
+        task: PairTask,
         featurizer: Featurizer,
         objective: ObjectiveSettings,
         batch_size: int,
         seed: int,
     ) -> None:
-        self.labels = labels
+        self.labels, self._task = labels, task
+        self.metric_names = metric_names(task)
         self._objective, self._batch_size, self._seed = objective, batch_size, seed
         self._train, self._dev = EncodedPairs(train, featurizer), EncodedPairs(dev, featurizer)
         self._gold, self._votes = gold_and_votes(train)
-        self._dev_targets = gold_and_votes(dev)
+        self._dev_targets = (*gold_and_votes(dev), question_numbers(dev))
         self._rows = np.flatnonzero(self._gold != NO_LABEL)
         self.counts = {
             "train_rows": len(self._rows),
@@ -69,16 +71,18 @@ class PairClassification:
         )
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
-        log_probabilities = network(batch_for(network, self._train, rows))
+        assert isinstance(network, PairModel)
+        log_probabilities, terms = network.output(batch_for(network, self._train, rows))
         device = log_probabilities.device
         votes = torch.as_tensor(self._votes[rows], device=device)
-        return pair_loss(
+        loss = pair_loss(
             log_probabilities,
             gold=torch.as_tensor(self._gold[rows], device=device),
             vote_shares=votes / votes.sum(dim=1, keepdim=True),
             settings=self._objective,
         )
+        return with_terms(loss, terms, self._objective)
 
     def evaluate(self, network: nn.Module) -> Report:
         probabilities = predict_probabilities(network, self._dev, len(self.labels))
-        return classification_report(probabilities, *self._dev_targets)
+        return pair_report(self._task, probabilities, *self._dev_targets)

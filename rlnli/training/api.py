@@ -44,6 +44,8 @@ def train(
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
+    init: str | os.PathLike[str] | None = None,
+    task: str | None = None,
 ) -> Predictor | Any:
     """Train a model, write the run to ``out``, and return the weights that did best on dev.
 
@@ -54,17 +56,20 @@ def train(
         model: a name that ``--model`` takes, or ``"marker"`` to pretrain an encoder.
         out: the run's folder.
         dev: rows to choose the weights on. Without them, part of ``data`` is held out.
-        encoder: the run of a marker encoder.
+        encoder: the run of a marker encoder or a matcher, whose states the model also reads.
         preset: ``"paper"`` for the published sizes, optimiser and schedule.
         settings: keys as on the command line, such as ``{"model.hidden": 100}``.
         resume: go on from the last checkpoint in ``out``.
+        init: a run of the same model to start from.
+        task: ``"paraphrase"`` or ``"ranking"``, for data that ``rlnli prepare`` did not make.
     """
+    given = {key: value for key, value in (("init", init), ("task", task)) if value}
     plan = plan_training(
         model=model,
         out=Path(out),
         encoder=Path(encoder) if encoder else None,
         preset=preset,
-        settings=settings or {},
+        settings={**(settings or {}), **given},
         resume=resume,
     )
     plan.execute(data, dev)

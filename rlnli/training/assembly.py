@@ -11,19 +11,27 @@ from torch import Tensor
 
 from rlnli.config import Config
 from rlnli.data.columns import TokenColumns, tag_columns
-from rlnli.data.tagging import Provenance, all_rows_have, has_annotator
-from rlnli.data.vectors import read_vectors
-from rlnli.data.vocabulary import Vocabulary, characters_of, frequent_words, word_table
+from rlnli.data.contextual import ContextualEncoder
+from rlnli.data.tagging import all_rows_have, has_annotator
+from rlnli.data.vocabulary import (
+    FIRST_WORD_ROW,
+    Vocabulary,
+    characters_of,
+    frequent_words,
+    word_table,
+)
 from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
-from rlnli.models import MODELS
+from rlnli.models import MODELS, model_class
 from rlnli.models.base import Model
-from rlnli.models.marker import MarkerModel
-from rlnli.saved_model import Blueprint, find_labeller, load_model
+from rlnli.saved_model import Blueprint
 from rlnli.tasks.base import Task
 from rlnli.tasks.classification import PairClassification
 from rlnli.tasks.roles import RoleLabelling
+from rlnli.training.sources import annotators_for, load_encoder
 from rlnli.training.splits import Splits
+from rlnli.training.warm_start import warm_start
+from rlnli.training.word_tables import corpus_vectors
 
 logger = logging.getLogger(__name__)
 
@@ -61,72 +69,60 @@ def _tags_in_use(config: Config, splits: Splits) -> dict[str, list[str]]:
     return tags
 
 
-def _annotators(columns: list[str], splits: Splits) -> dict[str, Provenance]:
-    records = {
-        column: splits.annotators[column] for column in columns if column in splits.annotators
-    }
-    if "srl" in records:  # The model will hold a copy of its labeller, so that must be here.
-        records["srl"] = replace(records["srl"], path=str(find_labeller(records["srl"])))
-    return records
-
-
-def _pretrained_words(
-    path: Path, counts: Mapping[str, int], splits: Splits, keep_words: int
-) -> tuple[list[str], Tensor]:
-    seen = {*counts, *TokenColumns(splits.dev, "tokens").values}
-    logger.info("Reading word vectors from %s", path)
-    vectors = read_vectors(path, wanted=seen | set(map(str.lower, seen)), keep_first=keep_words)
-    covered = sum(n for word, n in counts.items() if word in vectors or word.lower() in vectors)
-    if not covered:
-        raise InputError(f"{path} has no vector for any word of the corpus.")
-    logger.info("They cover %.1f%% of training tokens.", 100 * covered / sum(counts.values()))
-    return list(vectors), torch.from_numpy(word_table(vectors))
-
-
-def load_encoder(path: Path) -> tuple[Blueprint, MarkerModel]:
-    blueprint, network = load_model(path)
-    if not isinstance(network, MarkerModel):
-        raise InputError(
-            f"{path} holds the model {blueprint.name}. --encoder takes a run of 'rlnli pretrain'."
-        )
-    return blueprint, network
+def _first_words(
+    config: Config, counts: Mapping[str, int], splits: Splits
+) -> tuple[list[str], Tensor | None]:
+    if not config.vectors:
+        logger.warning("No vectors=FILE: learning word vectors from nothing, which scores lower.")
+        return frequent_words(counts), None
+    vectors = corpus_vectors(Path(config.vectors), counts, splits, config.embedder.keep_words)
+    table = torch.from_numpy(word_table(vectors))
+    if config.embedder.zero_unknown:
+        table[:FIRST_WORD_ROW] = 0
+    return list(vectors), table
 
 
 def assemble(
     name: str, config: Config, splits: Splits, encoder: Path | None
 ) -> tuple[Blueprint, Model]:
+    if config.init:
+        return warm_start(name, config, splits)
     source_blueprint, source = load_encoder(encoder) if encoder else (None, None)
     tags = _tags_in_use(config, splits)
-    counts = TokenColumns(splits.train, "tokens").counts()
     settled: dict[str, object] = {tag: tag in tags for tag in TAG_WIDTHS}
-    if config.vectors:
-        words, table = _pretrained_words(
-            Path(config.vectors), counts, splits, config.embedder.keep_words
-        )
-        settled["width"] = table.shape[1]
+    contextual = None
+    if place := config.embedder.contextual:
+        contextual = ContextualEncoder.open(place, config.embedder.contextual_layers)
+        # A model is made to be shared, so it names no folder of the trainer's.
+        settled["contextual"] = Path(place).name if Path(place).is_dir() else place
+    counts = TokenColumns(splits.train, "tokens").counts()
+    words, table = _first_words(config, counts, splits)
+    if table is None:
+        settled |= {"tune_words": True, "fixed_copy": False}
     else:
-        logger.warning("No vectors=FILE: learning word vectors from nothing, which scores lower.")
-        words, table = frequent_words(counts), None
-        settled["tune_words"] = True
-    lemmas = config.embedder.match and _missing_for("lemma", splits) is None
+        settled["width"] = table.shape[1]
     blueprint = Blueprint(
         name=name,
+        task=splits.task,
         labels=splits.labels,
-        model=config.model,
+        model=model_class(name).for_task(config.model, splits.task),
         embedder=config.embedder.model_copy(update=settled),
         max_length=config.max_length,
-        lemmas=lemmas,
+        lemmas=config.embedder.match and _missing_for("lemma", splits) is None,
         vocabulary=Vocabulary(
             words, characters_of(counts) if config.embedder.characters else [], tags
         ),
-        encoder=source_blueprint,
+        # Its annotators become the new model's own.
+        encoder=source_blueprint and replace(source_blueprint, annotators={}),
+        contextual=contextual,
     )
-    annotators = _annotators(blueprint.featurizer().annotations, splits)
+    annotators = annotators_for(blueprint.featurizer().annotations, splits, source_blueprint)
     blueprint = replace(blueprint, annotators=annotators)
     network = blueprint.build(source)
-    if table is not None:
-        with torch.no_grad():
-            network.embedder.words.table.copy_(table)
+    with torch.no_grad():
+        for own in (network.embedder.words, network.embedder.fixed_words):
+            if own is not None and table is not None:
+                own.table.copy_(table)
     return blueprint, network
 
 
@@ -144,7 +140,8 @@ def make_task(splits: Splits, blueprint: Blueprint, config: Config) -> Task:
         splits.train,
         splits.dev,
         labels=splits.labels,
-        featurizer=blueprint.featurizer(),
+        task=splits.task,
+        featurizer=blueprint.featurizer(training=True),
         objective=config.objective,
         batch_size=config.batch_size,
         seed=config.seed,

@@ -26,11 +26,13 @@ class Progress:
 
 def trained_weights(network: nn.Module) -> dict[str, Tensor]:
     """Copy the weights that training changes. The fixed ones come from the run's inputs."""
-    return {
-        name: parameter.detach().to("cpu", copy=True)
-        for name, parameter in network.named_parameters()
-        if parameter.requires_grad
+    changing: dict[str, Tensor] = {
+        name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad
     }
+    for name, module in network.named_modules():
+        if isinstance(module, nn.BatchNorm1d):
+            changing |= dict(module.named_buffers(name))
+    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in changing.items()}
 
 
 def save_checkpoint(path: Path, updater: Updater, progress: Progress) -> None:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -131,7 +130,7 @@ class Loop:
         lr = learning_rate(
             self._config.optimizer,
             share_done=(progress.step + 0.5) / self._planned_steps,
-            dev_falls=sum(later < earlier for earlier, later in pairwise(self._scores())),
+            dev_scores=self._scores(),
         )
         self._updater.network.at_step(progress.step)
         try:

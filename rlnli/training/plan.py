@@ -13,6 +13,7 @@ from torch import Tensor
 from rlnli.config import Config, build_config
 from rlnli.errors import InputError
 from rlnli.files import require_file, write_json
+from rlnli.metrics import metric_names
 from rlnli.models import MODELS, model_class
 from rlnli.saved_model import adopt_labeller, own_labeller, save_model
 from rlnli.settings import flatten
@@ -21,9 +22,11 @@ from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card
 from rlnli.training.precision import training_dtype
 from rlnli.training.role_splits import make_role_splits
-from rlnli.training.run_folder import RunFolder, tensorboard_hint
+from rlnli.training.run_folder import PATH_KEYS, RunFolder, tensorboard_hint
+from rlnli.training.sources import load_start
 from rlnli.training.splits import Splits, make_splits
 from rlnli.training.updater import Updater
+from rlnli.training.warm_start import inherited_settings
 
 logger = logging.getLogger(__name__)
 
@@ -49,12 +52,33 @@ class Plan:
     def check_inputs(self, splits: Splits) -> None:
         if self.vectors:
             require_file(Path(self.vectors))
-        check_annotations(self.config, splits)
+        if not self.config.init:  # Else the model annotates what the corpus lacks.
+            check_annotations(self.config, splits)
+        select, names = self.config.select, metric_names(splits.task)
+        if self.model in MODELS and select not in ("auto", *names):
+            offered = [name for name in model_class(self.model).selectable if name in names]
+            raise InputError(f"select={select}: the task {splits.task} has {', '.join(offered)}.")
+
+    def splits(self, data: Dataset, dev: Dataset | None) -> Splits:
+        if self.model in MODELS:
+            return make_splits(data, dev, self.config.task)
+        return make_role_splits(data, dev)
 
     def execute(self, data: Dataset, dev: Dataset | None) -> None:
-        splits = (make_splits if self.model in MODELS else make_role_splits)(data, dev)
+        splits = self.splits(data, dev)
         self.check_inputs(splits)
         _train(self, splits)
+
+
+def _with_paths_expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    settings = flatten(settings)
+    for key in PATH_KEYS:
+        if settings.get(key):
+            settings[key] = str(Path(str(settings[key])).expanduser())
+    if place := settings.get("embedder.contextual"):  # A folder, or else a name on the hub.
+        folder = Path(str(place)).expanduser()
+        settings["embedder.contextual"] = str(folder.absolute() if folder.is_dir() else place)
+    return settings
 
 
 def plan_run(
@@ -66,9 +90,7 @@ def plan_run(
     settings: Mapping[str, Any],
     resume: bool,
 ) -> Plan:
-    settings = flatten(settings)
-    if settings.get("vectors"):
-        settings["vectors"] = str(Path(str(settings["vectors"])).expanduser())
+    settings = _with_paths_expanded(settings)
     resuming = resume and folder.started
     if resuming:
         preset = folder.require_same_model(model, preset)
@@ -82,9 +104,19 @@ def plan_run(
         config = build_config(model, preset, settings)
         folder.require_new()
     network = model_class(model)
-    network.check(config.model, config.embedder, has_encoder=encoder is not None)
+    if config.init:
+        if encoder:
+            raise InputError("--init brings the whole model, so it takes no --encoder.")
+        # In a recipe's check, an earlier step may still have to make it.
+        if not resuming and Path(config.init).exists():
+            source, _ = load_start(Path(config.init), model)
+            config = build_config(model, preset, inherited_settings(source), settings)
+    else:
+        network.check(config.model, config.embedder, has_encoder=encoder is not None)
     if config.select not in network.selectable:
         raise InputError(f"select={config.select}: {model} has {' and '.join(network.selectable)}.")
+    if model not in MODELS and config.task:
+        raise InputError(f"task={config.task} is for pairs, and {model} reads sentences.")
     if model not in MODELS and config.objective.reward != "none":
         raise InputError(f"objective.reward needs votes on pairs, and {model} has none.")
     training_dtype(config.precision)
@@ -96,11 +128,17 @@ def _train(plan: Plan, splits: Splits) -> None:
     splits = replace(splits, annotators=own_labeller(folder.model, splits.annotators))
     torch.manual_seed(config.seed)
     blueprint, network = assemble(plan.model, config, splits, plan.encoder)
-    transferred = network.embedder.transferred
+    transferred, contextual = network.embedder.transferred, blueprint.contextual
+    if config.select == "auto":
+        select = "map" if splits.task == "ranking" else "accuracy"
+        config = config.model_copy(update={"select": select})
     fingerprints = {
         "data": splits.fingerprint(blueprint.featurizer().annotations),
         "word vectors": fingerprint(network.embedder.words) if config.vectors else None,
         "encoder weights": fingerprint(transferred) if transferred is not None else None,
+        "starting weights": fingerprint(network) if config.init else None,
+        "contextual encoder": contextual.record.checksum if contextual else None,
+        "task": splits.task if splits.task != "nli" else None,
     }
     if plan.resuming:
         folder.require_same_inputs(fingerprints)
@@ -114,8 +152,9 @@ def _train(plan: Plan, splits: Splits) -> None:
         **task.counts,
     }
     logger.info("{parameters:,} parameters besides words; {dtype} on {device}.".format_map(facts))
-    in_effect = config.model_copy(update={"embedder": blueprint.embedder}).model_dump()
-    shown = {"model": plan.model, "encoder": plan.encoder is not None} | flatten(in_effect)
+    settled = {"model": blueprint.model, "embedder": blueprint.embedder, "task": splits.task}
+    shown = {"model": plan.model, "encoder": blueprint.encoder is not None}
+    shown |= flatten(config.model_copy(update=settled).model_dump()) | {"init": bool(config.init)}
 
     def publish(trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
         metrics = summary | facts
@@ -130,7 +169,7 @@ def _train(plan: Plan, splits: Splits) -> None:
         folder.write_start(
             model=plan.model,
             preset=plan.preset,
-            settings=config.model_dump(),
+            settings=plan.config.model_dump(),
             encoder=plan.encoder,
             fingerprints=fingerprints,
         )

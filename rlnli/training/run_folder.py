@@ -16,8 +16,9 @@ from rlnli.files import read_json, read_versioned, require_vacant, write_json, w
 from rlnli.settings import flatten, read_yaml
 
 FORMAT_VERSION = 1
-# These say when to stop or report. The vector file may move: its content is compared instead.
-FREE_ON_RESUME = ("epochs", "max_steps", "patience", "checkpoint_every", "log_every", "vectors")
+PATH_KEYS = ("vectors", "init")
+# These say when to stop or report. Files may move: their content is compared instead.
+FREE_ON_RESUME = ("epochs", "max_steps", "patience", "checkpoint_every", "log_every", *PATH_KEYS)
 
 
 def tensorboard_hint(folder: Path) -> str:
@@ -118,9 +119,8 @@ class RunFolder:
         fingerprints: Mapping[str, str | None] | None = None,
     ) -> None:
         # Paths are stored whole, so that the run resumes from any working directory.
-        vectors = settings["vectors"]
-        settings = {**settings, "vectors": str(Path(vectors).absolute()) if vectors else None}
-        write_text(self.config, yaml.safe_dump(settings, sort_keys=False))
+        paths = {key: str(Path(settings[key]).absolute()) for key in PATH_KEYS if settings[key]}
+        write_text(self.config, yaml.safe_dump({**settings, **paths}, sort_keys=False))
         record = {
             "format_version": FORMAT_VERSION,
             "model": model,

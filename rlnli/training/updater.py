@@ -1,7 +1,9 @@
 """One update of the weights: precision, clipping, optimisers and the learning-rate schedule."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -16,33 +18,60 @@ from rlnli.settings import OptimizerSettings
 _WARM_UP_SHARE = 0.1
 
 
-def learning_rate(settings: OptimizerSettings, *, share_done: float, dev_falls: int) -> float:
+def learning_rate(
+    settings: OptimizerSettings, *, share_done: float, dev_scores: Sequence[float]
+) -> float:
     """A pure function of progress, so that a resumed run has no schedule to restore."""
     if settings.schedule == "constant":
         return settings.lr
     if settings.schedule == "halve":
-        return settings.lr / 2**dev_falls
+        return settings.lr / 2 ** sum(later < earlier for earlier, later in pairwise(dev_scores))
+    if settings.schedule == "plateau":
+        records = pairwise(accumulate(dev_scores, max))
+        return settings.lr * settings.decay ** sum(later == earlier for earlier, later in records)
+    if settings.schedule == "step":
+        return settings.lr * settings.decay ** (len(dev_scores) // settings.decay_every)
     if share_done < _WARM_UP_SHARE:
         return settings.lr * share_done / _WARM_UP_SHARE
     cooled = (share_done - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE)
     return settings.lr * (1 + math.cos(math.pi * cooled)) / 2
 
 
+def _groups(
+    network: nn.Module, parameters: list[nn.Parameter], weight_decay: float
+) -> list[dict[str, Any]]:
+    """Spare embedding tables the penalty. Without one, there is a single group."""
+    if not weight_decay:
+        return [{"params": parameters}]
+    tables = (own for own in network.modules() if isinstance(own, nn.Embedding | WordVectors))
+    spared = {parameter for table in tables for parameter in table.parameters()}
+    return [
+        {"params": [own for own in parameters if own not in spared], "weight_decay": weight_decay},
+        {"params": [own for own in parameters if own in spared]},
+    ]
+
+
 def _optimizers(network: nn.Module, settings: OptimizerSettings) -> list[torch.optim.Optimizer]:
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     tables = [module for module in network.modules() if isinstance(module, WordVectors)]
-    if settings.name == "sgd":
-        return [torch.optim.SGD(trained, lr=settings.lr)]
-    if settings.name == "adadelta":
-        for words in tables:
-            words.sparse = False  # Adadelta has no sparse form.
-        return [torch.optim.Adadelta(trained, lr=settings.lr, rho=0.95, eps=settings.eps)]
-    sparse = [words.table for words in tables if words.table.requires_grad]
-    dense = [parameter for parameter in trained if all(parameter is not t for t in sparse)]
-    adam = torch.optim.Adam(dense, settings.lr, eps=settings.eps, fused=True)
+    for words in tables:
+        words.sparse = settings.name in ("adam", "sgd")  # The others have no sparse form.
+    sparse = [own.table for own in tables if own.table.requires_grad and settings.name == "adam"]
+    trained = [
+        parameter
+        for parameter in network.parameters()
+        if parameter.requires_grad and all(parameter is not table for table in sparse)
+    ]
+    rules: dict[str, Callable[..., torch.optim.Optimizer]] = {
+        "adam": partial(torch.optim.Adam, eps=settings.eps, fused=True),
+        "adamax": partial(torch.optim.Adamax, eps=settings.eps),
+        "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=settings.eps),
+        "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, eps=settings.eps),
+        "sgd": torch.optim.SGD,
+    }
+    dense = rules[settings.name](_groups(network, trained, settings.weight_decay), lr=settings.lr)
     if not sparse:
-        return [adam]
-    return [adam, torch.optim.SparseAdam(sparse, settings.lr, eps=settings.eps)]
+        return [dense]
+    return [dense, torch.optim.SparseAdam(sparse, settings.lr, eps=settings.eps)]
 
 
 def clip_gradients(network: nn.Module, max_norm: float) -> float:

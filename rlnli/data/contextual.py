@@ -1,0 +1,140 @@
+"""A frozen Hugging Face encoder, whose states are aligned to our tokens."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from rlnli.errors import InputError
+from rlnli.files import replacing_folder
+
+_LONGEST_WINDOW = 512
+_PIECES_PER_BATCH = 2048
+
+
+@dataclass(frozen=True)
+class ContextualRecord:
+    """What a saved model notes of its encoder."""
+
+    checksum: Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]  # Of weights and tokeniser.
+    layers: tuple[int, ...]  # 0 is the embeddings.
+    width: int
+
+
+def _load(source: str) -> tuple[Any, Any]:
+    try:
+        from transformers import AutoModel, AutoTokenizer
+    except ImportError as error:
+        raise InputError(
+            "Contextual vectors need transformers: pip install 'rlnli[transformers]'"
+        ) from error
+    try:
+        # Weights that the checkpoint lacks, such as a pooler, are drawn at random.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            model = AutoModel.from_pretrained(
+                source, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+            )
+        # Byte-level tokenisers need the space to see that each of our tokens starts a word.
+        tokenizer = AutoTokenizer.from_pretrained(
+            source, trust_remote_code=False, add_prefix_space=True
+        )
+    except Exception as error:  # The hub, safetensors and each tokeniser raise their own kinds.
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(f"Cannot load the Hugging Face encoder {source}: {reason}") from error
+    if not tokenizer.is_fast:
+        raise InputError(f"The tokeniser of {source} cannot align its pieces to words.")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(f"{source} has no tokeniser files.")
+    return tokenizer, model.eval()
+
+
+def _layer_states(model: Any, pieces: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+    with torch.no_grad():
+        mask = torch.ones_like(pieces)
+        return encoder(pieces, attention_mask=mask, output_hidden_states=True).hidden_states
+
+
+class ContextualEncoder:
+    """Loads its weights when a text first needs them."""
+
+    def __init__(self, source: str, record: ContextualRecord) -> None:
+        self.record = record
+        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._source = source
+        self._loaded: tuple[Any, Any] | None = None
+
+    @classmethod
+    def open(cls, source: str, n_layers: int) -> "ContextualEncoder":
+        tokenizer, model = loaded = _load(source)
+        states = _layer_states(model, torch.tensor([tokenizer("a")["input_ids"]]))
+        spaced = np.linspace(len(states) - 1, 0, min(n_layers, len(states))).round()
+        digest = hashlib.sha256(tokenizer.backend_tokenizer.to_str().encode())
+        digest.update(model.config.to_json_string().encode())
+        for tensor in model.state_dict().values():
+            digest.update(tensor.contiguous().numpy().data)
+        layers = tuple(sorted(map(int, spaced)))
+        encoder = cls(source, ContextualRecord(digest.hexdigest()[:16], layers, states[0].shape[2]))
+        encoder._loaded = loaded
+        return encoder
+
+    def _parts(self) -> tuple[Any, Any]:
+        self._loaded = self._loaded or _load(self._source)
+        return self._loaded
+
+    def save(self, folder: Path) -> None:
+        with replacing_folder(folder) as partial:
+            for part in self._parts():
+                part.save_pretrained(partial)
+
+    def encode(self, texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        """Return ``(n_tokens, n_layers, width)`` for each text, in half precision.
+
+        A token's vector is the mean of its pieces', standardised so that layers are alike in size.
+        """
+        shape = (len(self.record.layers), self.record.width)
+        sums = [torch.zeros(len(text), *shape) for text in texts]
+        for number, words, states in self._windows(texts):
+            sums[number].index_add_(0, words[words >= 0], states[words >= 0])
+        # Standardising removes the scale, so the sum does as well as the mean.
+        return [torch.layer_norm(own, shape[1:]).half().numpy() for own in sums]
+
+    def _windows(
+        self, texts: Sequence[Sequence[str]]
+    ) -> Iterator[tuple[int, torch.Tensor, torch.Tensor]]:
+        """Yield a text's number, each piece's token or -1, and the states of the pieces."""
+        tokenizer, model = self._parts()
+        model.to(self.device)
+        # RoBERTa's table of positions has two rows that no piece can use.
+        positions = getattr(model.config, "max_position_embeddings", 0)
+        positions = positions - 2 if positions > 2 else _LONGEST_WINDOW
+        numbers = [number for number, text in enumerate(texts) if text]
+        if not numbers:
+            return
+        windows = tokenizer(
+            [list(texts[number]) for number in numbers],
+            is_split_into_words=True,
+            truncation=True,
+            max_length=min(tokenizer.model_max_length, positions, _LONGEST_WINDOW),
+            return_overflowing_tokens=True,
+        )
+        by_length = defaultdict(list)  # Windows of one length need no padding.
+        for window, pieces in enumerate(windows["input_ids"]):
+            if pieces:
+                by_length[len(pieces)].append(window)
+        for length, alike in by_length.items():
+            for batch in np.array_split(alike, -(-len(alike) * length // _PIECES_PER_BATCH)):
+                pieces = torch.tensor([windows["input_ids"][window] for window in batch])
+                layers = _layer_states(model, pieces.to(self.device))
+                states = torch.stack([layers[layer] for layer in self.record.layers], dim=2).cpu()
+                for window, own in zip(batch.tolist(), states, strict=True):
+                    words = [-1 if word is None else word for word in windows.word_ids(window)]
+                    number = numbers[windows["overflow_to_sample_mapping"][window]]
+                    yield number, torch.tensor(words), own

@@ -1,0 +1,152 @@
+"""SAN: Liu, Duh and Gao, "Stochastic Answer Networks for Natural Language Inference", 2018."""
+
+from typing import Any, ClassVar, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from rlnli.layers.attention import AttentivePooling
+from rlnli.layers.dropout import Dropout, SequenceDropout
+from rlnli.layers.embedder import Embedded, Embedder
+from rlnli.layers.masking import masked_softmax
+from rlnli.layers.products import product
+from rlnli.layers.recurrent import BiLstm
+from rlnli.models.base import PairModel
+from rlnli.settings import PairSettings
+
+
+class SanSettings(PairSettings):
+    shared_lexicon: bool = True
+    """Give both texts the same first two layers. The paper gives each its own."""
+    memory: Literal["repeat", "product"] = "product"
+    """The memory reads [C; C~; C], as in the paper, or [C; C~; C * C~]."""
+    steps: int = Field(default=5, ge=1)
+    """Answers given, and averaged."""
+    single_step: bool = False
+    """The paper's baseline: pool each text by itself, and answer once."""
+    prediction_dropout: float = Field(default=0.2, ge=0, lt=1)
+    """Share of the answers left out of the average in training."""
+    weight_norm: bool = False
+    """Learn the length and the direction of each linear layer's rows apart."""
+
+
+def maxout(states: Tensor) -> Tensor:
+    """Keep the larger of each forward state and its backward twin."""
+    return torch.maximum(*states.chunk(2, dim=-1))
+
+
+def kept_steps(batch: int, steps: int, rate: float, device: torch.device) -> Tensor:
+    """Draw ``(batch, steps)`` flags, with at least one set in each row."""
+    kept = torch.rand(batch, steps, device=device) >= rate
+    return kept.scatter(1, torch.randint(steps, (batch, 1), device=device), True)
+
+
+class San(PairModel):
+    """A recurrent state rereads the first text for several steps, whose answers are averaged."""
+
+    Settings = SanSettings
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "default": {
+            "model.hidden": 96,
+            "model.dropout": 0.1,
+            "embedder.match": True,
+            "optimizer.lr": 2e-3,
+        },
+        "paper": {
+            "model.hidden": 128,
+            "model.dropout": 0.2,
+            "model.shared_lexicon": False,
+            "model.memory": "repeat",
+            "model.weight_norm": True,
+            "embedder.width": 300,
+            "embedder.zero_unknown": True,
+            "embedder.characters": True,
+            "embedder.character_model": "three-cnn",
+            "embedder.character_width": 20,
+            "embedder.character_filters": 300,
+            "embedder.character_limit": 20,
+            "optimizer.name": "adamax",
+            "optimizer.lr": 2e-3,
+            "optimizer.schedule": "step",
+            "batch_size": 32,
+            "epochs": 30,
+        },
+    }
+    head = ("pool_a", "pool_b", "query", "update", "classify")
+
+    def __init__(self, settings: SanSettings, embedder: Embedder, n_labels: int) -> None:
+        super().__init__(settings, embedder, n_labels)
+        hidden = settings.hidden
+        self.dropout = Dropout(settings.dropout)
+        self.sequence_dropout = SequenceDropout(settings.dropout)
+        self.lexicons = nn.ModuleList(
+            nn.Sequential(nn.Linear(embedder.width, hidden), nn.ReLU(), nn.Linear(hidden, hidden))
+            for _ in range(1 if settings.shared_lexicon else 2)
+        )
+        self.context = nn.ModuleList(BiLstm(input_width=hidden, hidden=hidden) for _ in range(2))
+        self.key = nn.Linear(2 * hidden, 2 * hidden, bias=False)
+        self.remember = BiLstm(input_width=6 * hidden, hidden=hidden)
+        self.state_width = width = 2 * hidden
+        self.pool_b = AttentivePooling(width=width)
+        if settings.single_step:
+            self.pool_a = AttentivePooling(width=width)
+        else:
+            self.query = nn.Linear(width, width, bias=False)
+            self.update = nn.GRUCell(width, width)
+        self.classify = nn.Linear(4 * width, n_labels)
+        for name, layer in list(self.named_modules()):
+            if isinstance(layer, nn.Linear) and not name.startswith(("embedder", "classify_")):
+                nn.init.xavier_uniform_(layer.weight)
+                if settings.weight_norm:
+                    nn.utils.parametrizations.weight_norm(layer)
+
+    def _read(self, text: Embedded, lexicon: nn.Module) -> Tensor:
+        layers = [lexicon(self.dropout(text.tokens))]
+        for lstm in self.context:
+            layers.append(maxout(lstm(self.sequence_dropout(layers[-1]), text.mask)))
+        return torch.cat(layers[1:], dim=-1).float()  # (batch, length, 2d)
+
+    def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
+        p, h = self._read(a, self.lexicons[0]), self._read(b, self.lexicons[-1])
+        scores = product(self.key(p).relu(), self.key(h).relu().mT)  # (batch, m, n)
+        return self._memory(p, scores, h, a.mask, b.mask), self._memory(
+            h, scores.mT, p, b.mask, a.mask
+        )
+
+    def _memory(
+        self, own: Tensor, scores: Tensor, other: Tensor, mask: Tensor, other_mask: Tensor
+    ) -> Tensor:
+        aligned = product(self.dropout(masked_softmax(scores, other_mask.unsqueeze(1))), other)
+        third = own if self.settings.memory == "repeat" else own * aligned
+        return self.remember(self.sequence_dropout(torch.cat([own, aligned, third], dim=-1)), mask)
+
+    def reason(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor | None]:
+        """Return each step's log-probabilities and attention, ``(batch, steps, n_labels or m)``."""
+        memory_a, memory_b = self.states(a, b)
+        states = [self.pool_b(memory_b, b.mask)]  # (batch, 2d)
+        if self.settings.single_step:
+            return self._answers(states, [self.pool_a(memory_a, a.mask)]), None
+        readings: list[Tensor] = []
+        weights = []
+        for step in range(self.settings.steps):
+            if step:
+                states.append(self.update(readings[-1], states[-1]).float())
+            scores = product(self.query(states[-1]).unsqueeze(1), memory_a.mT)
+            weights.append(masked_softmax(scores, a.mask.unsqueeze(1)))  # (batch, 1, m)
+            readings.append(product(weights[-1], memory_a).squeeze(1))
+        return self._answers(states, readings), torch.cat(weights, dim=1)
+
+    def _answers(self, states: list[Tensor], readings: list[Tensor]) -> Tensor:
+        s, x = torch.stack(states, dim=1), torch.stack(readings, dim=1)
+        features = self.dropout(torch.cat([s, x, (s - x).abs(), s * x], dim=-1))
+        return self.classify(features).float().log_softmax(dim=-1)
+
+    def score(self, a: Embedded, b: Embedded) -> Tensor:
+        """Return the log of the kept steps' summed probabilities, which the caller normalises."""
+        answers, _ = self.reason(a, b)
+        if self.training:
+            batch, steps, _ = answers.shape
+            kept = kept_steps(batch, steps, self.settings.prediction_dropout, answers.device)
+            answers = answers.masked_fill(~kept.unsqueeze(2), -torch.inf)
+        return answers.logsumexp(dim=1)

@@ -1,0 +1,27 @@
+"""A corpus's words and their first vectors, from a vector file."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from rlnli.data.columns import TokenColumns
+from rlnli.data.vectors import read_vectors
+from rlnli.errors import InputError
+from rlnli.training.splits import Splits
+
+logger = logging.getLogger(__name__)
+
+
+def corpus_vectors(
+    path: Path, counts: Mapping[str, int], splits: Splits, keep_words: int
+) -> dict[str, np.ndarray]:
+    seen = {*counts, *TokenColumns(splits.dev, "tokens").values}
+    logger.info("Reading word vectors from %s", path)
+    vectors = read_vectors(path, wanted=seen | set(map(str.lower, seen)), keep_first=keep_words)
+    covered = sum(n for word, n in counts.items() if word in vectors or word.lower() in vectors)
+    if not covered:
+        raise InputError(f"{path} has no vector for any word of the corpus.")
+    logger.info("They cover %.1f%% of training tokens.", 100 * covered / sum(counts.values()))
+    return vectors
