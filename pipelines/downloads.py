@@ -2,12 +2,12 @@
 
 import hashlib
 import logging
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pooch
 
+from rlnli.cache import cache_folder
 from rlnli.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -68,10 +68,6 @@ VECTORS = {
         "c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f",
     ),
 }
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("RLNLI_CACHE") or pooch.os_cache("rlnli")).expanduser()
 
 
 def fetch(archive: Archive | GitFile) -> Path:

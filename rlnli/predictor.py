@@ -142,6 +142,8 @@ def load(
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     for member in members:
         member.network.to(device)
+        for encoder in member.blueprint.contextual_encoders:
+            encoder.device = device
     first, *others = members
     if isinstance(first.network, RoleModel):
         return Labeller(members)

@@ -44,6 +44,8 @@ class EmbedderSettings(Settings):
     """Add three flags: the other text has this word, its lower-case form, its lemma or stem."""
     match_flags: int = Field(default=3, ge=1, le=3)
     """How many of those flags to add, in that order."""
+    similarity: bool = False
+    """Add the cosine between a word's vector and the nearest one in the other text."""
     pos: bool | Literal["auto"] = False
     """Embed POS tags. With auto, only if all rows have them from a known annotator."""
     pos_width: int = Field(default=30, ge=1)

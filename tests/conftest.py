@@ -1,4 +1,5 @@
 import logging
+import string
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -102,3 +103,26 @@ def server(tmp_path, monkeypatch):
         url = f"http://127.0.0.1:{http.server_port}"
         yield SimpleNamespace(folder=folder, url=url, requests=requests)
         http.shutdown()
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """An untrained Hugging Face encoder that spells most words letter by letter."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "dog", "cat", "runs", "the", *letters]
+    config = BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=8,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=8,
+        max_position_embeddings=32,
+        initializer_range=0.5,
+    )
+    folder = tmp_path_factory.mktemp("bert")
+    torch.manual_seed(0)
+    BertModel(config).save_pretrained(folder)
+    BertTokenizer(vocab={piece: row for row, piece in enumerate(pieces)}).save_pretrained(folder)
+    return folder

@@ -18,8 +18,8 @@ from annotators.roles import RoleAnnotator
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
 from pipelines.corpus import corpus_record, open_corpus
 from pipelines.corpus_annotation import Column, CorpusAnnotation
-from pipelines.downloads import cache_folder
 from pipelines.readers.texts import single_record, text_chunks
+from rlnli.cache import cache_folder
 from rlnli.data.records import ANNOTATIONS
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, suggest

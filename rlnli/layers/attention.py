@@ -7,6 +7,17 @@ from rlnli.layers.masking import masked_softmax
 from rlnli.layers.products import product
 
 
+def cosines(a: Tensor, b: Tensor) -> Tensor:
+    """Return ``(batch, m, n)``. A vector of zeros has the cosine 0 with any other."""
+    unit_a, unit_b = (nn.functional.normalize(own.float(), dim=-1, eps=1e-6) for own in (a, b))
+    return product(unit_a, unit_b.mT)
+
+
+def standardised(states: Tensor) -> Tensor:
+    """Centre each vector, at the size for which a plain dot product is a scaled one."""
+    return torch.layer_norm(states, states.shape[-1:]) * states.shape[-1] ** -0.25
+
+
 def attend(scores: Tensor, states: Tensor, mask: Tensor) -> Tensor:
     """Average ``(batch, n, width)`` states by the softmax of each row of ``(batch, m, n)``."""
     return product(masked_softmax(scores, mask.unsqueeze(1)), states)

@@ -1,12 +1,12 @@
 """The CAFE block: align each token, and squeeze each comparison with it into one number."""
 
-from typing import Literal, cast
+from typing import Literal
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rlnli.layers.attention import align, attend
+from rlnli.layers.attention import align, attend, standardised
 from rlnli.layers.products import product
 from rlnli.settings import PairSettings
 
@@ -66,8 +66,9 @@ class Comparison(nn.Module):
 
     def __init__(self, width: int, settings: ComparisonSettings) -> None:
         super().__init__()
-        self.key = nn.Sequential(nn.Linear(width, width), nn.ReLU())
-        nn.init.eye_(cast(nn.Linear, self.key[0]).weight)  # It aligns like words from the first step.
+        key = nn.Linear(width, width)
+        nn.init.eye_(key.weight)  # It aligns like words from the first step.
+        self.key = nn.Sequential(key, nn.ReLU())
         self.compress = nn.ModuleDict(
             {
                 way: _compressor(2 * width if way == "cat" else width, settings)
@@ -99,8 +100,8 @@ class CafeBlock(nn.Module):
         """Turn ``(batch, length, r)`` into ``(batch, length, r + 6)``, zero at padding."""
         a, b = a.float(), b.float()
         parts_a, parts_b = [a], [b]
-        if self.standardise:  # To the size at which a dot product is a scaled one.
-            a, b = (torch.layer_norm(own, own.shape[2:]) * own.shape[2] ** -0.25 for own in (a, b))
+        if self.standardise:
+            a, b = standardised(a), standardised(b)
         parts_a += self._within(a, mask_a)
         parts_b += self._within(b, mask_b)
         if self.inter is not None:

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from rlnli.data.batches import PairBatch, TextBatch, encoder_part
 from rlnli.data.vocabulary import PADDING, Vocabulary, symbol_table_size
+from rlnli.layers.attention import cosines
 from rlnli.layers.characters import SPELLERS
+from rlnli.layers.masking import masked_max
 from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
 from rlnli.settings import EmbedderSettings
 
@@ -40,7 +42,7 @@ class WordVectors(nn.Module):
 
 
 class Embedder(nn.Module):
-    """``x = [word; fixed word; characters; tags; match flags; contextual; encoder's states]``."""
+    """``x = [words; characters; tags; match flags; contextual; similarity; encoder's states]``."""
 
     def __init__(
         self,
@@ -67,6 +69,7 @@ class Embedder(nn.Module):
             }
         )
         self.match_flags = settings.match * settings.match_flags
+        self.similarity = settings.similarity
         self.mix = ScalarMix(contextual_shape[0]) if contextual_shape else None
         self.transferred = transferred
         self.sentence_width = self._state_width = 0
@@ -81,11 +84,12 @@ class Embedder(nn.Module):
             + sum(tag_widths[tag] for tag in vocabulary.tags)
             + self.match_flags
             + (contextual_shape[1] if contextual_shape else 0)
+            + self.similarity
             + self._state_width
         )
 
     def forward(self, text: TextBatch) -> Embedded:
-        """Embed one text, without the transferred encoder, which may need both."""
+        """Embed one text, without the parts that need the other."""
         parts = [self.words(text["words"])]
         if self.fixed_words is not None:
             parts.append(self.fixed_words(text["words"]))
@@ -101,11 +105,17 @@ class Embedder(nn.Module):
 
     def pair(self, batch: PairBatch) -> list[Embedded]:
         texts = [self(text) for text in batch]
-        if self.transferred is None:
-            return texts
-        for side, encoded in enumerate(self.transferred(PairBatch(*map(encoder_part, batch)))):
-            tokens = texts[side].tokens
-            if self._state_width:
-                tokens = torch.cat([tokens, encoded.tokens.float()], dim=-1)
-            texts[side] = texts[side]._replace(tokens=tokens, sentence=encoded.sentence)
-        return texts
+        parts = [[text.tokens] for text in texts]
+        if self.similarity:
+            with torch.no_grad():
+                cells = cosines(*(self.words(text["words"]) for text in batch))  # (batch, m, n)
+            parts[0].append(masked_max(cells.mT, texts[1].mask).unsqueeze(2))
+            parts[1].append(masked_max(cells, texts[0].mask).unsqueeze(2))
+        if self.transferred is not None:
+            for side, encoded in enumerate(self.transferred(PairBatch(*map(encoder_part, batch)))):
+                texts[side] = texts[side]._replace(sentence=encoded.sentence)
+                parts[side] += [encoded.tokens.float()] if self._state_width else []
+        return [
+            text._replace(tokens=torch.cat(own, dim=-1)) if len(own) > 1 else text
+            for text, own in zip(texts, parts, strict=True)
+        ]

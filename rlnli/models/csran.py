@@ -10,7 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rlnli.layers.attention import EnhancedProjection, align
+from rlnli.layers.attention import EnhancedProjection, align, standardised
 from rlnli.layers.comparison import CafeBlock, ComparisonSettings
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
@@ -141,6 +141,8 @@ class Csran(PairModel):
                 p, h = layer(p, a.mask), layer(h, b.mask)
             else:
                 p, h = layer(p), layer(h)
+                if self.settings.standardise:  # Unlike an LSTM's, these states have no bound.
+                    p, h = standardised(p.float()), standardised(h.float())
             of_a.append(p := self.dropout(p))
             of_b.append(h := self.dropout(h))
         return torch.stack(of_a, dim=2), torch.stack(of_b, dim=2)

@@ -10,11 +10,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rlnli.layers.attention import align
+from rlnli.layers.attention import align, cosines
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max
-from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
 from rlnli.settings import PairSettings
@@ -45,12 +44,6 @@ class DrcnSettings(PairSettings):
     """Normalise those layers. auto does so for every task but paraphrase."""
     word_dropout: float = Field(default=0.2, ge=0, lt=1)
     """Drop rate of the embeddings."""
-
-
-def cosines(a: Tensor, b: Tensor) -> Tensor:
-    """Return ``(batch, m, n)``. A vector of zeros has the cosine 0 with any other."""
-    unit_a, unit_b = (nn.functional.normalize(own.float(), dim=-1, eps=1e-6) for own in (a, b))
-    return product(unit_a, unit_b.mT)
 
 
 class Stack:

@@ -50,7 +50,7 @@ class MarkerModel(PairModel):
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
         tags = embedder.pos or embedder.ner or embedder.srl
-        vectors = embedder.fixed_copy or embedder.contextual
+        vectors = embedder.fixed_copy or embedder.similarity or embedder.contextual
         if has_encoder or embedder.characters or embedder.match or tags or vectors:
             raise InputError(
                 "The marker encoder reads words alone: no characters, match flags, tags, further "

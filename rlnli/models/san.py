@@ -6,10 +6,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rlnli.layers.attention import AttentivePooling
+from rlnli.layers.attention import AttentivePooling, EnhancedProjection, standardised
 from rlnli.layers.dropout import Dropout, SequenceDropout
 from rlnli.layers.embedder import Embedded, Embedder
-from rlnli.layers.masking import masked_softmax
+from rlnli.layers.masking import masked_max, masked_softmax
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
@@ -17,10 +17,14 @@ from rlnli.settings import PairSettings
 
 
 class SanSettings(PairSettings):
-    shared_lexicon: bool = True
-    """Give both texts the same first two layers. The paper gives each its own."""
-    memory: Literal["repeat", "product"] = "product"
-    """The memory reads [C; C~; C], as in the paper, or [C; C~; C * C~]."""
+    lexicon: Literal["separate", "shared", "none"] = "none"
+    """Two layers over the embeddings: for each text, as in the paper, or for both."""
+    standardise: bool = True
+    """Centre the context's states, which maxout leaves mostly positive and so all alike."""
+    project: bool = True
+    """The memory reads ESIM's ReLU layer over C and C~, in place of the paper's [C; C~; C]."""
+    start: Literal["attention", "max"] = "max"
+    """How the second text is pooled into the first state. attention is the paper's."""
     steps: int = Field(default=5, ge=1)
     """Answers given, and averaged."""
     single_step: bool = False
@@ -48,16 +52,17 @@ class San(PairModel):
     Settings = SanSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {
-            "model.hidden": 96,
+            "model.hidden": 112,
             "model.dropout": 0.1,
             "embedder.match": True,
-            "optimizer.lr": 2e-3,
         },
         "paper": {
             "model.hidden": 128,
             "model.dropout": 0.2,
-            "model.shared_lexicon": False,
-            "model.memory": "repeat",
+            "model.lexicon": "separate",
+            "model.standardise": False,
+            "model.project": False,
+            "model.start": "attention",
             "model.weight_norm": True,
             "embedder.width": 300,
             "embedder.zero_unknown": True,
@@ -82,49 +87,65 @@ class San(PairModel):
         self.sequence_dropout = SequenceDropout(settings.dropout)
         self.lexicons = nn.ModuleList(
             nn.Sequential(nn.Linear(embedder.width, hidden), nn.ReLU(), nn.Linear(hidden, hidden))
-            for _ in range(1 if settings.shared_lexicon else 2)
+            for _ in range({"none": 0, "shared": 1, "separate": 2}[settings.lexicon])
         )
-        self.context = nn.ModuleList(BiLstm(input_width=hidden, hidden=hidden) for _ in range(2))
+        self.context = nn.ModuleList(
+            BiLstm(input_width=width, hidden=hidden)
+            for width in (hidden if self.lexicons else embedder.width, hidden)
+        )
         self.key = nn.Linear(2 * hidden, 2 * hidden, bias=False)
-        self.remember = BiLstm(input_width=6 * hidden, hidden=hidden)
+        if settings.project:
+            self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
+        self.remember = BiLstm(input_width=hidden * (1 if settings.project else 6), hidden=hidden)
         self.state_width = width = 2 * hidden
-        self.pool_b = AttentivePooling(width=width)
+        if settings.start == "attention":
+            self.pool_b = AttentivePooling(width=width)
         if settings.single_step:
             self.pool_a = AttentivePooling(width=width)
         else:
             self.query = nn.Linear(width, width, bias=False)
             self.update = nn.GRUCell(width, width)
+            # The state starts out kept, so that all steps begin by learning the same answer.
+            nn.init.constant_(self.update.bias_hh[width : 2 * width], 3.0)
         self.classify = nn.Linear(4 * width, n_labels)
+        nn.init.eye_(self.key.weight)  # It aligns like words from the first step.
         for name, layer in list(self.named_modules()):
             if isinstance(layer, nn.Linear) and not name.startswith(("embedder", "classify_")):
-                nn.init.xavier_uniform_(layer.weight)
+                if name.startswith("lexicons"):
+                    nn.init.xavier_uniform_(layer.weight)
                 if settings.weight_norm:
                     nn.utils.parametrizations.weight_norm(layer)
 
-    def _read(self, text: Embedded, lexicon: nn.Module) -> Tensor:
-        layers = [lexicon(self.dropout(text.tokens))]
+    def _read(self, text: Embedded, side: int) -> Tensor:
+        layers = [self.lexicons[side](self.dropout(text.tokens)) if self.lexicons else text.tokens]
         for lstm in self.context:
             layers.append(maxout(lstm(self.sequence_dropout(layers[-1]), text.mask)))
-        return torch.cat(layers[1:], dim=-1).float()  # (batch, length, 2d)
+        context = torch.cat(layers[1:], dim=-1).float()  # (batch, length, 2d)
+        return standardised(context) if self.settings.standardise else context
 
     def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
-        p, h = self._read(a, self.lexicons[0]), self._read(b, self.lexicons[-1])
+        p, h = self._read(a, 0), self._read(b, -1)
         scores = product(self.key(p).relu(), self.key(h).relu().mT)  # (batch, m, n)
-        return self._memory(p, scores, h, a.mask, b.mask), self._memory(
-            h, scores.mT, p, b.mask, a.mask
+        return (
+            self._memory(p, scores, h, a.mask, b.mask),
+            self._memory(h, scores.mT, p, b.mask, a.mask),
         )
 
     def _memory(
         self, own: Tensor, scores: Tensor, other: Tensor, mask: Tensor, other_mask: Tensor
     ) -> Tensor:
         aligned = product(self.dropout(masked_softmax(scores, other_mask.unsqueeze(1))), other)
-        third = own if self.settings.memory == "repeat" else own * aligned
-        return self.remember(self.sequence_dropout(torch.cat([own, aligned, third], dim=-1)), mask)
+        if self.settings.project:
+            joined = self.project(own, aligned)
+        else:
+            joined = torch.cat([own, aligned, own], dim=-1)
+        return self.remember(self.sequence_dropout(joined), mask)
 
     def reason(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor | None]:
         """Return each step's log-probabilities and attention, ``(batch, steps, n_labels or m)``."""
         memory_a, memory_b = self.states(a, b)
-        states = [self.pool_b(memory_b, b.mask)]  # (batch, 2d)
+        pool = self.pool_b if self.settings.start == "attention" else masked_max
+        states = [pool(memory_b.float(), b.mask)]  # (batch, 2d)
         if self.settings.single_step:
             return self._answers(states, [self.pool_a(memory_a, a.mask)]), None
         readings: list[Tensor] = []

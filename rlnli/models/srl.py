@@ -107,7 +107,7 @@ class RoleModel(Model):
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
         tags = embedder.pos or embedder.ner or embedder.srl
-        if has_encoder or embedder.match or embedder.contextual or tags:
+        if has_encoder or embedder.match or embedder.similarity or embedder.contextual or tags:
             raise InputError("srl reads words and characters: no match flags, tags or encoder.")
 
     def read(self, text: TextBatch) -> Reading:

@@ -9,7 +9,7 @@ import pytest
 import rlnli
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
 from pipelines.corpus import open_corpus
-from pipelines.downloads import cache_folder
+from rlnli.cache import cache_folder
 from rlnli.data.trees import full_binary_tree
 from rlnli.files import replacing_folder
 from tests.helpers import TINY, span, toy_pairs, write_jsonl, write_pairs

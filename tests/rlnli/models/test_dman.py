@@ -36,7 +36,7 @@ def test_the_encoder_gives_the_same_vectors_after_transfer(encoder_run):
     other_words = toy_pairs().map(lambda row: {"text_a": "aardvark " + row["text_a"]})
     blueprint, network = build_model("dman", encoder=encoder_run, data=other_words)
     assert blueprint.vocabulary.word_row("dog") != source_blueprint.vocabulary.word_row("dog")
-    transferred = network.embedder(batch_of(blueprint, PAIRS).a).sentence
+    transferred = network.embedder.pair(batch_of(blueprint, PAIRS))[0].sentence
     assert torch.equal(transferred, source.encoder(text.tokens, text.mask))
 
 

@@ -22,6 +22,24 @@ VARIANTS = {name: (name, {}) for name in MODELS} | {
         "dman",
         {"model.attention": "softmax", "objective.estimator": "sampled"},
     ),
+    "cafe, all features, encoder": ("cafe", ALL_FEATURES | {"model.standardise": False}),
+    "csran, as published, all features": (
+        "csran",
+        ALL_FEATURES
+        | {"model.project": False, "model.pool": "sum", "model.aggregation_depth": 2}
+        | {"model.standardise": False, "embedder.character_model": "bilstm"},
+    ),
+    "drcn, as published": ("drcn", {"model.layers": 5, "model.sharpness": 1}),
+    "san, as published": (
+        "san",
+        {"model.lexicon": "separate", "model.project": False, "model.weight_norm": True}
+        | {"model.standardise": False, "model.start": "attention"}
+        | {"embedder.characters": True, "embedder.character_model": "three-cnn"},
+    ),
+    "mwan, as published, unshared": (
+        "mwan",
+        {"model.matching": "concat", "model.share_inside": False},
+    ),
     "dman, nothing but the encoder": (
         "dman",
         {"model.encoder_only": True, "embedder.tune_encoder": True},
@@ -73,14 +91,16 @@ def test_what_lies_in_the_padding_does_not_matter(variant):
     batch = batch_of(blueprint, [SHORT, LONG])
     before = network(batch)
     for text in batch:
-        for name in set(text) - {"mask", "spellings"}:
-            text[name][~text["mask"]] = 1
+        for name in text:
+            if not name.endswith(("mask", "spellings")):
+                text[name][~text["mask"]] = 1
     torch.testing.assert_close(network(batch), before)
 
 
 def test_every_trained_tensor_gets_a_finite_gradient(variant):
     blueprint, network = variant.build()
-    network.train()(batch_of(blueprint, [SHORT, *AWKWARD]))[:, 0].sum().backward()
+    log_probabilities, terms = network.train().output(batch_of(blueprint, [SHORT, *AWKWARD]))
+    (log_probabilities[:, 0].sum() + sum(terms.values())).backward()
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
             gradient = parameter.grad.to_dense()

@@ -94,7 +94,7 @@ OVERLAPPING = {"tokens": [["a", "b"]], "srl": [[[span("V", 0, 2), span("ARG0", 1
         (Dataset.from_dict({"tokens": [["a", None]], "srl": [[]]}), "srl", {}, "a token or a role"),
         (toy_roles(2).select([1]), "srl", {}, "One sentence is too few"),
         (toy_roles(), "srl", {"select": "accuracy"}, "srl has f1"),
-        (toy_pairs(), "esim", {"select": "f1"}, "esim has accuracy"),
+        (toy_pairs(), "esim", {"select": "f1"}, "the task nli has accuracy"),
         (toy_roles(), "srl", {"objective.reward": "agreement"}, "needs votes"),
         (toy_roles(), "srl", {"embedder.match": True}, "no match flags"),
     ],

@@ -1,0 +1,31 @@
+from itertools import product
+
+import pytest
+import torch
+
+from rlnli.models.csran import affinity
+from tests.helpers import batch_of, build_model, toy_pairs, with_tags
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_affinity_is_the_best_dot_product_over_all_pairs_of_layers(layers):
+    torch.manual_seed(0)
+    a, b = torch.randn(2, 4, layers, 5), torch.randn(2, 3, layers, 5)
+    each = [a[:, :, i] @ b[:, :, j].mT for i, j in product(range(layers), repeat=2)]
+    torch.testing.assert_close(affinity(a, b), torch.stack(each).amax(dim=0))
+
+
+@pytest.mark.parametrize(("name", "blind"), [("csran-highway", True), ("csran", False)])
+def test_only_the_highway_stack_is_blind_to_word_order(name, blind):
+    blueprint, network = build_model(name)
+    batch = batch_of(blueprint, [("dog runs big", "A cat"), ("big dog runs", "A cat")])
+    states, _ = network.layer_states(*network.embedder.pair(batch))
+    assert torch.allclose(states[0].roll(1, dims=0), states[1], atol=1e-5) == blind
+
+
+def test_the_paper_preset_has_the_specified_widths(annotators):
+    _, network = build_model("csran", preset="paper", data=with_tags(toy_pairs(), "pos"))
+    assert network.embedder.width == 438
+    inputs = [lstm.left_to_right.input_size for lstm in (*network.stack, *network.aggregate)]
+    assert inputs == [206, 406, 406, 4800, 400]
+    assert network.count_parameters() == pytest.approx(14.4e6, rel=0.01)

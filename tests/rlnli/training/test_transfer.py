@@ -1,0 +1,114 @@
+"""--encoder, from every model into every model."""
+
+import json
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import rlnli
+from rlnli import InputError
+from rlnli.models import MODELS
+from rlnli.saved_model import load_model
+from tests.helpers import TINY, batch_of, build_model, toy_pairs, with_tags
+
+MATCHERS = [name for name in MODELS if name != "marker"]
+PAIRS = [("The dog runs, florpish.", "A cat moves"), ("The big owl", ""), ("Owls", "Owls hunt")]
+
+
+def other_words():
+    return toy_pairs().map(lambda row: {"text_a": "aardvark ça " + row["text_a"]})
+
+
+def train(out, model="esim", data=None, encoder=None, resume=False, **settings):
+    data, settings = data or toy_pairs(), TINY | {"epochs": 1} | settings
+    return rlnli.train(
+        data, dev=data, model=model, out=out, encoder=encoder, settings=settings, resume=resume
+    )
+
+
+@pytest.mark.parametrize("name", MATCHERS)
+def test_any_matcher_gives_the_states_that_it_had_through_another_vocabulary(name, tmp_path):
+    train(tmp_path, name, **{"embedder.characters": True})
+    source_blueprint, source = load_model(tmp_path)
+    expected = source.states(*source.embedder.pair(batch_of(source_blueprint, PAIRS)))
+    settings = {"embedder.tune_encoder": True}
+    blueprint, network = build_model("esim", settings, encoder=tmp_path, data=other_words())
+    assert blueprint.vocabulary.word_row("dog") != source_blueprint.vocabulary.word_row("dog")
+    for text, states in zip(
+        network.embedder.pair(batch_of(blueprint, PAIRS)), expected, strict=True
+    ):
+        assert torch.equal(text.tokens[..., -source.state_width :], states)
+        torch.testing.assert_close(text.sentence[0], states[0, text.mask[0]].amax(dim=0))
+    network.train()(batch_of(blueprint, PAIRS))[:, 0].sum().backward()
+    assert [key for key, own in network.named_parameters() if own.grad is None] == []
+
+
+@pytest.mark.parametrize("source", ["encoder_run", "esim_run"])
+@pytest.mark.parametrize("name", MATCHERS)
+def test_token_states_and_sentence_vectors_reach_any_matcher(name, source, request):
+    encoder, widths = request.getfixturevalue(source), []
+    for tokens in (True, False):
+        settings = {"embedder.encoder_tokens": tokens, "embedder.tune_encoder": True}
+        blueprint, network = build_model(name, settings, encoder=encoder)
+        if network.classify_sentences is not None and not tokens:  # It starts at zero.
+            torch.nn.init.normal_(network.classify_sentences.weight)
+        network(batch_of(blueprint, PAIRS))[:, 0].sum().backward()
+        assert all(own.grad.to_dense().any() for own in network.embedder.transferred.parameters())
+        widths.append(network.embedder.width)
+    assert widths[0] - widths[1] == network.embedder.transferred.state_width
+
+
+def test_by_default_only_dman_leaves_out_a_marker_encoders_tokens(encoder_run, esim_run):
+    def added(name, encoder):
+        with_it, without = (build_model(name, encoder=own)[1] for own in (encoder, None))
+        return with_it.embedder.width - without.embedder.width
+
+    cases = [("dman", encoder_run), ("dman", esim_run), ("esim", encoder_run)]
+    assert [added(*case) for case in cases] == [0, 32, 16]
+
+
+@pytest.mark.parametrize("tuned", [True, False])
+def test_a_frozen_matcher_neither_changes_nor_drops_out(tmp_path, tuned):
+    source, settings = tmp_path / "source", {"embedder.tune_encoder": tuned}
+    train(source)
+    train(tmp_path / "run", "cafe", encoder=source, **settings)
+    before, after = (
+        load_file(tmp_path / n / "model/weights.safetensors") for n in ("source", "run")
+    )
+    name = "encode.left_to_right.weight_hh_l0"
+    assert torch.equal(before[name], after[f"embedder.transferred.matcher.{name}"]) != tuned
+    blueprint, network = build_model("esim", settings, encoder=source)
+    one, two = (network.train().embedder.pair(batch_of(blueprint, PAIRS))[0] for _ in range(2))
+    assert torch.equal(one.tokens, two.tokens) != tuned
+
+
+def test_a_chain_of_transfers_is_self_contained_and_annotates_for_its_source(
+    tmp_path, encoder_run, annotators
+):
+    first, second = tmp_path / "first", tmp_path / "second"
+    tagged = with_tags(toy_pairs(), "pos")
+    train(first, "dman", data=tagged, encoder=encoder_run, max_length=4)
+    train(second, "san", encoder=first)
+    model = train(tmp_path / "third", "mwan", data=other_words(), encoder=second)
+    moved = shutil.move(tmp_path / "third" / "model", tmp_path / "moved")
+    for folder in (first, second):
+        shutil.rmtree(folder)
+    assert rlnli.load(moved).predict(PAIRS) == model.predict(PAIRS)
+    vocabularies = json.loads((moved / "vocabulary.json").read_text())
+    assert [list(own["tags"]) for own in vocabularies] == [[], [], ["pos"], []]
+
+
+def test_a_run_on_an_encoder_resumes_to_the_same_weights(tmp_path, esim_run):
+    unbroken = train(tmp_path / "unbroken", "drcn", encoder=esim_run)
+    train(tmp_path / "paused", "drcn", encoder=esim_run, max_steps=2)
+    assert train(tmp_path / "paused", "drcn", resume=True).predict(PAIRS) == unbroken.predict(PAIRS)
+
+
+def test_a_source_without_token_states_is_refused(tmp_path, encoder_run, labeller_run):
+    with pytest.raises(InputError, match="holds the model srl"):
+        train(tmp_path / "run", encoder=labeller_run)
+    train(tmp_path / "only", "dman", encoder=encoder_run, **{"model.encoder_only": True})
+    with pytest.raises(InputError, match="no token states"):
+        train(tmp_path / "run", encoder=tmp_path / "only")
