@@ -9,7 +9,6 @@ from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
 from rlnli.ranking import QuestionRule, ranking_metrics
-from rlnli.ranking import question_numbers as question_numbers
 
 _CALIBRATION_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15

@@ -67,7 +67,8 @@ class Blueprint:
         return Featurizer(
             vocabulary=self.vocabulary,
             max_length=self.max_length,
-            characters=self.embedder.characters * self.embedder.character_limit,
+            characters=self.embedder.characters,
+            character_limit=self.embedder.character_limit,
             match=self.embedder.match,
             lemmas=self.lemmas,
             encoder=self.encoder.featurizer(training=training) if self.encoder else None,
@@ -202,6 +203,10 @@ def find_labeller(record: Provenance) -> Path:
         f"The role labeller at {record.path} is gone or has changed. Set RLNLI_LABELLER to where "
         "it is now, or train one with 'rlnli train CORPUS --model srl' and annotate with that."
     )
+
+
+def holds_model(path: Path) -> bool:
+    return any((folder / DESCRIPTION).is_file() for folder in (path, path / "model"))
 
 
 def find_model(path: Path) -> Path:

@@ -103,3 +103,22 @@ def test_a_paused_ensemble_resumes(cli, annotated):
     assert log.count("Resuming after step 3") == 2
     members = json.loads((annotated / "out/him/metrics.json").read_text())["members"]
     assert [member["steps"] for member in members.values()] == [4, 4]
+
+
+@pytest.mark.parametrize("model", ["warm", "mwan"])
+def test_rankers_on_transferred_models_score_as_they_did(tmp_path, monkeypatch, model):
+    folder = enter_copy("v3", tmp_path, monkeypatch)
+    expected = json.loads((folder / "scores.json").read_text())[model]
+    ranker = rlnli.load(f"out/{model}")
+    ranked = ranker.rank("When does the owl hunt?", list(expected))
+    assert ranker.task == "ranking"
+    assert {own.text: own.score for own in ranked} == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_ranking_corpus_opens_whole_and_a_warm_start_on_it_resumes(cli, tmp_path, monkeypatch):
+    folder = enter_copy("v3", tmp_path, monkeypatch)
+    corpus = open_corpus(folder / "out/corpus")
+    assert sum(corpus.num_rows.values()) == 12
+    assert corpus["train"].features["label"].names == ["irrelevant", "relevant"]
+    log = cli("train", "out/corpus", "--model", "san", "--out", "out/warm", "--resume").err
+    assert "Resuming after step 3" in log and "MAP" in log

@@ -28,7 +28,8 @@ def _changed(settings: Mapping[str, Any], model: str, preset: str) -> Facts:
     return {
         key: {"value": value, "preset": usual[key]}
         for key, value in settings.items()
-        if key in usual and value != usual[key]
+        # Runs of earlier releases store the metric that auto stands for.
+        if key in usual and value != usual[key] and (key, value) != ("select", "accuracy")
     }
 
 

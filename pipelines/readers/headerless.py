@@ -63,6 +63,9 @@ class Shape:
             and not all(_NUMBER.fullmatch(row[name]) for name in ("text_a", "text_b"))
         )
 
+    def texts(self, cells: Sequence[str]) -> list[str]:
+        return [cells[self.columns.index(name)].strip() for name in ("text_a", "text_b")]
+
 
 def _likeliest(source: object, by_separator: Mapping[str, Lines]) -> Shape | None:
     """Return the shape that fits most lines, if one fits at least half of them."""
@@ -71,9 +74,10 @@ def _likeliest(source: object, by_separator: Mapping[str, Lines]) -> Shape | Non
         for order in _ORDERS:
             for rank, labels in enumerate(_LABEL_SETS):
                 shape = Shape(separator, tuple(order.split()), labels)
-                count = sum(shape.fits(cells) for _, cells in lines)
-                if count and 2 * count >= len(lines):
-                    fits[shape] = (count, -rank)
+                rows = [shape.texts(cells) for _, cells in lines if shape.fits(cells)]
+                numbers = any(all(map(_NUMBER.fullmatch, own)) for own in zip(*rows, strict=True))
+                if rows and 2 * len(rows) >= len(lines) and not numbers:
+                    fits[shape] = (len(rows), -rank)
     best = [shape for shape, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
         raise InputError(
@@ -89,6 +93,13 @@ def _split(head: Sequence[str], separator: str) -> Lines:
         return line.split("\t") if quotes_are_text else split_line(line, separator)
 
     return [(n, split(line)) for n, line in enumerate(head, start=1) if not is_blank(line)]
+
+
+def _names_columns(shape: Shape, lines: Lines) -> bool:
+    """Tell a header such as 'query, passage, relevant' by its single words above longer texts."""
+    first, *rest = (shape.texts(cells) for _, cells in lines if shape.fits(cells))
+    longer = sum(" " in "".join(texts) for texts in rest)
+    return not shape.has_numeric_labels and " " not in "".join(first) and 2 * longer > len(rest)
 
 
 def find_shape(
@@ -114,11 +125,13 @@ def find_shape(
     if header_line == number and not shape.has_numeric_labels:
         return None  # Such as: premise, hypothesis, entailment.
     if header_line is not None and not shape.fits(last):
+        if len(split[shape.separator]) == 2:
+            return None  # One line above a header is its title.
         raise InputError(
             f"{source}, line {header_line}: a header, with rows of data above it. Move it to the "
             "top, or remove it."
         )
-    if not shape.fits(first):
+    if not shape.fits(first) or _names_columns(shape, split[shape.separator]):
         raise InputError(
             f"{source}, line {number}: no column has a usual name, and this line is unlike the "
             f"rows below it ({shape}). If it is a header, name its columns with --text-a, "

@@ -50,7 +50,8 @@ class Featurizer:
 
     vocabulary: Vocabulary
     max_length: int
-    characters: int = 0  # How many of each word.
+    characters: bool = False
+    character_limit: int = 16
     match: bool = False
     lemmas: bool = False
     encoder: "Featurizer | None" = None
@@ -93,7 +94,7 @@ class EncodedTexts:
         self._spellings = None
         if featurizer.characters:
             row_of = _symbol_lookup(vocabulary.characters)
-            blank = [PADDING] * featurizer.characters
+            blank = [PADDING] * featurizer.character_limit
             self._spellings = tokens.table_of(
                 lambda word: [*map(row_of, word[: len(blank)]), *blank[len(word) :]], blank
             )

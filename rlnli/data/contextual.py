@@ -1,6 +1,7 @@
 """A frozen Hugging Face encoder, whose states are aligned to our tokens."""
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -76,8 +77,9 @@ class ContextualEncoder:
         tokenizer, model = loaded = _load(source)
         states = _layer_states(model, torch.tensor([tokenizer("a")["input_ids"]]))
         spaced = np.linspace(len(states) - 1, 0, min(n_layers, len(states))).round()
-        digest = hashlib.sha256(tokenizer.backend_tokenizer.to_str().encode())
-        digest.update(model.config.to_json_string().encode())
+        # Not the serialised tokeniser or config, which change with the library's version.
+        reading = (sorted(tokenizer.get_vocab().items()), tokenizer("Café, ÉTÉ 猫")["input_ids"])
+        digest = hashlib.sha256(json.dumps(reading).encode())
         for tensor in model.state_dict().values():
             digest.update(tensor.contiguous().numpy().data)
         layers = tuple(sorted(map(int, spaced)))

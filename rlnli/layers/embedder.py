@@ -74,13 +74,15 @@ class Embedder(nn.Module):
         self.transferred = transferred
         self.sentence_width = self._state_width = 0
         if transferred is not None:
-            transferred.requires_grad_(settings.tune_encoder)
+            if not settings.tune_encoder:  # What the source had frozen stays so in any case.
+                transferred.requires_grad_(False)
             self.sentence_width = transferred.sentence_width
             self._state_width = transferred.state_width if settings.encoder_tokens else 0
 
+        spelt = self.characters.width if self.characters is not None else 0
+        self.lexical_width = settings.width * (1 + twice) + spelt  # Words and characters.
         self.width = (
-            settings.width * (1 + twice)
-            + (self.characters.width if self.characters is not None else 0)
+            self.lexical_width
             + sum(tag_widths[tag] for tag in vocabulary.tags)
             + self.match_flags
             + (contextual_shape[1] if contextual_shape else 0)

@@ -37,6 +37,7 @@ class Cafe(PairModel):
             "model.hidden": 200,
             "model.dropout": 0.15,
             "embedder.match": True,
+            "embedder.similarity": True,
             "optimizer.lr": 2e-3,
         },
         "paper": {
@@ -85,7 +86,7 @@ class Cafe(PairModel):
 
     def score(self, a: Embedded, b: Embedded) -> Tensor:
         p, h = (
-            self.dropout(pool(states, text.mask, self.settings.pool))  # (batch, 2d)
+            pool(self.dropout(states), text.mask, self.settings.pool)  # (batch, 2d)
             for states, text in zip(self.states(a, b), (a, b), strict=True)
         )
         return self.classify(self.summarise(torch.cat([p, h, p * h, p - h], dim=-1)))

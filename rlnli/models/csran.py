@@ -53,7 +53,12 @@ def affinity(a: Tensor, b: Tensor) -> Tensor:
     return scores.view(*a.shape[:3], *b.shape[1:3]).amax(dim=(2, 4))
 
 
-_DEFAULT = {"embedder.match": True, "model.dropout": 0.2, "optimizer.lr": 2e-3}
+_DEFAULT = {
+    "embedder.match": True,
+    "embedder.similarity": True,
+    "model.dropout": 0.2,
+    "optimizer.lr": 2e-3,
+}
 _PAPER = {
     "model.hidden": 200,
     "model.layers": 3,

@@ -43,7 +43,7 @@ class DrcnSettings(PairSettings):
     batch_norm: bool | Literal["auto"] = False
     """Normalise those layers. auto does so for every task but paraphrase."""
     word_dropout: float = Field(default=0.2, ge=0, lt=1)
-    """Drop rate of the embeddings."""
+    """Drop rate of the word and character embeddings."""
 
 
 class Stack:
@@ -92,6 +92,7 @@ class Drcn(PairModel):
             "model.hidden": 64,
             "model.dropout": 0.1,
             "embedder.match": True,
+            "embedder.similarity": True,
             "optimizer.lr": 2e-3,
         },
         "paper": {
@@ -149,12 +150,16 @@ class Drcn(PairModel):
             return settings
         return settings.model_copy(update={"batch_norm": task != "paraphrase"})
 
+    def _dropped(self, tokens: Tensor) -> Tensor:
+        lexical, rest = tokens.tensor_split([self.embedder.lexical_width], dim=-1)
+        return torch.cat([self.word_dropout(lexical), rest], dim=-1)
+
     def _climb(
         self, a: Embedded, b: Embedded
     ) -> tuple[tuple[Tensor, Tensor], dict[str, list[Compressed]]]:
         """Return the top features, and what each autoencoder was given, by its layer."""
         settings, compressed = self.settings, {}
-        p, q = (Stack(self.word_dropout(text.tokens), settings) for text in (a, b))
+        p, q = (Stack(self._dropped(text.tokens), settings) for text in (a, b))
         for layer, lstm in enumerate(self.read, start=1):
             states_p, states_q = lstm(p.features, a.mask), lstm(q.features, b.mask)
             if settings.attention:

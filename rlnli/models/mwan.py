@@ -110,8 +110,9 @@ class Mwan(PairModel):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {
             "model.hidden": 80,
-            "model.dropout": 0.15,
+            "model.dropout": 0.2,
             "embedder.match": True,
+            "embedder.similarity": True,
         },
         "paper": {
             "model.hidden": 150,

@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rlnli.layers.attention import AttentivePooling, EnhancedProjection, standardised
+from rlnli.layers.attention import AttentivePooling, EnhancedProjection
 from rlnli.layers.dropout import Dropout, SequenceDropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_softmax
@@ -19,8 +19,10 @@ from rlnli.settings import PairSettings
 class SanSettings(PairSettings):
     lexicon: Literal["separate", "shared", "none"] = "none"
     """Two layers over the embeddings: for each text, as in the paper, or for both."""
-    standardise: bool = True
-    """Centre the context's states, which maxout leaves mostly positive and so all alike."""
+    maxout: bool = False
+    """Read with the paper's two BiLSTMs, each halved by maxout, in place of one whole BiLSTM."""
+    keys: bool = False
+    """Align the texts through the paper's ReLU layer, in place of the states themselves."""
     project: bool = True
     """The memory reads ESIM's ReLU layer over C and C~, in place of the paper's [C; C~; C]."""
     start: Literal["attention", "max"] = "max"
@@ -31,6 +33,10 @@ class SanSettings(PairSettings):
     """The paper's baseline: pool each text by itself, and answer once."""
     prediction_dropout: float = Field(default=0.2, ge=0, lt=1)
     """Share of the answers left out of the average in training."""
+    head: Literal["linear", "mlp"] = "mlp"
+    """linear is the paper's. mlp puts a tanh layer before each step's classifier."""
+    sequence_dropout: bool = False
+    """Drop the same LSTM inputs at all positions, and drop attention weights, as the paper does."""
     weight_norm: bool = False
     """Learn the length and the direction of each linear layer's rows apart."""
 
@@ -52,17 +58,19 @@ class San(PairModel):
     Settings = SanSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {
-            "model.hidden": 112,
-            "model.dropout": 0.1,
             "embedder.match": True,
+            "embedder.similarity": True,
         },
         "paper": {
             "model.hidden": 128,
             "model.dropout": 0.2,
             "model.lexicon": "separate",
-            "model.standardise": False,
+            "model.maxout": True,
+            "model.keys": True,
             "model.project": False,
             "model.start": "attention",
+            "model.head": "linear",
+            "model.sequence_dropout": True,
             "model.weight_norm": True,
             "embedder.width": 300,
             "embedder.zero_unknown": True,
@@ -78,22 +86,24 @@ class San(PairModel):
             "epochs": 30,
         },
     }
-    head = ("pool_a", "pool_b", "query", "update", "classify")
+    head = ("pool_a", "pool_b", "query", "update", "summarise", "classify")
 
     def __init__(self, settings: SanSettings, embedder: Embedder, n_labels: int) -> None:
         super().__init__(settings, embedder, n_labels)
         hidden = settings.hidden
         self.dropout = Dropout(settings.dropout)
-        self.sequence_dropout = SequenceDropout(settings.dropout)
+        kind = SequenceDropout if settings.sequence_dropout else Dropout
+        self.sequence_dropout = kind(settings.dropout)
+        self.attention_dropout = Dropout(settings.dropout * settings.sequence_dropout)
         self.lexicons = nn.ModuleList(
             nn.Sequential(nn.Linear(embedder.width, hidden), nn.ReLU(), nn.Linear(hidden, hidden))
             for _ in range({"none": 0, "shared": 1, "separate": 2}[settings.lexicon])
         )
-        self.context = nn.ModuleList(
-            BiLstm(input_width=width, hidden=hidden)
-            for width in (hidden if self.lexicons else embedder.width, hidden)
-        )
-        self.key = nn.Linear(2 * hidden, 2 * hidden, bias=False)
+        widths = [hidden if self.lexicons else embedder.width] + [hidden] * settings.maxout
+        self.context = nn.ModuleList(BiLstm(input_width=width, hidden=hidden) for width in widths)
+        self.key: nn.Module = nn.Identity()
+        if settings.keys:
+            self.key = nn.Sequential(nn.Linear(2 * hidden, 2 * hidden, bias=False), nn.ReLU())
         if settings.project:
             self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
         self.remember = BiLstm(input_width=hidden * (1 if settings.project else 6), hidden=hidden)
@@ -107,25 +117,24 @@ class San(PairModel):
             self.update = nn.GRUCell(width, width)
             # The state starts out kept, so that all steps begin by learning the same answer.
             nn.init.constant_(self.update.bias_hh[width : 2 * width], 3.0)
-        self.classify = nn.Linear(4 * width, n_labels)
-        nn.init.eye_(self.key.weight)  # It aligns like words from the first step.
+        if settings.head == "mlp":
+            self.summarise = nn.Linear(4 * width, hidden)
+        self.classify = nn.Linear(hidden if settings.head == "mlp" else 4 * width, n_labels)
         for name, layer in list(self.named_modules()):
-            if isinstance(layer, nn.Linear) and not name.startswith(("embedder", "classify_")):
-                if name.startswith("lexicons"):
-                    nn.init.xavier_uniform_(layer.weight)
-                if settings.weight_norm:
-                    nn.utils.parametrizations.weight_norm(layer)
+            own = not name.startswith(("embedder", "classify_sentences"))
+            if settings.weight_norm and own and isinstance(layer, nn.Linear):
+                nn.utils.parametrizations.weight_norm(layer)
 
     def _read(self, text: Embedded, side: int) -> Tensor:
         layers = [self.lexicons[side](self.dropout(text.tokens)) if self.lexicons else text.tokens]
         for lstm in self.context:
-            layers.append(maxout(lstm(self.sequence_dropout(layers[-1]), text.mask)))
-        context = torch.cat(layers[1:], dim=-1).float()  # (batch, length, 2d)
-        return standardised(context) if self.settings.standardise else context
+            states = lstm(self.sequence_dropout(layers[-1]), text.mask)
+            layers.append(maxout(states) if self.settings.maxout else states)
+        return torch.cat(layers[1:], dim=-1).float()  # (batch, length, 2d)
 
     def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
         p, h = self._read(a, 0), self._read(b, -1)
-        scores = product(self.key(p).relu(), self.key(h).relu().mT)  # (batch, m, n)
+        scores = product(self.key(p), self.key(h).mT)  # (batch, m, n)
         return (
             self._memory(p, scores, h, a.mask, b.mask),
             self._memory(h, scores.mT, p, b.mask, a.mask),
@@ -134,7 +143,8 @@ class San(PairModel):
     def _memory(
         self, own: Tensor, scores: Tensor, other: Tensor, mask: Tensor, other_mask: Tensor
     ) -> Tensor:
-        aligned = product(self.dropout(masked_softmax(scores, other_mask.unsqueeze(1))), other)
+        weights = self.attention_dropout(masked_softmax(scores, other_mask.unsqueeze(1)))
+        aligned = product(weights, other)
         if self.settings.project:
             joined = self.project(own, aligned)
         else:
@@ -143,9 +153,9 @@ class San(PairModel):
 
     def reason(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor | None]:
         """Return each step's log-probabilities and attention, ``(batch, steps, n_labels or m)``."""
-        memory_a, memory_b = self.states(a, b)
+        memory_a, memory_b = (memory.float() for memory in self.states(a, b))
         pool = self.pool_b if self.settings.start == "attention" else masked_max
-        states = [pool(memory_b.float(), b.mask)]  # (batch, 2d)
+        states = [pool(memory_b, b.mask)]  # (batch, 2d)
         if self.settings.single_step:
             return self._answers(states, [self.pool_a(memory_a, a.mask)]), None
         readings: list[Tensor] = []
@@ -161,6 +171,8 @@ class San(PairModel):
     def _answers(self, states: list[Tensor], readings: list[Tensor]) -> Tensor:
         s, x = torch.stack(states, dim=1), torch.stack(readings, dim=1)
         features = self.dropout(torch.cat([s, x, (s - x).abs(), s * x], dim=-1))
+        if self.settings.head == "mlp":
+            features = self.summarise(features).tanh()
         return self.classify(features).float().log_softmax(dim=-1)
 
     def score(self, a: Embedded, b: Embedded) -> Tensor:

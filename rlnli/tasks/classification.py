@@ -11,9 +11,10 @@ from rlnli.data.batches import EncodedPairs, Featurizer
 from rlnli.data.bucketing import epoch_batches
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import NO_LABEL
-from rlnli.metrics import Report, metric_names, pair_report, question_numbers
+from rlnli.metrics import Report, metric_names, pair_report
 from rlnli.models.base import PairModel
 from rlnli.objectives.pair import Loss, pair_loss, with_terms
+from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.targets import gold_and_votes

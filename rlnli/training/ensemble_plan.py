@@ -10,9 +10,10 @@ from datasets import Dataset
 
 from rlnli.ensemble import save_ensemble
 from rlnli.files import read_json, replacing_folder, write_json
-from rlnli.metrics import pair_report, question_numbers
+from rlnli.metrics import pair_report
 from rlnli.models import ENSEMBLES
 from rlnli.predictor import load, probabilities
+from rlnli.ranking import question_numbers
 from rlnli.settings import flatten
 from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.plan import Plan, plan_run
@@ -43,7 +44,10 @@ class EnsemblePlan:
             self.folder.mark_unfinished()
             first = self.members[0]
             self.folder.write_start(
-                model=self.model, preset=first.preset, settings=first.config.model_dump()
+                model=self.model,
+                preset=first.preset,
+                settings=first.config.model_dump(),
+                encoder=first.encoder,
             )
             for number, member in enumerate(self.members, start=1):
                 logger.info("Member %d of %d: %s", number, len(self.members), member.model)
@@ -80,6 +84,7 @@ def plan_ensemble(
     if resume and folder.started:
         preset = folder.require_same_model(model, preset)
         settings = folder.stored_settings() | {"max_steps": None} | settings
+        encoder = encoder or folder.stored_encoder()
     else:
         folder.require_new()
     members = [

@@ -15,7 +15,7 @@ from rlnli.errors import InputError
 from rlnli.files import require_file, write_json
 from rlnli.metrics import metric_names
 from rlnli.models import MODELS, model_class
-from rlnli.saved_model import adopt_labeller, own_labeller, save_model
+from rlnli.saved_model import adopt_labeller, holds_model, model_checksum, own_labeller, save_model
 from rlnli.settings import flatten
 from rlnli.training.assembly import assemble, check_annotations, fingerprint, make_task
 from rlnli.training.loop import Loop
@@ -95,11 +95,11 @@ def plan_run(
     if resuming:
         preset = folder.require_same_model(model, preset)
         folder.require_checkpoint()
-        record, stored = folder.record(), folder.stored_settings()
+        stored = folder.stored_settings()
         # A pause is not kept: resuming without max_steps goes on to the end.
         config = build_config(model, None, stored | {"max_steps": None}, settings)
         folder.require_same_settings(build_config(model, None, stored), config)
-        encoder = encoder or (Path(record["encoder"]) if record["encoder"] else None)
+        encoder = encoder or folder.stored_encoder()
     else:
         config = build_config(model, preset, settings)
         folder.require_new()
@@ -108,13 +108,13 @@ def plan_run(
         if encoder:
             raise InputError("--init brings the whole model, so it takes no --encoder.")
         # In a recipe's check, an earlier step may still have to make it.
-        if not resuming and Path(config.init).exists():
+        if not resuming and holds_model(Path(config.init)):
             source, _ = load_start(Path(config.init), model)
             config = build_config(model, preset, inherited_settings(source), settings)
     else:
         network.check(config.model, config.embedder, has_encoder=encoder is not None)
     if config.select not in network.selectable:
-        raise InputError(f"select={config.select}: {model} has {' and '.join(network.selectable)}.")
+        raise InputError(f"select={config.select}: {model} has {', '.join(network.selectable)}.")
     if model not in MODELS and config.task:
         raise InputError(f"task={config.task} is for pairs, and {model} reads sentences.")
     if model not in MODELS and config.objective.reward != "none":
@@ -136,7 +136,7 @@ def _train(plan: Plan, splits: Splits) -> None:
         "data": splits.fingerprint(blueprint.featurizer().annotations),
         "word vectors": fingerprint(network.embedder.words) if config.vectors else None,
         "encoder weights": fingerprint(transferred) if transferred is not None else None,
-        "starting weights": fingerprint(network) if config.init else None,
+        "starting weights": model_checksum(Path(config.init)) if config.init else None,
         "contextual encoder": contextual.record.checksum if contextual else None,
         "task": splits.task if splits.task != "nli" else None,
     }

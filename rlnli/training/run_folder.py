@@ -17,8 +17,9 @@ from rlnli.settings import flatten, read_yaml
 
 FORMAT_VERSION = 1
 PATH_KEYS = ("vectors", "init")
-# These say when to stop or report. Files may move: their content is compared instead.
-FREE_ON_RESUME = ("epochs", "max_steps", "patience", "checkpoint_every", "log_every", *PATH_KEYS)
+# These say when to stop or report.
+FREE_ON_RESUME = ("epochs", "max_steps", "patience", "checkpoint_every", "log_every")
+_MAY_MOVE = (*PATH_KEYS, "embedder.contextual")  # Their content is compared instead.
 
 
 def tensorboard_hint(folder: Path) -> str:
@@ -72,6 +73,10 @@ class RunFolder:
     def stored_settings(self) -> dict[str, Any]:
         return flatten(read_yaml(self.config))
 
+    def stored_encoder(self) -> Path | None:
+        path = self.record()["encoder"]
+        return Path(path) if path else None
+
     def require_same_model(self, model: str, preset: str | None) -> str:
         """Return the preset that the run started with."""
         record = self.record()
@@ -87,7 +92,7 @@ class RunFolder:
         changes = [
             f"{key} was {before[key]} and is now {value}"
             for key, value in now.items()
-            if key not in FREE_ON_RESUME and before[key] != value
+            if key not in (*FREE_ON_RESUME, *_MAY_MOVE) and before[key] != value
         ]
         if changes:
             raise InputError(f"Cannot resume {self.path}: {'; '.join(changes)}.")

@@ -31,7 +31,21 @@ _SAME_SPACE = 0.5  # Least mean cosine. Fine-tuned vectors stay far above it, un
 def inherited_settings(source: Blueprint) -> dict[str, Any]:
     """Return the keys that shape the source. Symmetry belongs to its task, so it stays behind."""
     model = source.model.model_dump(exclude={"symmetric"})
-    return flatten({"model": model, "embedder": source.embedder.model_dump()})
+    embedder = source.embedder.model_dump()
+    return flatten({"model": model, "embedder": embedder, "max_length": source.max_length})
+
+
+def _settled(config: Config, source: Blueprint) -> Config:
+    """Read auto, and the folder of the source's contextual encoder, as the source's own values."""
+    sections = {}
+    for section in ("model", "embedder"):
+        given, own = getattr(config, section), getattr(source, section)
+        same = {key: getattr(own, key) for key, value in given if value == "auto"}
+        place = getattr(given, "contextual", None)
+        if place and Path(place).name == own.contextual:
+            same["contextual"] = own.contextual
+        sections[section] = given.model_copy(update=same)
+    return config.model_copy(update=sections)
 
 
 def _changed(source: Blueprint, config: Config) -> list[str]:
@@ -85,7 +99,8 @@ def _new_words(
 def warm_start(name: str, config: Config, splits: Splits) -> tuple[Blueprint, Model]:
     assert config.init
     source, trained = load_start(Path(config.init), name)
-    changed = _changed(source, config)
+    config = _settled(config, source)
+    changed = [key for key in _changed(source, config) if key != "max_length"]
     fixed = [
         key
         for key in changed

@@ -48,7 +48,7 @@ def workspace(cli, tmp_path, monkeypatch, esim_run):
         ("train corpus --model esim --out corpus --resume", "corpus already exists"),
         ("train corpus --model esim --out new --encoder corpus", "holds no trained model"),
         ("train corpus --model dman --out new --init esim", "needs one dman model"),
-        ("train corpus --model esim --out new select=map", "the task nli has accuracy, macro_f1"),
+        ("train corpus --model esim --out new select=f1_detected", "esim has"),
         ("train corpus --model dman --out new model.encoder_only=true", "needs --encoder"),
         ("train corpus --model dman --out esim --resume", "it trains esim"),
         ("evaluate corpus corpus", "holds no trained model"),

@@ -75,6 +75,11 @@ def test_a_row_that_reads_like_a_header_loses_no_row(read, at):
     assert triples(read("\n".join(lines))) == [tuple(line.split("\t")) for line in lines]
 
 
+def test_a_title_that_reads_like_a_row_is_still_a_title(read):
+    headed = "text_a\ttext_b\tlabel\n" + PLAIN
+    assert triples(read("Batch 7\texported today\t1\n" + headed)) == triples(read(headed))
+
+
 def test_scitails_words_are_labels_too(read):
     pairs = read("Ice is cold.\tIce is not hot.\tentails\nIt rains.\tIce melts.\tneutral\n")
     assert [pair.gold for pair in pairs] == ["entails", "neutral"]
@@ -86,6 +91,8 @@ def test_scitails_words_are_labels_too(read):
         ("My questions\n" + PLAIN, "line 1: .*If it is a title, remove it"),
         ("left\tright\tparaphrase\n" + PLAIN, "line 1: .*If it is a header, name its columns"),
         ("0\t1\t2\n" + PLAIN, "line 1: .*unlike the rows below"),
+        ("p\th\tentailment\n" + "Owls hunt.\tBirds eat.\tneutral\n" * 2, "line 1: .*a header"),
+        ("17\t1\tOwls hunt at night\n18\t0\tIt rains\n", "line 1: no column for the first text"),
         (PLAIN + "question\tanswer\tlabel\n" + PLAIN, "line 3: a header, with rows of data above"),
         (PLAIN + "Who ?\t1\n", "line 3: 2 fields, and the first row has 3"),
         (PLAIN + "Who\t?\tOwls\t1\n", "line 3: 4 fields, and the first row has 3"),

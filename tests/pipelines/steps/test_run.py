@@ -121,3 +121,18 @@ def test_a_fault_in_any_step_is_found_before_the_first_starts(cli, tmp_path, key
 def test_a_bad_recipe_file_is_refused(cli, tmp_path, text, message):
     (tmp_path / "r.yaml").write_text(text)
     assert message in cli("run", tmp_path / "r.yaml", "--out", tmp_path / "out", status=2).err
+
+
+def test_a_recipe_goes_on_when_the_source_of_an_init_has_no_model_yet(cli, tmp_path, monkeypatch):
+    train = {"command": "train", "corpus": "$corpus", "model": "esim", "max_steps": 1}
+    steps = {
+        "corpus": {"command": "prepare", "train": str(BUILT_IN / "sample" / "pairs.csv")},
+        "first": train | {"model.hidden": 4},
+        "second": train | {"init": "$first"},
+    }
+    (tmp_path / "r.yaml").write_text(yaml.safe_dump({"steps": steps}, sort_keys=False))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(PairClassification, "loss", lambda *_, **__: 1 / 0)
+        cli("run", tmp_path / "r.yaml", "--out", tmp_path / "out")
+    cli("run", tmp_path / "r.yaml", "--out", tmp_path / "out")
+    assert yaml.safe_load((tmp_path / "out/second/config.yaml").read_text())["model"]["hidden"] == 4

@@ -69,7 +69,7 @@ def test_each_distinct_text_is_encoded_once_across_runs(tiny_bert, tmp_path, enc
     assert len(encoded_texts) == len({*toy_pairs()["text_a"], *toy_pairs()["text_b"]})
     encoded_texts.clear()
     train(tmp_path / "second", tiny_bert, max_steps=4)
-    second = train(tmp_path / "second", tiny_bert, resume=True)
+    second = train(tmp_path / "second", shutil.copytree(tiny_bert, tmp_path / "moved"), resume=True)
     assert encoded_texts == []
     assert first.predict(PAIRS) == second.predict(PAIRS)
     encoded_texts.clear()

@@ -29,3 +29,27 @@ def test_the_paper_preset_has_the_specified_widths(annotators):
     inputs = [lstm.left_to_right.input_size for lstm in (*network.stack, *network.aggregate)]
     assert inputs == [206, 406, 406, 4800, 400]
     assert network.count_parameters() == pytest.approx(14.4e6, rel=0.01)
+
+
+@pytest.mark.parametrize("co_stack", [True, False])
+def test_the_paper_preset_follows_the_papers_equations(co_stack):
+    settings = {"model.hidden": 4, "model.co_stack": co_stack}
+    blueprint, network = build_model("csran", settings, preset="paper")
+    a, b = network.embedder.pair(batch_of(blueprint, [("The big dog runs", "A cat moves")]))
+    p, h, of_a, of_b = network.encode(a.tokens), network.encode(b.tokens), [], []
+    for block, lstm in zip(network.refine, network.stack, strict=True):
+        p, h = block(p, h, mask_a=a.mask, mask_b=b.mask)
+        of_a.append(p := lstm(p, a.mask))
+        of_b.append(h := lstm(h, b.mask))
+    layer_pairs = product(of_a, of_b) if co_stack else [(p, h)]
+    scores = torch.stack([x @ y.mT for x, y in layer_pairs]).amax(dim=0)
+    p, h, pooled = torch.cat(of_a, -1), torch.cat(of_b, -1), []
+    for x, seen, mask in (
+        (p, scores.softmax(2) @ h, a.mask),
+        (h, scores.mT.softmax(2) @ p, b.mask),
+    ):
+        x = network.aggregate[0](torch.cat([x, seen, x - seen, x * seen], -1), mask)
+        pooled.append(network.aggregate[1](x, mask).sum(dim=1))
+    za, zb = pooled
+    expected = network.classify(network.summarise(torch.cat([za, zb, za - zb, za * zb], -1)))
+    torch.testing.assert_close(network.score(a, b), expected)

@@ -111,8 +111,8 @@ def test_equal_texts_have_no_difference_and_a_diagonal_of_ones():
 
 
 @pytest.mark.parametrize("attention", [True, False])
-def test_only_attention_and_match_flags_show_a_text_the_other(attention):
-    settings = {"model.attention": attention, "embedder.match": False}
+def test_only_attention_and_the_embedder_show_a_text_the_other(attention):
+    settings = {"model.attention": attention, "embedder.match": False, "embedder.similarity": False}
     blueprint, network = build_model("drcn", settings)
     batch = batch_of(blueprint, [("The dog runs", "A dog"), ("The dog runs", "A fox hunts")])
     p, _ = network.states(*network.embedder.pair(batch))

@@ -33,7 +33,8 @@ VARIANTS = {name: (name, {}) for name in MODELS} | {
     "san, as published": (
         "san",
         {"model.lexicon": "separate", "model.project": False, "model.weight_norm": True}
-        | {"model.standardise": False, "model.start": "attention"}
+        | {"model.maxout": True, "model.keys": True, "model.start": "attention"}
+        | {"model.head": "linear", "model.sequence_dropout": True}
         | {"embedder.characters": True, "embedder.character_model": "three-cnn"},
     ),
     "mwan, as published, unshared": (

@@ -75,3 +75,20 @@ def test_it_is_not_symmetric():
         batch_of(blueprint, [("The dog runs", "A cat"), ("A cat", "The dog runs")])
     )
     assert not torch.allclose(one, other)
+
+
+def test_the_paper_preset_follows_the_papers_equations():
+    blueprint, network = build_model("mwan", {"model.hidden": 4}, preset="paper")
+    a, b = network.embedder.pair(batch_of(blueprint, [("The big dog runs", "A cat moves")]))
+    q, p = (network.encode(text.tokens, text.mask) for text in (a, b))
+    inside, by_way = network.inside[0], []
+    for way in network.ways.values():
+        x = torch.cat([way(p, q).softmax(-1) @ q, p], dim=-1)
+        by_way.append(inside.gru(inside.gate(x).sigmoid() * x, b.mask)[0])
+    ways = torch.stack(by_way, dim=1)  # (m, 4, 2d)
+    mixed = torch.stack([network.mix(own).softmax(0) @ own for own in ways])
+    out = network.aggregate(mixed[None], b.mask)[0]
+    of_q = network.pool_q(q[0]).softmax(0) @ q[0]
+    pooled = network.pool_p(out, of_q).softmax(0) @ out
+    expected = network.classify(network.summarise(pooled).relu())
+    torch.testing.assert_close(network.score(a, b)[0], expected)

@@ -74,3 +74,22 @@ def test_sequence_dropout_has_one_mask_for_all_positions_of_a_row():
     dropped = SequenceDropout(0.5)(torch.ones(2, 3, 40))
     assert (dropped == dropped[:, :1]).all() and not torch.equal(dropped[0], dropped[1])
     assert set(dropped.flatten().tolist()) == {0, 2}
+
+
+def test_the_paper_preset_follows_the_papers_equations():
+    blueprint, network = build_model("san", {"model.hidden": 4}, preset="paper")
+    a, b = network.embedder.pair(batch_of(blueprint, PAIRS[1:]))
+    contexts = []
+    for text, lexicon in zip((a, b), network.lexicons, strict=True):
+        first = maxout(network.context[0](lexicon(text.tokens), text.mask))
+        contexts.append(torch.cat([first, maxout(network.context[1](first, text.mask))], -1)[0])
+    p, h = contexts
+    scores = network.key(p) @ network.key(h).T
+    m_p = network.remember(torch.cat([p, scores.softmax(1) @ h, p], -1)[None], a.mask)[0]
+    m_h = network.remember(torch.cat([h, scores.T.softmax(1) @ p, h], -1)[None], b.mask)[0]
+    s = (m_h @ network.pool_b.score.weight[0]).softmax(0) @ m_h
+    for actual in network.reason(a, b)[0][0]:
+        x = (m_p @ network.query(s)).softmax(0) @ m_p
+        expected = network.classify(torch.cat([s, x, (s - x).abs(), s * x])).log_softmax(0)
+        torch.testing.assert_close(actual, expected)
+        s = network.update(x, s)

@@ -106,6 +106,22 @@ def test_a_run_on_an_encoder_resumes_to_the_same_weights(tmp_path, esim_run):
     assert train(tmp_path / "paused", "drcn", resume=True).predict(PAIRS) == unbroken.predict(PAIRS)
 
 
+def test_what_a_source_had_frozen_stays_frozen(tmp_path, encoder_run):
+    train(tmp_path, "dman", encoder=encoder_run)
+    _, network = build_model("esim", {"embedder.tune_encoder": True}, encoder=tmp_path)
+    source = network.embedder.transferred.matcher
+    assert all(own.requires_grad for own in source.encode.parameters())
+    assert not any(own.requires_grad for own in source.embedder.transferred.parameters())
+
+
+def test_an_ensemble_remembers_its_encoder_for_a_member_that_has_not_started(tmp_path, esim_run):
+    train(tmp_path, "him", encoder=esim_run, max_steps=1)
+    for folder in ("members", "checkpoints", "tensorboard"):
+        shutil.rmtree(tmp_path / folder / "tree-esim")
+    train(tmp_path, "him", resume=True)
+    assert load_model(tmp_path / "members/tree-esim")[0].encoder.name == "esim"
+
+
 def test_a_source_without_token_states_is_refused(tmp_path, encoder_run, labeller_run):
     with pytest.raises(InputError, match="holds the model srl"):
         train(tmp_path / "run", encoder=labeller_run)

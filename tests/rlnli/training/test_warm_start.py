@@ -92,6 +92,15 @@ def test_it_keeps_its_sources_encoder_resumes_and_then_needs_no_source(encoder_r
     assert str(tmp_path) not in (tmp_path / "paused/model/README.md").read_text()
 
 
+def test_the_settings_that_trained_the_source_can_be_given_again(tiny_bert, tmp_path):
+    settings = TINY | {"model.batch_norm": "auto", "embedder.pos": "auto", "max_steps": 1}
+    settings["embedder.contextual"] = tiny_bert
+    train(tmp_path / "source", "drcn", settings=settings | {"max_length": 300})
+    train(tmp_path / "run", "drcn", init=tmp_path / "source", settings=settings)
+    blueprint, _ = load_model(tmp_path / "run")
+    assert (blueprint.model.batch_norm, blueprint.max_length) == (True, 300)
+
+
 @pytest.mark.parametrize(
     ("more", "message"),
     [

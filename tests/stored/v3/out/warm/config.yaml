@@ -1,0 +1,65 @@
+seed: 0
+epochs: 2
+max_steps: 3
+batch_size: 3
+max_length: 128
+vectors: null
+init: out/san
+task: null
+precision: fp32
+select: auto
+patience: null
+checkpoint_every: 1000
+log_every: 20
+model:
+  hidden: 2
+  dropout: 0.25
+  symmetric: false
+  lexicon: none
+  maxout: false
+  keys: false
+  project: true
+  start: max
+  steps: 5
+  single_step: false
+  prediction_dropout: 0.2
+  head: mlp
+  sequence_dropout: false
+  weight_norm: true
+embedder:
+  width: 2
+  tune_words: true
+  keep_words: 100000
+  fixed_copy: false
+  zero_unknown: false
+  characters: false
+  character_model: cnn
+  character_width: 16
+  character_filters: 100
+  character_limit: 16
+  match: true
+  match_flags: 3
+  similarity: true
+  pos: false
+  pos_width: 30
+  ner: false
+  srl: false
+  tune_encoder: true
+  encoder_tokens: auto
+  contextual: null
+  contextual_layers: 4
+objective:
+  reward: none
+  ce_weight: 0.2
+  estimator: exact
+  samples: 4
+  reconstruction_weight: 1.0
+optimizer:
+  name: adam
+  lr: 0.003
+  eps: 1.0e-08
+  schedule: one-cycle
+  decay: 0.5
+  decay_every: 10
+  weight_decay: 0.0
+  clip: 5.0
