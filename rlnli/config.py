@@ -65,7 +65,12 @@ def build_config(model: str, preset: str | None, *overrides: Mapping[str, Any]) 
     preset = preset or "default"
     if preset not in presets:
         raise InputError(f"Unknown preset '{preset}'. {suggest(preset, presets)}")
-    values = dict(presets[preset])
-    for override in overrides:
-        values |= flatten(override)
+    return layered_config(model, presets[preset], *overrides)
+
+
+def layered_config(model: str, *layers: Mapping[str, Any]) -> Config:
+    """A key that no layer has takes its own default, which is how runs behaved before it came."""
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values |= flatten(layer)
     return validate(config_schema(model), values)

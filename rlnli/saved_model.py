@@ -205,17 +205,20 @@ def find_labeller(record: Provenance) -> Path:
     )
 
 
+def _model_in(path: Path) -> Path | None:
+    return next((own for own in (path, path / "model") if (own / DESCRIPTION).is_file()), None)
+
+
 def holds_model(path: Path) -> bool:
-    return any((folder / DESCRIPTION).is_file() for folder in (path, path / "model"))
+    return _model_in(path) is not None
 
 
 def find_model(path: Path) -> Path:
     """Return the model folder that ``path`` is, or that the run at ``path`` holds."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    for folder in (path, path / "model"):
-        if (folder / DESCRIPTION).is_file():
-            return folder
+    if folder := _model_in(path):
+        return folder
     patterns = (f"*/model/{DESCRIPTION}", f"members/*/model/{DESCRIPTION}")
     inside = sorted(str(found.parents[1]) for pattern in patterns for found in path.glob(pattern))
     hint = f" These do: {', '.join(inside)}." if inside else ""

@@ -7,6 +7,7 @@ import pytest
 
 import rlnli
 from pipelines.corpus import open_corpus
+from rlnli.models.dman import Dman
 from tests.helpers import LABELS, ROOT, span
 
 
@@ -49,6 +50,12 @@ def test_a_paused_run_resumes(cli, stored):
     log = cli("train", "out/corpus", "--model", "dman", "--out", "out/dman", "--resume").err
     assert "Resuming after step 3" in log
     assert json.loads((stored / "out/dman/metrics.json").read_text())["steps"] == 4
+
+
+def test_a_run_resumes_without_the_keys_that_its_preset_has_gained(cli, stored, monkeypatch):
+    monkeypatch.setitem(Dman.presets["default"], "embedder.similarity", True)
+    log = cli("train", "out/corpus", "--model", "dman", "--out", "out/dman", "--resume").err
+    assert "Resuming after step 3" in log
 
 
 def test_a_recipes_folder_is_seen_to_be_done(cli, stored):

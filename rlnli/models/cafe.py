@@ -15,17 +15,31 @@ from rlnli.layers.recurrent import BiLstm, Lstm
 from rlnli.models.base import PairModel
 
 
-class CafeSettings(ComparisonSettings):
-    input_layers: LayerKind = "highway"
-    """The two layers over the embeddings."""
-    bidirectional: bool = False
-    """Read with a BiLSTM, not one LSTM from left to right."""
+class CafeFamilySettings(ComparisonSettings):
     pool: Literal["meanmax", "sum"] = "meanmax"
     """How a text's states become one vector."""
     head: LayerKind = "highway"
     """The two layers before the classifier."""
     head_width: int = Field(default=200, ge=1)
     """Their width."""
+
+
+class CafeSettings(CafeFamilySettings):
+    input_layers: LayerKind = "highway"
+    """The two layers over the embeddings."""
+    bidirectional: bool = False
+    """Read with a BiLSTM, not one LSTM from left to right."""
+
+
+def pair_head(state_width: int, settings: CafeFamilySettings) -> nn.Sequential:
+    """Return the layers over both pooled texts, their difference and their product."""
+    return feed_forward(
+        settings.head,
+        input_width=4 * POOLED_WIDTHS[settings.pool] * state_width,
+        width=settings.head_width,
+        depth=2,
+        dropout=settings.dropout,
+    )
 
 
 class Cafe(PairModel):
@@ -69,13 +83,7 @@ class Cafe(PairModel):
         reader = BiLstm if settings.bidirectional else Lstm
         self.propagate = reader(input_width=self.compare.width, hidden=hidden)
         self.state_width = hidden * (1 + settings.bidirectional)
-        self.summarise = feed_forward(
-            settings.head,
-            input_width=4 * POOLED_WIDTHS[settings.pool] * self.state_width,
-            width=settings.head_width,
-            depth=2,
-            dropout=rate,
-        )
+        self.summarise = pair_head(self.state_width, settings)
         self.classify = nn.Linear(settings.head_width, n_labels)
 
     def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:

@@ -11,17 +11,18 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from rlnli.layers.attention import EnhancedProjection, align, standardised
-from rlnli.layers.comparison import CafeBlock, ComparisonSettings
+from rlnli.layers.comparison import CafeBlock
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
-from rlnli.layers.highway import Highway, LayerKind, feed_forward
-from rlnli.layers.masking import POOLED_WIDTHS, pool
+from rlnli.layers.highway import Highway, feed_forward
+from rlnli.layers.masking import pool
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
+from rlnli.models.cafe import CafeFamilySettings, pair_head
 
 
-class CsranSettings(ComparisonSettings):
+class CsranSettings(CafeFamilySettings):
     input_depth: int = Field(default=1, ge=1)
     """Highway layers over the embeddings."""
     stack: Literal["bilstm", "highway"] = "bilstm"
@@ -36,12 +37,6 @@ class CsranSettings(ComparisonSettings):
     """Narrow the aligned states with a ReLU layer, as ESIM does. The paper has none."""
     aggregation_depth: int = Field(default=1, ge=1)
     """BiLSTMs over the aligned states."""
-    pool: Literal["meanmax", "sum"] = "meanmax"
-    """How a text's states become one vector."""
-    head: LayerKind = "highway"
-    """The two layers before the classifier."""
-    head_width: int = Field(default=200, ge=1)
-    """Their width."""
 
 
 def affinity(a: Tensor, b: Tensor) -> Tensor:
@@ -126,13 +121,7 @@ class Csran(PairModel):
             BiLstm(input_width=2 * hidden if depth else width, hidden=hidden)
             for depth in range(settings.aggregation_depth)
         )
-        self.summarise = feed_forward(
-            settings.head,
-            input_width=4 * POOLED_WIDTHS[settings.pool] * self.state_width,
-            width=settings.head_width,
-            depth=2,
-            dropout=rate,
-        )
+        self.summarise = pair_head(self.state_width, settings)
         self.classify = nn.Linear(settings.head_width, n_labels)
 
     def layer_states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ import torch
 from datasets import Dataset
 from torch import Tensor
 
-from rlnli.config import Config, build_config
+from rlnli.config import Config, build_config, layered_config
 from rlnli.errors import InputError
 from rlnli.files import require_file, write_json
 from rlnli.metrics import metric_names
@@ -97,8 +97,8 @@ def plan_run(
         folder.require_checkpoint()
         stored = folder.stored_settings()
         # A pause is not kept: resuming without max_steps goes on to the end.
-        config = build_config(model, None, stored | {"max_steps": None}, settings)
-        folder.require_same_settings(build_config(model, None, stored), config)
+        config = layered_config(model, stored | {"max_steps": None}, settings)
+        folder.require_same_settings(layered_config(model, stored), config)
         encoder = encoder or folder.stored_encoder()
     else:
         config = build_config(model, preset, settings)
@@ -111,6 +111,7 @@ def plan_run(
         if not resuming and holds_model(Path(config.init)):
             source, _ = load_start(Path(config.init), model)
             config = build_config(model, preset, inherited_settings(source), settings)
+            network.check(config.model, config.embedder, has_encoder=source.encoder is not None)
     else:
         network.check(config.model, config.embedder, has_encoder=encoder is not None)
     if config.select not in network.selectable:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from rlnli.config import Config
 from rlnli.data.columns import TokenColumns
+from rlnli.data.contextual import ContextualEncoder
 from rlnli.data.vocabulary import Vocabulary, characters_of, frequent_words
 from rlnli.errors import InputError
 from rlnli.models.base import Model
@@ -35,14 +36,21 @@ def inherited_settings(source: Blueprint) -> dict[str, Any]:
     return flatten({"model": model, "embedder": embedder, "max_length": source.max_length})
 
 
+def _is_contextual_of(source: Blueprint, place: str) -> bool:
+    if source.contextual is None:
+        return False
+    given = ContextualEncoder.open(place, source.embedder.contextual_layers)
+    return given.record == source.contextual.record
+
+
 def _settled(config: Config, source: Blueprint) -> Config:
-    """Read auto, and the folder of the source's contextual encoder, as the source's own values."""
+    """Read auto, and any copy of the source's contextual encoder, as the source's own values."""
     sections = {}
     for section in ("model", "embedder"):
         given, own = getattr(config, section), getattr(source, section)
         same = {key: getattr(own, key) for key, value in given if value == "auto"}
         place = getattr(given, "contextual", None)
-        if place and Path(place).name == own.contextual:
+        if place and place != own.contextual and _is_contextual_of(source, place):
             same["contextual"] = own.contextual
         sections[section] = given.model_copy(update=same)
     return config.model_copy(update=sections)

@@ -5,6 +5,7 @@ import shutil
 import pytest
 import torch
 from datasets import ClassLabel
+from safetensors.torch import load_file, save_file
 
 import rlnli
 from rlnli import InputError
@@ -115,3 +116,16 @@ def test_what_does_not_fit_the_source_is_refused(esim_run, tmp_path, more, messa
     with pytest.raises(InputError, match=message):
         train(tmp_path / "run", **{"init": esim_run} | more)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_contextual_encoder_is_told_by_its_content_not_by_its_name(tiny_bert, tmp_path):
+    settings = TINY | {"max_steps": 1, "embedder.contextual": tiny_bert}
+    train(tmp_path / "source", settings=settings)
+    renamed = shutil.copytree(tiny_bert, tmp_path / "renamed")
+    start = {"init": tmp_path / "source"}
+    train(tmp_path / "run", **start, settings=settings | {"embedder.contextual": renamed})
+    namesake = shutil.copytree(tiny_bert, tmp_path / tiny_bert.name)
+    weights = load_file(namesake / "model.safetensors")
+    save_file({name: own + 1 for name, own in weights.items()}, namesake / "model.safetensors")
+    with pytest.raises(InputError, match="contextual cannot change"):
+        train(tmp_path / "other", **start, settings=settings | {"embedder.contextual": namesake})
