@@ -30,6 +30,10 @@ class EmbedderSettings(Settings):
     """Keep a fixed copy of the file's vectors beside the fine-tuned ones."""
     zero_unknown: bool = False
     """Start the vectors of words that the file lacks at zero, not at random."""
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+    """Drop rate on the word vectors, before any dropout of the model's own."""
+    hide_words: float = Field(default=0.0, ge=0, lt=1)
+    """The share of tokens whose word vector is zeroed in training. Their other features stay."""
     characters: bool = False
     """Add a vector made from each word's characters."""
     character_model: Literal["cnn", "three-cnn", "bilstm"] = "cnn"
@@ -90,7 +94,7 @@ class ObjectiveSettings(Settings):
 
 
 class OptimizerSettings(Settings):
-    name: Literal["adam", "adamax", "adadelta", "rmsprop", "sgd"] = "adam"
+    name: Literal["adam", "adamw", "adamax", "adadelta", "rmsprop", "sgd"] = "adam"
     """The update rule."""
     lr: float = Field(default=3e-3, gt=0)
     """Learning rate; the peak, under one-cycle."""
@@ -103,7 +107,7 @@ class OptimizerSettings(Settings):
     decay_every: int = Field(default=10, ge=1)
     """Epochs between the cuts of step."""
     weight_decay: float = Field(default=0.0, ge=0)
-    """L2 penalty on all but embedding tables."""
+    """L2 penalty on all but embedding tables. Under adamw, decay apart from the gradient."""
     clip: float = Field(default=5.0, gt=0)
     """Largest gradient norm."""
 

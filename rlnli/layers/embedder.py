@@ -10,6 +10,7 @@ from rlnli.data.batches import PairBatch, TextBatch, encoder_part
 from rlnli.data.vocabulary import PADDING, Vocabulary, symbol_table_size
 from rlnli.layers.attention import cosines
 from rlnli.layers.characters import SPELLERS
+from rlnli.layers.dropout import Dropout
 from rlnli.layers.masking import masked_max
 from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
 from rlnli.settings import EmbedderSettings
@@ -56,6 +57,7 @@ class Embedder(nn.Module):
         self.words = WordVectors(**shape, trained=settings.tune_words)
         twice = settings.fixed_copy and settings.tune_words
         self.fixed_words = WordVectors(**shape, trained=False) if twice else None
+        self.dropout, self.hide_words = Dropout(settings.dropout), settings.hide_words
         self.characters = (
             SPELLERS[settings.character_model](symbol_table_size(vocabulary.characters), settings)
             if settings.characters
@@ -92,9 +94,11 @@ class Embedder(nn.Module):
 
     def forward(self, text: TextBatch) -> Embedded:
         """Embed one text, without the parts that need the other."""
-        parts = [self.words(text["words"])]
-        if self.fixed_words is not None:
-            parts.append(self.fixed_words(text["words"]))
+        tables = (own for own in (self.words, self.fixed_words) if own is not None)
+        parts = [self.dropout(table(text["words"])) for table in tables]
+        if self.training and self.hide_words:
+            shown = torch.rand_like(parts[0][..., :1]) >= self.hide_words
+            parts = [vectors * shown for vectors in parts]
         if self.characters is not None:
             spelt = self.characters(text["spellings"]).float()
             parts.append(nn.functional.embedding(text["spelling_rows"], spelt))

@@ -53,9 +53,10 @@ def _groups(
 
 def _optimizers(network: nn.Module, settings: OptimizerSettings) -> list[torch.optim.Optimizer]:
     tables = [module for module in network.modules() if isinstance(module, WordVectors)]
+    is_adam = settings.name in ("adam", "adamw")
     for words in tables:
-        words.sparse = settings.name in ("adam", "sgd")  # The others have no sparse form.
-    sparse = [own.table for own in tables if own.table.requires_grad and settings.name == "adam"]
+        words.sparse = is_adam or settings.name == "sgd"  # The others have no sparse form.
+    sparse = [own.table for own in tables if own.table.requires_grad and is_adam]
     trained = [
         parameter
         for parameter in network.parameters()
@@ -63,6 +64,7 @@ def _optimizers(network: nn.Module, settings: OptimizerSettings) -> list[torch.o
     ]
     rules: dict[str, Callable[..., torch.optim.Optimizer]] = {
         "adam": partial(torch.optim.Adam, eps=settings.eps, fused=True),
+        "adamw": partial(torch.optim.AdamW, eps=settings.eps, weight_decay=0.0, fused=True),
         "adamax": partial(torch.optim.Adamax, eps=settings.eps),
         "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=settings.eps),
         "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, eps=settings.eps),

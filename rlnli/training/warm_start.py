@@ -24,7 +24,7 @@ from rlnli.training.word_tables import corpus_vectors
 
 logger = logging.getLogger(__name__)
 
-_FREE_IN_THE_EMBEDDER = ("tune_words", "tune_encoder", "keep_words")
+_FREE_IN_THE_EMBEDDER = ("tune_words", "tune_encoder", "keep_words", "dropout", "hide_words")
 _WORD_TABLES = ("embedder.words.table", "embedder.fixed_words.table")
 _SAME_SPACE = 0.5  # Least mean cosine. Fine-tuned vectors stay far above it, unrelated ones near 0.
 

@@ -22,3 +22,13 @@ def test_unknown_words_start_at_zero_if_asked(tmp_path, zero):
     blueprint, network = build_model("marker", settings)
     unknown, known = network.embedder(batch_of(blueprint, [("florpish dog", "")]).a).tokens[0]
     assert unknown.any() != zero and known.tolist() == [2, 0]
+
+
+def test_training_hides_whole_word_vectors_and_leaves_their_flags():
+    blueprint, network = build_model("esim", {"embedder.hide_words": 0.25})
+    text = batch_of(blueprint, [("dog " * 100, "dog")] * 20).a
+    plain, trained = (network.embedder.train(mode)(text).tokens for mode in (False, True))
+    hidden = ~trained[..., :-3].any(dim=-1)
+    assert hidden.float().mean().item() == pytest.approx(0.25, abs=0.03)
+    assert torch.equal(trained[~hidden], plain[~hidden])
+    assert trained[..., -3:].all() and plain.all()

@@ -29,7 +29,7 @@ SWITCHES = [
     for other in other_values(MODELS[name].Settings.model_fields[key], value)
 ]
 EMBEDDER = {"character_model": "bilstm", "character_width": 5, "character_limit": 5}
-EMBEDDER |= {"match_flags": 1}
+EMBEDDER |= {"match_flags": 1, "dropout": 0.5}
 
 
 def training_output(name, settings):

@@ -38,7 +38,7 @@ def test_the_schedules_follow_the_dev_scores_or_the_epochs(schedule, rate):
     assert learning_rate(settings, share_done=0.5, dev_scores=scores) == pytest.approx(rate)
 
 
-@pytest.mark.parametrize("name", ["adam", "adamax", "adadelta", "rmsprop", "sgd"])
+@pytest.mark.parametrize("name", ["adam", "adamw", "adamax", "adadelta", "rmsprop", "sgd"])
 def test_weight_decay_spares_embedding_tables(name):
     blueprint, network = build_model("dman")
     before = {key: own.clone() for key, own in network.named_parameters()}
