@@ -89,6 +89,8 @@ class ObjectiveSettings(Settings):
     """REINFORCE on sampled labels, or its exact expectation."""
     samples: int = Field(default=4, ge=1)
     """Labels drawn per pair by the sampled estimator. One sample has no baseline."""
+    consistency_weight: float = Field(default=0.0, ge=0)
+    """Weight of the gap between two passes under different dropout. It doubles the work."""
     reconstruction_weight: float = Field(default=1.0, ge=0)
     """Weight of the reconstruction error of DRCN's autoencoders."""
 

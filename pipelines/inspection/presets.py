@@ -3,13 +3,8 @@
 from typing import Any
 
 from rlnli.config import build_config
-from rlnli.models import ENSEMBLES
+from rlnli.models import source_of_settings
 from rlnli.settings import flatten
-
-
-def source_of_settings(model: str) -> str:
-    """An ensemble's members have the same keys and presets, so its first speaks for it."""
-    return ENSEMBLES[model][0] if model in ENSEMBLES else model
 
 
 def preset_values(model: str, preset: str) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pipelines.inspection.layout import aligned, as_setting
-from pipelines.inspection.presets import preset_values, source_of_settings
+from pipelines.inspection.presets import preset_values
 from rlnli.config import config_schema
-from rlnli.models import ENSEMBLES, NETWORKS, model_class
+from rlnli.models import ENSEMBLES, NETWORKS, model_class, source_of_settings
 from rlnli.settings import describe_keys
 
 

@@ -16,10 +16,8 @@ class ComparisonSettings(PairSettings):
     """What makes a number of a comparison: a factorisation machine, or an ablation's layers."""
     factors: int = Field(default=10, ge=1)
     """Rank of the factorisation machines."""
-    machines: int = Field(default=1, ge=1)
-    """Numbers made of each comparison, each by a machine of its own. The papers have one."""
     gain: float = Field(default=1.0, gt=0)
-    """Multiplies those numbers, which would else start far smaller than the states beside them."""
+    """Multiplies the block's numbers, which else start far smaller than the states beside them."""
     standardise: bool = True
     """Standardise what a block compares. Without it, high learning rates blow the squares up."""
     inter: bool = True
@@ -35,27 +33,27 @@ class ComparisonSettings(PairSettings):
 class FactorisationMachine(nn.Module):
     """``w0 + w . x + sum_{i<j} (V_i . V_j) x_i x_j``, in time linear in the width."""
 
-    def __init__(self, width: int, factors: int, machines: int = 1) -> None:
+    def __init__(self, width: int, factors: int) -> None:
         super().__init__()
-        self.linear = nn.Linear(width, machines)
-        self.factors = nn.Parameter(nn.init.xavier_uniform_(torch.empty(width, machines * factors)))
+        self.linear = nn.Linear(width, 1)
+        self.factors = nn.Parameter(nn.init.xavier_uniform_(torch.empty(width, factors)))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Turn ``(..., width)`` into ``(..., machines)``, in float32: the squares nearly cancel."""
-        inputs, n = inputs.float(), self.linear.out_features
+        """Turn ``(..., width)`` into ``(..., 1)``, in float32: the squares nearly cancel."""
+        inputs = inputs.float()
         sums = product(inputs, torch.cat([self.linear.weight.T, self.factors], dim=1))
-        squares = product(inputs * inputs, self.factors.square().unflatten(1, (n, -1)).sum(dim=2))
-        pairwise = (sums[..., n:].square().unflatten(-1, (n, -1)).sum(dim=-1) - squares) / 2
-        return self.linear.bias + sums[..., :n] + pairwise
+        squares = product(inputs * inputs, self.factors.square().sum(dim=1, keepdim=True))
+        pairwise = (sums[..., 1:].square().sum(dim=-1, keepdim=True) - squares) / 2
+        return self.linear.bias + sums[..., :1] + pairwise
 
 
 def _compressor(width: int, settings: ComparisonSettings) -> nn.Module:
     if settings.compress == "fm":
-        return FactorisationMachine(width, settings.factors, settings.machines)
+        return FactorisationMachine(width, settings.factors)
     if settings.compress == "linear":
-        return nn.Linear(width, settings.machines)
+        return nn.Linear(width, 1)
     inner = [nn.Linear(width, width), nn.ReLU()] if settings.compress == "relu2" else []
-    return nn.Sequential(*inner, nn.Linear(width, settings.machines), nn.ReLU())
+    return nn.Sequential(*inner, nn.Linear(width, 1), nn.ReLU())
 
 
 _COMPARISONS = {
@@ -97,7 +95,7 @@ class CafeBlock(nn.Module):
         self.standardise = settings.standardise
         self.intra = Comparison(width, settings)
         self.inter = Comparison(width, settings) if settings.inter else None
-        self.width = width + settings.machines * len(self.intra.compress) * (1 + settings.inter)
+        self.width = width + len(self.intra.compress) * (1 + settings.inter)
 
     def forward(
         self, a: Tensor, b: Tensor, *, mask_a: Tensor, mask_b: Tensor

@@ -26,8 +26,13 @@ MODELS: dict[str, type[PairModel]] = {
     "tree-esim": TreeEsim,
 }
 NETWORKS: dict[str, type[Model]] = {**MODELS, "srl": RoleModel}
-# Trained apart by one command, and then averaged. Members have the same settings and presets.
+# Trained apart by one command, and then averaged. Members have the same keys.
 ENSEMBLES = {"him": ("esim", "tree-esim")}
+
+
+def source_of_settings(name: str) -> str:
+    """All members of an ensemble train with the presets of the last."""
+    return ENSEMBLES[name][-1] if name in ENSEMBLES else name
 
 
 def model_class(name: str) -> type[Model]:

@@ -12,6 +12,13 @@ from rlnli.layers.embedder import Embedded, Embedder, WordVectors
 from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
 from rlnli.settings import EmbedderSettings, ModelSettings
 
+# For the defaults of the models that overfit 81,000 pairs before they have learnt them.
+REGULARISED = {
+    "objective.consistency_weight": 1.0,
+    "optimizer.name": "adamw",
+    "optimizer.weight_decay": 0.05,
+}
+
 
 class Model(nn.Module):
     """A network around the one embedder. It knows no loss."""

@@ -12,7 +12,7 @@ from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.highway import LayerKind, feed_forward
 from rlnli.layers.masking import POOLED_WIDTHS, pool
 from rlnli.layers.recurrent import BiLstm, Lstm
-from rlnli.models.base import PairModel
+from rlnli.models.base import REGULARISED, PairModel
 
 
 class CafeFamilySettings(ComparisonSettings):
@@ -47,9 +47,13 @@ class Cafe(PairModel):
 
     Settings = CafeSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "default": {
-            "model.hidden": 200,
-            "model.dropout": 0.15,
+        "default": REGULARISED
+        | {
+            "model.hidden": 160,
+            "model.head_width": 128,
+            "model.gain": 6.0,
+            "model.dropout": 0.1,
+            "embedder.dropout": 0.15,
             "embedder.match": True,
             "embedder.similarity": True,
             "optimizer.lr": 2e-3,

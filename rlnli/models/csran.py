@@ -18,7 +18,7 @@ from rlnli.layers.highway import Highway, feed_forward
 from rlnli.layers.masking import pool
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
-from rlnli.models.base import PairModel
+from rlnli.models.base import REGULARISED, PairModel
 from rlnli.models.cafe import CafeFamilySettings, pair_head
 
 
@@ -51,7 +51,9 @@ def affinity(a: Tensor, b: Tensor) -> Tensor:
 _DEFAULT = {
     "embedder.match": True,
     "embedder.similarity": True,
-    "model.dropout": 0.2,
+    "embedder.dropout": 0.15,
+    "model.gain": 3.0,
+    "model.head_width": 128,
     "optimizer.lr": 2e-3,
 }
 _PAPER = {
@@ -82,7 +84,7 @@ class Csran(PairModel):
 
     Settings = CsranSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "default": _DEFAULT | {"model.hidden": 96},
+        "default": _DEFAULT | {"model.hidden": 96, "model.dropout": 0.15},
         "paper": _PAPER
         | {"model.aggregation_depth": 2, "model.pool": "sum"}
         | {"embedder.pos": "auto", "embedder.pos_width": 10},
@@ -173,6 +175,9 @@ class CsranHighway(Csran):
     """CSRAN with highway layers as its stack, so that word order enters only in the last BiLSTM."""
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "default": _DEFAULT | _HIGHWAY | {"model.hidden": 128, "model.dropout": 0.1},
+        "default": _DEFAULT
+        | _HIGHWAY
+        | REGULARISED
+        | {"model.hidden": 112, "model.dropout": 0.05, "epochs": 5},
         "paper": _PAPER | _HIGHWAY,
     }

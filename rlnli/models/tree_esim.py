@@ -10,7 +10,7 @@ from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_mean
 from rlnli.layers.tree_lstm import Forest, TreeLstm
-from rlnli.models.base import PairModel
+from rlnli.models.base import REGULARISED, PairModel
 from rlnli.models.esim import Esim
 from rlnli.settings import PairSettings
 
@@ -27,7 +27,7 @@ class TreeEsim(PairModel):
 
     Settings = PairSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "default": {"embedder.match": True},
+        "default": REGULARISED | {"embedder.match": True, "model.dropout": 0.2},
         "paper": Esim.presets["paper"],
     }
     reads_trees = True

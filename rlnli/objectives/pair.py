@@ -22,6 +22,15 @@ def with_terms(loss: Loss, terms: Mapping[str, Tensor], settings: ObjectiveSetti
     return Loss(loss.to_minimise + added, curves)
 
 
+def inconsistency(log_probabilities: Tensor) -> Tensor:
+    """Return the mean of both KL divergences between the two halves of a batch.
+
+    Liang et al., "R-Drop: Regularized Dropout for Neural Networks", NeurIPS 2021.
+    """
+    one, other = log_probabilities.chunk(2)
+    return ((one.exp() - other.exp()) * (one - other)).sum(dim=-1).mean() / 2
+
+
 def pair_loss(
     log_probabilities: Tensor, *, gold: Tensor, vote_shares: Tensor, settings: ObjectiveSettings
 ) -> Loss:

@@ -13,7 +13,7 @@ from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.metrics import Report, metric_names, pair_report
 from rlnli.models.base import PairModel
-from rlnli.objectives.pair import Loss, pair_loss, with_terms
+from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
 from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.inference import batch_for, predict_probabilities
@@ -73,7 +73,11 @@ class PairClassification:
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
         assert isinstance(network, PairModel)
+        twice = self._objective.consistency_weight > 0
+        rows = np.tile(rows, 1 + twice)
         log_probabilities, terms = network.output(batch_for(network, self._train, rows))
+        if twice:
+            terms = terms | {"consistency": inconsistency(log_probabilities)}
         device = log_probabilities.device
         votes = torch.as_tensor(self._votes[rows], device=device)
         loss = pair_loss(

@@ -8,10 +8,11 @@ from typing import Any
 
 from datasets import Dataset
 
+from rlnli.config import layered_config
 from rlnli.ensemble import save_ensemble
 from rlnli.files import read_json, replacing_folder, write_json
 from rlnli.metrics import pair_report
-from rlnli.models import ENSEMBLES
+from rlnli.models import ENSEMBLES, source_of_settings
 from rlnli.predictor import load, probabilities
 from rlnli.ranking import question_numbers
 from rlnli.settings import flatten
@@ -83,7 +84,8 @@ def plan_ensemble(
     settings = flatten(settings)
     if resume and folder.started:
         preset = folder.require_same_model(model, preset)
-        settings = folder.stored_settings() | {"max_steps": None} | settings
+        stored = layered_config(source_of_settings(model), folder.stored_settings())
+        settings = flatten(stored.model_dump()) | {"max_steps": None} | settings
         encoder = encoder or folder.stored_encoder()
     else:
         folder.require_new()
@@ -95,6 +97,7 @@ def plan_ensemble(
             preset=preset,
             settings=settings,
             resume=resume,
+            presets_of=source_of_settings(model),
         )
         for name in ENSEMBLES[model]
     ]

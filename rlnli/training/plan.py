@@ -89,7 +89,9 @@ def plan_run(
     preset: str | None,
     settings: Mapping[str, Any],
     resume: bool,
+    presets_of: str | None = None,
 ) -> Plan:
+    presets_of = presets_of or model
     settings = _with_paths_expanded(settings)
     resuming = resume and folder.started
     if resuming:
@@ -101,7 +103,7 @@ def plan_run(
         folder.require_same_settings(layered_config(model, stored), config)
         encoder = encoder or folder.stored_encoder()
     else:
-        config = build_config(model, preset, settings)
+        config = build_config(presets_of, preset, settings)
         folder.require_new()
     network = model_class(model)
     if config.init:
@@ -110,7 +112,7 @@ def plan_run(
         # In a recipe's check, an earlier step may still have to make it.
         if not resuming and holds_model(Path(config.init)):
             source, _ = load_start(Path(config.init), model)
-            config = build_config(model, preset, inherited_settings(source), settings)
+            config = build_config(presets_of, preset, inherited_settings(source), settings)
             network.check(config.model, config.embedder, has_encoder=source.encoder is not None)
     else:
         network.check(config.model, config.embedder, has_encoder=encoder is not None)

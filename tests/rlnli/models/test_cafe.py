@@ -24,15 +24,6 @@ def test_the_fast_factorisation_machine_equals_the_double_sum():
     torch.testing.assert_close(machine(inputs), machine.linear(inputs))
 
 
-def test_several_machines_each_answer_as_they_would_alone():
-    together, inputs = FactorisationMachine(6, 3, machines=2), torch.randn(4, 6)
-    for number, factors in enumerate(together.factors.chunk(2, dim=1)):
-        alone = FactorisationMachine(6, 3)
-        linear = {f"linear.{k}": v[[number]] for k, v in together.linear.state_dict().items()}
-        alone.load_state_dict(linear | {"factors": factors})
-        torch.testing.assert_close(together(inputs)[:, [number]], alone(inputs))
-
-
 def test_a_factorisation_machine_stays_in_float32():
     machine, inputs = FactorisationMachine(6, 3), torch.randn(4, 6)
     with torch.autocast("cpu", torch.bfloat16):

@@ -1,11 +1,16 @@
 import itertools
 
+import numpy as np
 import pytest
 import torch
 
-from rlnli.objectives.pair import pair_loss
+from rlnli.config import build_config
+from rlnli.objectives.pair import inconsistency, pair_loss
 from rlnli.objectives.reinforce import draw_labels, exact_loss, sampled_loss
 from rlnli.settings import ObjectiveSettings
+from rlnli.training.assembly import make_task
+from rlnli.training.splits import make_splits
+from tests.helpers import build_model, toy_pairs
 
 P = torch.tensor([[0.5, 0.3, 0.2]], dtype=torch.float64)
 Q = torch.tensor([[0.2, 0.6, 0.2]], dtype=torch.float64)
@@ -68,3 +73,23 @@ def test_on_a_single_vote_the_reward_only_rescales_cross_entropy():
     mixed = gradient(lambda log_p: loss(log_p, one_vote, reward="agreement").to_minimise)
     plain = gradient(lambda log_p: loss(log_p, one_vote).to_minimise)
     torch.testing.assert_close(mixed, (0.2 + 0.8 * 0.3) * plain)
+
+
+def test_inconsistency_is_the_mean_of_both_divergences():
+    both = (P * (P / Q).log()).sum() + (Q * (Q / P).log()).sum()
+    torch.testing.assert_close(inconsistency(torch.cat([P, P, Q, P]).log()), both / 2 / 2)
+
+
+@pytest.mark.parametrize("dropout", [0, 0.5])
+def test_two_passes_differ_by_their_dropout_alone(dropout):
+    def loss_at(weight):
+        keys = {"model.dropout": dropout, "objective.consistency_weight": weight}
+        blueprint, network = build_model("esim", keys)
+        splits = make_splits(toy_pairs(), toy_pairs())
+        task = make_task(splits, blueprint, build_config("esim", None, keys))
+        return task.loss(network.train(), np.arange(5))
+
+    total, curves = loss_at(3)
+    assert (curves["consistency"] > 1e-6) == (dropout > 0)
+    torch.testing.assert_close(total, curves["cross_entropy"] + 3 * curves["consistency"])
+    assert torch.allclose(total, loss_at(0).to_minimise) == (dropout == 0)
