@@ -6,6 +6,7 @@ import pytest
 from datasets import ClassLabel
 
 import rlnli
+from rlnli.models.tree_esim import TreeEsim
 from rlnli.training.updater import Updater
 from tests.helpers import LABELS, TINY, build_model, toy_pairs, write_pairs
 
@@ -45,9 +46,10 @@ def test_the_paper_presets_have_the_published_parameter_counts():
 
 
 def test_him_is_the_mean_of_members_that_train_as_they_would_alone(him_run, tmp_path):
+    settings = TreeEsim.presets["default"] | TINY
     for name in ("esim", "tree-esim"):
         rlnli.train(
-            toy_pairs(), dev=toy_pairs(seed=1), model=name, out=tmp_path / name, settings=TINY
+            toy_pairs(), dev=toy_pairs(seed=1), model=name, out=tmp_path / name, settings=settings
         )
         assert answers(him_run / "members" / name) == answers(tmp_path / name)
     assert answers(him_run) == mean(tmp_path / "esim", tmp_path / "tree-esim")
