@@ -168,7 +168,7 @@ class Csran(PairModel):
         return self.classify(self.summarise(torch.cat([p, h, p - h, p * h], dim=-1)))
 
 
-_HIGHWAY = {"model.stack": "highway", "model.input_depth": 2, "model.head": "dense"}
+_HIGHWAY = {"model.stack": "highway", "model.head": "dense"}
 
 
 class CsranHighway(Csran):
@@ -178,6 +178,6 @@ class CsranHighway(Csran):
         "default": _DEFAULT
         | _HIGHWAY
         | REGULARISED
-        | {"model.hidden": 112, "model.dropout": 0.05, "epochs": 5},
-        "paper": _PAPER | _HIGHWAY,
+        | {"model.hidden": 112, "model.dropout": 0.05, "optimizer.lr": 3e-3},
+        "paper": _PAPER | _HIGHWAY | {"model.input_depth": 2},
     }
