@@ -17,19 +17,21 @@ Text = tuple[str, ...]
 TEXTS_PER_COMMIT = 2000
 
 
-class VersionedAnnotator(Annotator, Protocol):
+class CachedAnnotator(Annotator, Protocol):
+    def version(self, column: str) -> str:
+        """Return a key that changes whenever the column's values might."""
+
+
+class VersionedAnnotator(CachedAnnotator, Protocol):
     @property
     def folder(self) -> Path: ...
 
     def checksum(self, column: str) -> str:
         """Digest the models of a column. If they are missing, say how to get them."""
 
-    def version(self, column: str) -> str:
-        """Return a key that changes whenever the column's values might."""
-
 
 class AnnotationCache:
-    def __init__(self, database: sqlite3.Connection, by_column: Mapping[str, VersionedAnnotator]):
+    def __init__(self, database: sqlite3.Connection, by_column: Mapping[str, CachedAnnotator]):
         self._database, self._annotators = database, by_column
         self._versions = {column: own.version(column) for column, own in by_column.items()}
 
@@ -83,9 +85,7 @@ class AnnotationCache:
 
 
 @contextmanager
-def open_cache(
-    path: Path, by_column: Mapping[str, VersionedAnnotator]
-) -> Iterator[AnnotationCache]:
+def open_cache(path: Path, by_column: Mapping[str, CachedAnnotator]) -> Iterator[AnnotationCache]:
     with explaining_faults(f"annotation cache {path}"), closing(open_database(path)) as database:
         database.execute(
             "CREATE TABLE IF NOT EXISTS annotations (key BLOB PRIMARY KEY, value TEXT NOT NULL)"

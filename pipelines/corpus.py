@@ -17,7 +17,7 @@ from rlnli.data.pair_tasks import PairTask, describe_task
 from rlnli.errors import InputError
 from rlnli.files import new_folder, read_versioned, recover_folder, write_json, write_text
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _RECORD = "corpus.json"
 _ROWS_PER_WRITE = 2000
 _SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
@@ -95,6 +95,8 @@ def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
                 f"{split}: {figures['rows']:,} rows, "
                 f"{figures['rows'] - figures['rows_with_gold']:,} "
                 f"without a gold label, {figures['rows_with_several_votes']:,} with several votes"
+            ) + (
+                "" if figures["alpha"] is None else f"; Krippendorff's alpha {figures['alpha']:.3f}"
             )
         if "questions" in figures:
             yield (

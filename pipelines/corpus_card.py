@@ -9,28 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import DatasetDict
 
-from pipelines.readers.pairs import comparable
 from pipelines.role_card import role_sections
+from pipelines.vote_card import annotator_statistics, disputed_items, vote_sections, vote_statistics
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.records import NO_LABEL, SIDES
 from rlnli.markdown import escape, table
 from rlnli.metrics import confusion_matrix, macro_f1
 from rlnli.ranking import answer_counts, question_numbers
+from rlnli.seen import comparable
 from rlnli.tasks.targets import gold_and_votes
 
-
-def _vote_statistics(votes: np.ndarray) -> dict[str, Any]:
-    totals = votes.sum(axis=1)
-    several, n = votes[totals > 1].astype(float), totals[totals > 1]
-    sizes, rows = np.unique(totals, return_counts=True)
-    return {
-        "rows_by_votes": dict(zip(map(str, sizes), rows.tolist(), strict=True)),
-        "rows_with_several_votes": len(several),
-        "unanimous": float(np.mean(several.max(axis=1) == n)) if len(n) else None,
-        "pairwise_agreement": (
-            float(np.mean((several * (several - 1)).sum(axis=1) / n / (n - 1))) if len(n) else None
-        ),
-    }
+_ADDED_IN_FORMAT_4 = ("rows_tied", "alpha")  # An older corpus's card is written as it was.
 
 
 def _statistics(records: pa.Table, commonest: int | None) -> dict[str, Any]:
@@ -48,7 +37,7 @@ def _statistics(records: pa.Table, commonest: int | None) -> dict[str, Any]:
             if "tree_a" in records.column_names
             else 0
         ),
-        **_vote_statistics(votes),
+        **vote_statistics(votes),
     }
     for side in SIDES:
         lengths = pc.list_value_length(records[f"tokens_{side}"]).to_numpy()
@@ -102,14 +91,21 @@ def split_statistics(corpus: DatasetDict, task: PairTask) -> dict[str, Any]:
         for earlier, later in combinations(tables, 2)
     ]
     labels = next(iter(corpus.values())).features["label"].names
-    return {"task": task, "labels": labels, "splits": splits, "overlap": overlap}
+    return {
+        "task": task,
+        "labels": labels,
+        "splits": splits,
+        "overlap": overlap,
+        "annotators": annotator_statistics(tables),
+        "disputed": disputed_items(tables),
+    }
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, key: str = "") -> str:
     if isinstance(value, list):
         return " / ".join(f"{item:,.0f}" for item in value)
     if isinstance(value, float):
-        return f"{value:.1%}"
+        return f"{value:.3f}" if key == "alpha" else f"{value:.1%}"
     return "-" if value is None else f"{value:,}"
 
 
@@ -118,8 +114,9 @@ def _pair_sections(record: Mapping[str, Any]) -> dict[str, str]:
 
     def by_split(titles: Mapping[str, str]) -> str:
         rows = [
-            [title, *(_cell(split.get(key)) for split in splits.values())]
+            [title, *(_cell(split.get(key), key) for split in splits.values())]
             for key, title in titles.items()
+            if any(key in split for split in splits.values()) or key not in _ADDED_IN_FORMAT_4
         ]
         return table(["", *splits], rows)
 
@@ -175,9 +172,12 @@ def _pair_sections(record: Mapping[str, Any]) -> dict[str, str]:
             {
                 "rows_with_several_votes": "Rows with several votes",
                 "unanimous": "Of those, unanimous",
+                "rows_tied": "Of those, tied",
                 "pairwise_agreement": "Chance that two votes on one row agree",
+                "alpha": "Krippendorff's alpha",
             }
         ),
+        **vote_sections(record),
         "Overlap between splits": (
             "Rows are compared by their letters and digits.\n\n"
             + table(["Rows of", "Found in", "By whole pair", "By first text"], overlap)

@@ -25,10 +25,12 @@ _COMMANDS = (
     "mine",
     "train-stanza",
     "ensemble",
+    "teach",
+    "calibrate",
     *TRAINING_COMMANDS,
     *_OUTPUT_SUFFIXES,
 )
-_DATA_KEY = re.compile(r"((trees|entities)[-_])?(train|dev|test)|prose|markers|data")
+_DATA_KEY = re.compile(r"((trees|entities)[-_])?(train|dev|test)|unlabelled|prose|markers|data")
 
 Value = str | int | float | bool | list[str] | None
 

@@ -10,7 +10,6 @@ from rlnli.errors import InputError, suggest
 from rlnli.models import model_class
 from rlnli.settings import (
     EmbedderSettings,
-    ModelSettings,
     ObjectiveSettings,
     OptimizerSettings,
     Settings,
@@ -18,7 +17,7 @@ from rlnli.settings import (
     validate,
 )
 
-M = TypeVar("M", bound=ModelSettings)
+M = TypeVar("M", bound=Settings)
 
 
 class Config(Settings, Generic[M]):
@@ -31,7 +30,7 @@ class Config(Settings, Generic[M]):
     batch_size: int = Field(default=64, ge=1)
     """Pairs, or the labeller's sentences, per update."""
     max_length: int = Field(default=128, ge=1)
-    """Tokens read of each text. Longer texts are cut, and counted."""
+    """Tokens read of each text; for transformer, pieces of the pair. Cuts are counted."""
     vectors: str | None = None
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
     init: str | None = None
@@ -40,8 +39,12 @@ class Config(Settings, Generic[M]):
     """What the labels answer. By default, what the corpus was prepared for."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """Arithmetic in training. auto takes bf16 on a CPU where it is faster."""
-    select: Literal["auto", "accuracy", "macro_f1", "f1", "f1_detected", "map", "mrr"] = "auto"
-    """The dev metric that picks the kept weights. auto is map in ranking, and else accuracy."""
+    select: Literal[
+        "auto", "accuracy", "macro_f1", "f1", "f1_detected", "map", "mrr", "jsd", "kl", "brier"
+    ] = "auto"
+    """The dev metric that picks the weights. auto: map to rank, kl for votes, else accuracy."""
+    calibrate: Literal["auto", "none", "dev", "held-out"] = "auto"
+    """The rows that a temperature is fitted on. auto fits one if the target is the votes."""
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better dev score."""
     checkpoint_every: int = Field(default=1000, ge=1)

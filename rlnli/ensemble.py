@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rlnli.calibration import read_calibration
 from rlnli.errors import InputError
 from rlnli.files import read_versioned, write_json, write_text
 from rlnli.markdown import escape, table
-from rlnli.models.base import Model
+from rlnli.models.base import Network
 from rlnli.saved_model import (
     DESCRIPTION,
     ENSEMBLE,
@@ -21,8 +22,9 @@ from rlnli.saved_model import (
 
 class Member(NamedTuple):
     blueprint: Blueprint
-    network: Model
+    network: Network
     share: float  # Of the mean. An ensemble within an ensemble counts as one model.
+    temperature: float = 1.0  # Its own, within an ensemble.
 
 
 def load_members(path: Path, share: float = 1.0) -> list[Member]:
@@ -35,7 +37,20 @@ def load_members(path: Path, share: float = 1.0) -> list[Member]:
     if not isinstance(count, int) or count < 1:
         raise InputError(f"{folder / DESCRIPTION} is damaged: it does not count its members.")
     folders = (folder / "members" / str(number + 1) for number in range(count))
-    return _joined([(part, load_members(part, share / count)) for part in folders])
+    return _joined([(part, _as_member(part, share / count)) for part in folders])
+
+
+def _as_member(path: Path, share: float) -> list[Member]:
+    members = load_members(path, share)
+    temperature = read_calibration(find_model(path)).temperature
+    if temperature == 1:
+        return members
+    if len(members) > 1:
+        raise InputError(
+            f"{path} is an ensemble with a temperature of its own. Join its members instead, and "
+            "calibrate the result."
+        )
+    return [members[0]._replace(temperature=temperature)]
 
 
 def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
@@ -57,7 +72,7 @@ def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
 
 def save_ensemble(folder: Path, sources: Sequence[Path]) -> None:
     """Copy the models at ``sources`` into a new model folder."""
-    members = _joined([(path, load_members(path, 1 / len(sources))) for path in sources])
+    members = _joined([(path, _as_member(path, 1 / len(sources))) for path in sources])
     for number, source in enumerate(sources, start=1):
         if folder.resolve().is_relative_to(find_model(source).resolve()):
             raise InputError(f"An ensemble cannot lie inside its member {source}.")

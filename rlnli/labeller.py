@@ -29,7 +29,7 @@ class Labeller:
         self._tags = members[0].blueprint.labels
         self._voters = [
             Voter(blueprint.featurizer(), network, share)
-            for blueprint, network, share in members
+            for blueprint, network, share, _ in members
             if isinstance(network, RoleModel)
         ]
 

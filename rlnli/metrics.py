@@ -1,10 +1,11 @@
 """How well probabilities match gold labels and people's votes, and spans match gold spans."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
@@ -19,6 +20,7 @@ _HEADLINES = (
     {"accuracy": "accuracy", "macro_f1": "macro-F1"},
     {"f1": "span F1", "f1_detected": "with detected predicates"},
 )
+LOWER_IS_BETTER = ("jsd", "kl", "brier", "total_variation", "ece", "ece_votes")
 _TASK_METRICS = {"nli": (), "paraphrase": ("f1",), "ranking": ("f1", "map", "mrr")}
 
 
@@ -26,6 +28,7 @@ _TASK_METRICS = {"nli": (), "paraphrase": ("f1",), "ranking": ("f1", "map", "mrr
 class Report:
     metrics: dict[str, float]
     confusion: np.ndarray | None = None  # (gold, predicted) counts
+    reliability: dict[str, np.ndarray] | None = None  # By what is compared with: gold or votes.
 
 
 def headline_titles(metrics: Mapping[str, float]) -> dict[str, str]:
@@ -33,8 +36,10 @@ def headline_titles(metrics: Mapping[str, float]) -> dict[str, str]:
 
 
 def headline(metrics: Mapping[str, float]) -> str:
-    titles = headline_titles(metrics).items()
-    return ", ".join(f"{title} {metrics[name]:.4f}" for name, title in titles)
+    titles = headline_titles(metrics)
+    if "temperature" in metrics:
+        titles = titles | {"jsd": "JSD", "kl": "KL", "temperature": "temperature"}
+    return ", ".join(f"{title} {metrics[name]:.4f}" for name, title in titles.items())
 
 
 def confusion_matrix(gold: np.ndarray, predicted: np.ndarray, n_labels: int) -> np.ndarray:
@@ -60,35 +65,67 @@ def jensen_shannon_distance(q: np.ndarray, p: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(kl_divergence(q, middle) + kl_divergence(p, middle), 0) / 2)
 
 
-def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
-    """Return the gap between confidence and accuracy, averaged over equal-width bins."""
+def distances(q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:
+    """Return each row's distances between vote shares and probabilities."""
+    return {
+        "jsd": jensen_shannon_distance(q, p),
+        "kl": kl_divergence(q, p),
+        "brier": np.square(p - q).sum(axis=-1),
+        "total_variation": np.abs(p - q).sum(axis=-1) / 2,
+    }
+
+
+def reliability(confidence: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Return ``(3, n_bins)``: the rows in each equal-width bin, and their two sums."""
     bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, weights=confidence - correct)).sum() / len(bins))
+    return np.array(
+        [np.bincount(bins, own, _CALIBRATION_BINS) for own in (None, confidence, outcome)]
+    )
 
 
-def classification_report(probabilities: np.ndarray, gold: np.ndarray, votes: np.ndarray) -> Report:
+def calibration_error(bins: np.ndarray) -> float:
+    rows, confidence, outcome = bins
+    return float(np.abs(confidence - outcome).sum() / rows.sum())
+
+
+def positive_f1(confusion: np.ndarray) -> float:
+    gold_and_predicted = confusion[POSITIVE].sum() + confusion[:, POSITIVE].sum()
+    return float(2 * confusion[POSITIVE, POSITIVE] / max(gold_and_predicted, 1))
+
+
+def classification_report(
+    probabilities: np.ndarray,
+    gold: np.ndarray,
+    votes: np.ndarray,
+    calibration: Calibration | None = None,
+) -> Report:
     """Score rows with a gold label against it, and rows with votes against their shares."""
-    labelled = gold != NO_LABEL
-    predicted = probabilities[labelled].argmax(axis=1)
-    correct = predicted == gold[labelled]
+    labelled, voted = gold != NO_LABEL, votes.sum(axis=1) > 0
+    predicted = (calibration or Calibration()).decide(probabilities)[labelled]
     confusion = confusion_matrix(gold[labelled], predicted, probabilities.shape[1])
-    voted = votes.sum(axis=1) > 0
     shares = votes[voted] / votes[voted].sum(axis=1, keepdims=True)
+    top, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    bins = {
+        "gold": reliability(confidence[labelled], (top == gold)[labelled]),
+        "votes": reliability(confidence[voted], shares[np.arange(len(shares)), top[voted]]),
+    }
     metrics = {
         "n": int(labelled.sum()),
         "skipped": int((~labelled).sum()),
-        "accuracy": float(correct.mean()),
+        "accuracy": float(np.mean(predicted == gold[labelled])),
         "macro_f1": macro_f1(confusion),
-        "jsd": float(jensen_shannon_distance(shares, probabilities[voted]).mean()),
-        "kl": float(kl_divergence(shares, probabilities[voted]).mean()),
-        "ece": calibration_error(probabilities[labelled].max(axis=1), correct),
+        **{
+            name: float(own.mean()) for name, own in distances(shares, probabilities[voted]).items()
+        },
+        "ece": calibration_error(bins["gold"]),
+        "ece_votes": calibration_error(bins["votes"]),
     }
-    return Report(metrics, confusion)
+    return Report(metrics, confusion, bins)
 
 
 def metric_names(task: PairTask) -> tuple[str, ...]:
     """Return the dev metrics that get a curve."""
-    return ("accuracy", "macro_f1", "jsd", "kl", "ece", *_TASK_METRICS[task])
+    return ("accuracy", "macro_f1", *LOWER_IS_BETTER, *_TASK_METRICS[task])
 
 
 def pair_report(
@@ -98,19 +135,18 @@ def pair_report(
     votes: np.ndarray,
     questions: np.ndarray | None = None,
     rule: QuestionRule = "answerable",
+    calibration: Calibration | None = None,
 ) -> Report:
     """Score pairs as their task asks. Only ranking reads ``questions`` and ``rule``."""
-    report = classification_report(probabilities, gold, votes)
+    report = classification_report(probabilities, gold, votes, calibration)
     if task == "nli":
         return report
-    confusion = report.confusion
-    assert confusion is not None
-    gold_and_predicted = confusion[POSITIVE].sum() + confusion[:, POSITIVE].sum()
-    added = {"f1": float(2 * confusion[POSITIVE, POSITIVE] / max(gold_and_predicted, 1))}
+    assert report.confusion is not None
+    added = {"f1": positive_f1(report.confusion)}
     if task == "ranking":
         assert questions is not None
         added |= ranking_metrics(probabilities[:, POSITIVE], gold, questions, rule)
-    return Report(report.metrics | added, confusion)
+    return replace(report, metrics=report.metrics | added)
 
 
 def set_scores(gold: Set[object], predicted: Set[object]) -> dict[str, float]:

@@ -1,5 +1,7 @@
 """A trained model that answers for raw text."""
 
+import copy
+import hashlib
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,26 +13,33 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from rlnli.data.batches import EncodedPairs
+from rlnli.backbone import Backbone
+from rlnli.calibration import Calibration, read_calibration, tempered
 from rlnli.data.pair_tasks import POSITIVE, PairTask
+from rlnli.data.pretrained import shareable_name
 from rlnli.data.records import SIDES, check_text
 from rlnli.data.tagging import Provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.ensemble import Member, load_members
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller
-from rlnli.models.base import Model
+from rlnli.markdown import escape
+from rlnli.models.base import Network
 from rlnli.models.srl import RoleModel
-from rlnli.saved_model import Blueprint
+from rlnli.models.transformer import TransformerSettings
+from rlnli.saved_model import Blueprint, around_backbone, find_model, fingerprint, save_model
 from rlnli.tasks.inference import predict_probabilities
 
 logger = logging.getLogger(__name__)
+
+HUB_PREFIX = "hf:"
 
 
 @dataclass(frozen=True)
 class Prediction:
     label: str
     probabilities: dict[str, float]
+    abstain: bool = False  # Whether the label is less likely than the model's threshold asks.
 
 
 @dataclass(frozen=True)
@@ -46,14 +55,17 @@ class Predictor:
     def __init__(
         self,
         blueprint: Blueprint,
-        network: Model,
+        network: Network,
         *,
         others: Sequence[Member] = (),  # The rest of an ensemble.
         stanza: Path | None = None,
+        temperature: float = 1.0,  # The first member's, in an ensemble.
+        calibration: Calibration | None = None,
     ) -> None:
         share = 1 - sum(member.share for member in others)
-        self._members = [Member(blueprint, network, share), *others]
-        self._featurizers = [member.blueprint.featurizer(stanza) for member in self._members]
+        self._members = [Member(blueprint, network, share, temperature), *others]
+        self._readers = [member.blueprint.reader(stanza) for member in self._members]
+        self._calibration = calibration or Calibration()
 
     @property
     def labels(self) -> list[str]:
@@ -65,16 +77,20 @@ class Predictor:
 
     def predict(self, pairs: Iterable[Sequence[str]]) -> list[Prediction]:
         """Return one prediction for each ``(premise, hypothesis)``, in order."""
-        tokens: dict[str, list[Sequence[str]]] = {f"tokens_{side}": [] for side in SIDES}
+        texts: dict[str, list[str]] = {side: [] for side in SIDES}
         for number, pair in enumerate(pairs, start=1):
             if isinstance(pair, str | dict) or not hasattr(pair, "__len__") or len(pair) != 2:
                 raise InputError(
                     f"Item {number} is not a pair. Pass a list such as [(premise, hypothesis)]."
                 )
-            for column, text in zip(tokens.values(), pair, strict=True):
-                column.append(tokenize(check_text(text, f"Pair {number}"))[0])
-        schema = pa.schema(dict.fromkeys(tokens, pa.list_(pa.string())))
-        return predictions(self, pa.table(tokens, schema=schema))
+            for column, text in zip(texts.values(), pair, strict=True):
+                column.append(check_text(text, f"Pair {number}"))
+        columns = {}
+        for side, column in texts.items():
+            tokens = [tokenize(text)[0] for text in column]
+            columns[f"text_{side}"] = pa.array(column, pa.string())
+            columns[f"tokens_{side}"] = pa.array(tokens, pa.list_(pa.string()))
+        return predictions(self, pa.table(columns))
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
         """Return every candidate, best first. Those with equal scores are sorted by their text."""
@@ -95,22 +111,43 @@ class Predictor:
         return sorted(ranked, key=lambda candidate: (-candidate.score, candidate.text))
 
 
+def calibration_of(predictor: Predictor) -> Calibration:
+    return predictor._calibration
+
+
+def digest_of(predictor: Predictor) -> str:
+    """Digest what decides the probabilities before calibration."""
+    parts = [
+        (fingerprint(network), blueprint.model, blueprint.labels, blueprint.max_length, *numbers)
+        for blueprint, network, *numbers in predictor._members
+    ]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def recalibrated(predictor: Predictor, calibration: Calibration) -> Predictor:
+    other = copy.copy(predictor)
+    other._calibration = calibration
+    return other
+
+
 def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
     """Return ``(n_rows, n_labels)`` for records that are already tokenised."""
     mean = np.zeros((len(records), len(predictor.labels)))
-    for member, featurizer in zip(predictor._members, predictor._featurizers, strict=True):
-        pairs, labels = EncodedPairs(records, featurizer), member.blueprint.labels
+    for member, reader in zip(predictor._members, predictor._readers, strict=True):
+        pairs, labels = reader.encode(records), member.blueprint.labels
         if pairs.texts_cut:
-            logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, featurizer.max_length)
+            logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, reader.max_length)
         if pairs.texts_without_parse:
             logger.warning(
                 "%d texts get the full binary tree: the model's corpus was not annotated with a "
                 "parser.",
                 pairs.texts_without_parse,
             )
-        own = predict_probabilities(member.network, pairs, len(labels))
+        own = tempered(
+            predict_probabilities(member.network, pairs, len(labels)), member.temperature
+        )
         mean += member.share * own[:, [labels.index(label) for label in predictor.labels]]
-    return mean
+    return tempered(mean, predictor._calibration.temperature)
 
 
 def annotators_of(predictor: Predictor) -> list[tuple[str, Provenance]]:
@@ -118,11 +155,39 @@ def annotators_of(predictor: Predictor) -> list[tuple[str, Provenance]]:
 
 
 def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:
-    labels = predictor.labels
+    labels, rule = predictor.labels, predictor._calibration
+    rows = probabilities(predictor, records)
     return [
-        Prediction(labels[row.argmax()], dict(zip(labels, row.tolist(), strict=True)))
-        for row in probabilities(predictor, records)
+        Prediction(labels[label], dict(zip(labels, row.tolist(), strict=True)), bool(abstain))
+        for row, label, abstain in zip(rows, rule.decide(rows), rule.abstains(rows), strict=True)
     ]
+
+
+def _hub_classifier(name: str) -> Member:
+    backbone = Backbone.open(name)
+    if len(backbone.labels) < 2:
+        raise InputError(
+            f"{name} has no head over two or more labels. Train one: rlnli train CORPUS --model "
+            f"transformer model.backbone={name}"
+        )
+    backbone.model.config.id2label = dict(enumerate(label.lower() for label in backbone.labels))
+    backbone.model.config.label2id = {label: row for row, label in enumerate(backbone.labels)}
+    blueprint, network = around_backbone(
+        backbone,
+        TransformerSettings(backbone=shareable_name(name)),
+        labels=backbone.labels,
+        task="nli",
+        max_length=backbone.tokenizer.model_max_length,
+    )
+    return Member(blueprint, network, 1.0)
+
+
+def save_hub_classifier(predictor: Predictor, folder: Path) -> None:
+    """Make a model folder of what ``load`` opened from Hugging Face."""
+    ((blueprint, network, *_),) = predictor._members
+    name = escape(blueprint.model.model_dump()["backbone"])
+    card = f"# An rlnli model: transformer\n\nThe weights of {name}. Open it with `rlnli.load`.\n"
+    save_model(folder, blueprint, network.state_dict(), card)
 
 
 def load(
@@ -134,11 +199,15 @@ def load(
     """Open a run, or the model folder from one. The model ``srl`` opens as a ``Labeller``.
 
     Args:
-        path: the folder.
+        path: the folder, or ``"hf:NAME"`` for a Hugging Face classifier as it comes.
         device: a torch device such as ``"cpu"``. By default, CUDA if it is there.
         stanza: where the stanza models are that annotated its corpus, if they have moved.
     """
-    members = load_members(Path(path).expanduser())
+    if str(path).startswith(HUB_PREFIX):
+        members, calibration = [_hub_classifier(str(path).removeprefix(HUB_PREFIX))], None
+    else:
+        model = find_model(Path(path).expanduser())
+        members, calibration = load_members(model), read_calibration(model)
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     for member in members:
         member.network.to(device)
@@ -148,4 +217,11 @@ def load(
     if isinstance(first.network, RoleModel):
         return Labeller(members)
     folder = Path(stanza).expanduser() if stanza else None
-    return Predictor(first.blueprint, first.network, others=others, stanza=folder)
+    return Predictor(
+        first.blueprint,
+        first.network,
+        others=others,
+        stanza=folder,
+        temperature=first.temperature,
+        calibration=calibration,
+    )

@@ -66,10 +66,10 @@ def reciprocal_rank(scores: np.ndarray, right: np.ndarray) -> float:
     return 0.0
 
 
-def ranking_metrics(
+def question_scores(
     scores: np.ndarray, gold: np.ndarray, questions: np.ndarray, rule: QuestionRule
-) -> dict[str, float]:
-    """Average over the questions that the rule keeps. Rows without a gold label are not ranked."""
+) -> dict[str, np.ndarray]:
+    """Score the questions that the rule keeps. Rows without a gold label are not ranked."""
     wrong, right = answer_counts(gold, questions)
     kept = {"answerable": right, "clean": right * wrong, "all": right + wrong}[rule] > 0
     if not kept.any():
@@ -79,8 +79,15 @@ def ranking_metrics(
     labelled = (by_question[at][gold[by_question[at]] != NO_LABEL] for at in np.flatnonzero(kept))
     lists = [(scores[rows], gold[rows] == POSITIVE) for rows in labelled]
     return {
-        "map": float(np.mean([average_precision(*own) for own in lists])),
-        "mrr": float(np.mean([reciprocal_rank(*own) for own in lists])),
-        "questions": int(kept.sum()),
-        "questions_skipped": int((~kept).sum()),
+        "map": np.array([average_precision(*own) for own in lists]),
+        "mrr": np.array([reciprocal_rank(*own) for own in lists]),
     }
+
+
+def ranking_metrics(
+    scores: np.ndarray, gold: np.ndarray, questions: np.ndarray, rule: QuestionRule
+) -> dict[str, float]:
+    by_question = question_scores(scores, gold, questions, rule)
+    kept = len(by_question["map"])
+    means = {name: float(own.mean()) for name, own in by_question.items()}
+    return means | {"questions": kept, "questions_skipped": len(np.unique(questions)) - kept}

@@ -11,16 +11,19 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from rlnli.data.batches import Featurizer
+from rlnli.backbone import WEIGHTS as _BACKBONE_WEIGHTS
+from rlnli.backbone import Backbone
+from rlnli.data.batches import Featurizer, PairReader
 from rlnli.data.contextual import ContextualEncoder, ContextualRecord
-from rlnli.data.pair_tasks import PairTask
+from rlnli.data.pair_tasks import PairTask, check_task
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
+from rlnli.data.word_pieces import PieceReader
 from rlnli.errors import InputError
 from rlnli.files import (
     read_json,
@@ -31,11 +34,12 @@ from rlnli.files import (
     write_text,
 )
 from rlnli.layers.embedder import Embedder
-from rlnli.models import model_class
-from rlnli.models.base import Model, PairModel
-from rlnli.settings import EmbedderSettings, ModelSettings
+from rlnli.models import TRANSFORMER, model_class
+from rlnli.models.base import Model, Network, PairModel
+from rlnli.models.transformer import Transformer, TransformerSettings
+from rlnli.settings import EmbedderSettings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 ENSEMBLE = "ensemble"
 _LABELLER, _CONTEXTUAL = "labeller", "contextual"
 DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
@@ -47,7 +51,7 @@ class Blueprint:
 
     name: str
     labels: list[str]
-    model: ModelSettings
+    model: BaseModel
     embedder: EmbedderSettings
     max_length: int
     lemmas: bool
@@ -56,6 +60,18 @@ class Blueprint:
     annotators: dict[str, Provenance] = field(default_factory=dict)  # By the column it reads.
     task: PairTask = "nli"
     contextual: ContextualEncoder | None = None
+    backbone: Backbone | None = None  # With one, it has no vocabulary or embedder of ours.
+
+    @property
+    def _around_embedder(self) -> type[Model]:
+        network = model_class(self.name)
+        assert issubclass(network, Model)
+        return network
+
+    def reader(self, stanza: Path | None = None, *, training: bool = False) -> PairReader:
+        if self.backbone and isinstance(self.model, TransformerSettings):
+            return PieceReader(self.backbone.tokenizer, self.max_length, self.model.symmetric)
+        return self.featurizer(stanza, training=training)
 
     @property
     def contextual_encoders(self) -> list[ContextualEncoder]:
@@ -72,18 +88,18 @@ class Blueprint:
             match=self.embedder.match,
             lemmas=self.lemmas,
             encoder=self.encoder.featurizer(training=training) if self.encoder else None,
-            trees=model_class(self.name).reads_trees,
+            trees=self._around_embedder.reads_trees,
             contextual=self.contextual,
             training=training,
             annotators=Annotators(self.annotators, stanza),
         )
 
-    def build(self, source: Model | None = None) -> Model:
+    def build(self, source: Network | None = None) -> Model:
         """Return an untrained network, around the encoder of ``source`` if one is given."""
         if source is None and self.encoder:
             source = self.encoder.build()
         transferred = source.for_transfer() if isinstance(source, PairModel) else None
-        network, settings = model_class(self.name), self.embedder
+        network, settings = self._around_embedder, self.embedder
         if self.encoder and settings.encoder_tokens == "auto":
             as_published = network.reads_sentences and self.encoder.name == "marker"
             settings = settings.model_copy(update={"encoder_tokens": not as_published})
@@ -91,6 +107,28 @@ class Blueprint:
         shape = (len(record.layers), record.width) if record else None
         embedder = Embedder(settings, self.vocabulary, transferred, shape)
         return network(self.model, embedder, len(self.labels))
+
+
+def around_backbone(
+    backbone: Backbone,
+    settings: TransformerSettings,
+    *,
+    labels: list[str],
+    task: PairTask,
+    max_length: int,
+) -> tuple[Blueprint, Transformer]:
+    blueprint = Blueprint(
+        name=TRANSFORMER,
+        labels=labels,
+        model=settings,
+        embedder=EmbedderSettings(),
+        max_length=backbone.fitted_length(max_length),
+        lemmas=False,
+        vocabulary=Vocabulary([], [], {}),
+        task=task,
+        backbone=backbone,
+    )
+    return blueprint, Transformer(settings, backbone.model)
 
 
 def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
@@ -150,9 +188,12 @@ def _restore(
 def save_model(
     folder: Path, blueprint: Blueprint, weights: Mapping[str, Tensor], card: str
 ) -> None:
-    with replacing(folder / _WEIGHTS) as partial:
-        partial.write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
-    write_text(folder / _VOCABULARY, json.dumps(_vocabularies(blueprint)))
+    if blueprint.backbone:
+        blueprint.backbone.save(folder, weights, blueprint.max_length)
+    else:
+        with replacing(folder / _WEIGHTS) as partial:
+            partial.write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
+        write_text(folder / _VOCABULARY, json.dumps(_vocabularies(blueprint)))
     write_text(folder / "README.md", card)
     adopt_labeller(folder, blueprint)
     for encoder in blueprint.contextual_encoders:
@@ -169,12 +210,20 @@ def copy_model(source: Path, target: Path) -> None:
 
 
 def model_checksum(path: Path) -> str:
-    """Digest what decides a model's answers, wherever it lies."""
+    """Digest what decides a model's answers before calibration, wherever it lies."""
     digest = hashlib.sha256()
     for file in sorted(find_model(path).rglob("*")):
-        if file.name in (DESCRIPTION, _VOCABULARY, _WEIGHTS):
+        is_backbone = file.name == _BACKBONE_WEIGHTS and file.with_name(DESCRIPTION).exists()
+        if is_backbone or file.name in (DESCRIPTION, _VOCABULARY, _WEIGHTS):
             with file.open("rb") as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+def fingerprint(module: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for tensor in module.state_dict().values():
+        digest.update(tensor.cpu().contiguous().numpy().data)
     return digest.hexdigest()
 
 
@@ -225,25 +274,45 @@ def find_model(path: Path) -> Path:
     raise InputError(f"{path} holds no trained model.{hint}")
 
 
-def load_model(path: Path) -> tuple[Blueprint, Model]:
-    folder = find_model(path)
-    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
-    if description.get("name") == ENSEMBLE:
-        raise InputError(f"{path} holds an ensemble, and a single model is needed here.")
-    vocabularies = read_json(folder / _VOCABULARY)
+def _load_transformer(folder: Path, description: Mapping[str, Any]) -> tuple[Blueprint, Network]:
+    backbone = Backbone.open(str(folder))
+    if backbone.labels != description["labels"]:
+        raise ValueError(f"config.json and {DESCRIPTION} have different labels")
+    return around_backbone(
+        backbone,
+        TransformerSettings(**description["model"]),
+        labels=description["labels"],
+        task=check_task(description["task"]),
+        max_length=description["max_length"],
+    )
+
+
+def _load_ours(folder: Path, description: Mapping[str, Any]) -> tuple[Blueprint, Network]:
+    vocabularies = TypeAdapter(list[Vocabulary]).validate_python(read_json(folder / _VOCABULARY))
     try:
         weights = load_file(folder / _WEIGHTS)
     except (SafetensorError, OSError) as error:
         raise InputError(f"{folder / _WEIGHTS} is not a safetensors file: {error}.") from error
+    blueprint = _restore(description, vocabularies, folder)
+    with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's generator.
+        network = blueprint.build()
+    network.load_state_dict(weights)
+    return _with_labeller_at(blueprint, folder.absolute() / _LABELLER), network
+
+
+def load_model(path: Path) -> tuple[Blueprint, Network]:
+    folder = find_model(path)
+    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
+    if description.get("name") == ENSEMBLE:
+        raise InputError(f"{path} holds an ensemble, and a single model is needed here.")
+    load = _load_transformer if description.get("name") == TRANSFORMER else _load_ours
     try:
-        known = TypeAdapter(list[Vocabulary]).validate_python(vocabularies)
-        blueprint = _restore(description, known, folder)
-        with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's generator.
-            network = blueprint.build()
-        network.load_state_dict(weights)
+        blueprint, network = load(folder, description)
+    except InputError:
+        raise
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         reason = " ".join(str(error).split())[:300]
         raise InputError(
             f"{folder} is damaged: its files do not fit together ({reason})"
         ) from error
-    return _with_labeller_at(blueprint, folder.absolute() / _LABELLER), network.eval()
+    return blueprint, network.eval()

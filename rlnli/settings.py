@@ -81,8 +81,10 @@ class PairSettings(ModelSettings):
 
 
 class ObjectiveSettings(Settings):
-    reward: Literal["none", "agreement"] = "none"
-    """What a predicted label earns: nothing, or the share of votes that it got."""
+    reward: Literal["none", "agreement", "brier", "log-ratio"] = "none"
+    """What a predicted label earns. The optimum of the last two is the shares of the votes."""
+    target: Literal["auto", "gold", "votes"] = "auto"
+    """What cross-entropy aims at. auto is votes with those two rewards or a teacher, else gold."""
     ce_weight: float = Field(default=0.2, ge=0, le=1)
     """Weight of cross-entropy when there is a reward, which gets the rest."""
     estimator: Literal["sampled", "exact"] = "exact"
@@ -91,8 +93,23 @@ class ObjectiveSettings(Settings):
     """Labels drawn per pair by the sampled estimator. One sample has no baseline."""
     consistency_weight: float = Field(default=0.0, ge=0)
     """Weight of the gap between two passes under different dropout. It doubles the work."""
+    smoothing: float = Field(default=0.05, gt=0, lt=1)
+    """The share that the log-ratio reward spreads evenly over the labels."""
+    prior: float = Field(default=0.0, ge=0)
+    """Votes added to each label of each row, since a few that agree are not certainty."""
+    vote_weighting: float = Field(default=0.0, ge=0, le=1)
+    """A row's weight is its number of votes to this power. At 1, every vote counts the same."""
+    max_votes: int | None = Field(default=None, ge=1)
+    """Keep at most this many votes of each training row, drawn by the seed."""
+    teacher_votes: float = Field(default=1.0, ge=0)
+    """How many votes each teacher's probabilities count as."""
     reconstruction_weight: float = Field(default=1.0, ge=0)
     """Weight of the reconstruction error of DRCN's autoencoders."""
+
+    @property
+    def learns_votes(self) -> bool:
+        by_reward = self.target == "auto" and self.reward in ("brier", "log-ratio")
+        return self.target == "votes" or by_reward
 
 
 class OptimizerSettings(Settings):

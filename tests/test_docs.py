@@ -1,4 +1,6 @@
+import json
 import re
+import shlex
 import shutil
 
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from pipelines.recipe import BUILT_IN
 from rlnli.config import config_schema
 from rlnli.models import NETWORKS
+from rlnli.models.transformer import Transformer
 from rlnli.settings import describe_keys
 from tests.helpers import ROOT
 
@@ -43,6 +46,21 @@ def test_the_python_examples_and_the_example_recipe_run(cli, tmp_path, monkeypat
     (tmp_path / "recipe.yaml").write_text(blocks("docs/recipes.md", "yaml")[0])
     output = cli("run", "recipe.yaml", "--out", "own", f"pairs={BUILT_IN}/sample/pairs.csv")
     assert '"accuracy"' in output.out
+
+
+def test_the_guide_runs(cli, tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # A tiny encoder stands in for the one that would be downloaded.
+    monkeypatch.setitem(Transformer.presets["default"], "model.backbone", str(tiny_bert))
+    for line in "".join(blocks("docs/guide.md", "sh")).replace("\\\n", "").splitlines():
+        program, *arguments = shlex.split(line)
+        if program == "cp":
+            shutil.copy(ROOT / arguments[0], arguments[1])
+        else:
+            output = cli(*arguments).out
+    names = {}
+    exec(blocks("docs/guide.md", "python")[0], names)
+    assert json.loads(output) == {"id": "1", **vars(names["answer"])}
 
 
 def test_the_examples_of_roles_run(labeller_run, stanza_folder, tmp_path, monkeypatch):

@@ -122,6 +122,28 @@ def test_rankers_on_transferred_models_score_as_they_did(tmp_path, monkeypatch, 
     assert {own.text: own.score for own in ranked} == pytest.approx(expected, abs=1e-5)
 
 
+def test_votes_a_teacher_and_a_calibrated_transformer_open_whole(cli, tmp_path, monkeypatch):
+    folder = enter_copy("v4", tmp_path, monkeypatch)
+    expected = json.loads((folder / "answer.json").read_text())
+    (answer,) = rlnli.load("teacher").predict([("The owl hunts.", "It is florpish")])
+    assert answer.probabilities == pytest.approx(expected.pop("probabilities"), abs=1e-5)
+    assert {"label": answer.label, "abstain": answer.abstain} == expected
+    row = open_corpus(folder / "corpus")["train"][0]
+    assert row["annotator_votes"] == [
+        {"annotator": "a", "label": 1},
+        {"annotator": "b", "label": 0},
+    ]
+    assert sum(row["model_votes"][0]["probabilities"]) == pytest.approx(1)
+    scores = json.loads(cli("evaluate", "teacher", "votes.csv", "--votes", "a", "b", "--json").out)
+    assert scores["seen"] == {"train": 6, "dev": 6}
+
+
+def test_a_grid_of_students_goes_on(cli, tmp_path, monkeypatch):
+    folder = enter_copy("v4", tmp_path, monkeypatch)
+    log = cli(*(folder / "command.txt").read_text().split(), "--seeds", "2").err
+    assert "[1/1] esim, seed 1" in log
+
+
 def test_a_ranking_corpus_opens_whole_and_a_warm_start_on_it_resumes(cli, tmp_path, monkeypatch):
     folder = enter_copy("v3", tmp_path, monkeypatch)
     corpus = open_corpus(folder / "out/corpus")

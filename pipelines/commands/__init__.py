@@ -5,7 +5,17 @@ Steps are imported inside the commands, which keeps torch out of ``--help``.
 
 import typer
 
-from pipelines.commands import annotate, inspection, mine, prepare, scoring, stanza, training
+from pipelines.commands import (
+    annotate,
+    compare,
+    inspection,
+    mine,
+    prepare,
+    scoring,
+    stanza,
+    training,
+    votes,
+)
 from pipelines.commands.options import WithVoteColumns
 
 app = typer.Typer(
@@ -23,6 +33,9 @@ app.command()(training.train)
 app.command()(training.ensemble)
 app.command(cls=WithVoteColumns)(scoring.evaluate)
 app.command()(scoring.predict)
+app.command()(votes.calibrate)
+app.command()(votes.teach)
+app.command()(compare.compare)
 app.command()(inspection.inspect)
 app.command()(inspection.models)
 app.command("download-stanza")(stanza.download_stanza)

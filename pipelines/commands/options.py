@@ -49,8 +49,15 @@ Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The row's id."
 Label = Annotated[str | None, column_option("The gold label.")]
 Votes = Annotated[
     list[str] | None,
-    Option(metavar="COLUMN...", help="Columns that each hold a vote, or a list of votes."),
+    Option(metavar="COLUMN...", help="Columns that each hold a vote, a list, a count or a share."),
 ]
+Annotator = Annotated[
+    str | None, column_option("Who cast the vote, in a file with a row per vote.")
+]
+VoteCount = Annotated[
+    str | None, Option(metavar="N|COLUMN", help="How many votes a row's shares stand for.")
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read of a workbook.")]
 LabelMap = Annotated[
     list[str] | None, Option(metavar="OLD=NEW", help="Rename a label. May be repeated.")
 ]
@@ -62,6 +69,10 @@ StanzaFolder = Annotated[
     Path | None,
     Option(metavar="FOLDER", help="Stanza models.  [default: $RLNLI_STANZA, or stanza's own]"),
 ]
+MovedStanza = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="The stanza models that the model reads from, if they moved."),
+]
 SplitSeed = Annotated[int, Option(help="Seeds the split.")]
 SplitName = Annotated[
     str | None, Option(metavar="NAME", help="The split of a corpus to read.  [default: test]")
@@ -69,7 +80,10 @@ SplitName = Annotated[
 
 
 def read_options(
-    encoding: str, rules: tuple[list[str] | None, list[str] | None] | None, **columns: Any
+    encoding: str,
+    rules: tuple[list[str] | None, list[str] | None] | None,
+    sheet: str | None,
+    **columns: Any,
 ) -> "ReadOptions":
     from pipelines.readers.columns import ColumnChoices
     from pipelines.readers.labels import LabelRules
@@ -77,7 +91,7 @@ def read_options(
 
     columns["votes"] = tuple(columns.get("votes") or ())
     label_rules = LabelRules(rules[0] or (), rules[1] or ()) if rules else None
-    return ReadOptions(ColumnChoices(**columns), label_rules, encoding)
+    return ReadOptions(ColumnChoices(**columns), label_rules, encoding, sheet=sheet)
 
 
 def read_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:

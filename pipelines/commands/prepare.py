@@ -7,15 +7,18 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from pipelines.commands.options import (
+    Annotator,
     CorpusOut,
     Encoding,
     Id,
     IgnoreLabel,
     Label,
     LabelMap,
+    Sheet,
     SplitSeed,
     TextA,
     TextB,
+    VoteCount,
     Votes,
     column_option,
     files_option,
@@ -56,22 +59,28 @@ def prepare(
     id_column: Id = None,
     label: Label = None,
     votes: Votes = None,
+    annotator: Annotator = None,
+    vote_count: VoteCount = None,
     labels: Annotated[
         str, Option(metavar="A,B,...", help="The label set and its order, instead of inferring it.")
     ] = "",
     label_map: LabelMap = None,
     ignore_label: IgnoreLabel = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    unlabelled: Annotated[
+        list[Path] | None, files_option("More pairs for train, which 'rlnli teach' will label.")
+    ] = None,
 ) -> Step:
-    """Turn CSV, TSV, JSON Lines, Parquet or CoNLL files, or a named corpus, into a corpus."""
+    """Turn CSV, TSV, Excel, JSON, Parquet or CoNLL files, or a named corpus, into a corpus."""
     from pipelines.downloads import ROLE_CORPORA
     from pipelines.steps.prepare import Prepare
     from pipelines.steps.prepare_roles import PrepareRoles
 
     files = {"train": train or [], "dev": dev or [], "test": test or []}
     if task == "srl" or name in ROLE_CORPORA:
-        columns = (text_a, text_b, id_column, label, votes, group_by)
-        if any((*columns, labels, label_map, ignore_label, exclude)):
+        columns = (text_a, text_b, id_column, label, votes, group_by, annotator, vote_count, sheet)
+        if any((*columns, labels, label_map, ignore_label, exclude, unlabelled)):
             raise InputError("Role files take no --exclude, and no flag for columns or labels.")
         if task not in ("nli", "srl"):
             raise InputError(f"{name} holds sentences with roles, so --task {task} does not apply.")
@@ -80,6 +89,9 @@ def prepare(
     options = read_options(
         encoding,
         (label_map, ignore_label),
+        sheet,
+        annotator=annotator,
+        vote_count=vote_count,
         text_a=text_a,
         text_b=text_b,
         id=id_column,
@@ -88,4 +100,6 @@ def prepare(
         group_by=group_by,
     )
     options = replace(options, task=task)
-    return Prepare(out, name, files, options, split, seed, exclude or [], names(labels))
+    return Prepare(
+        out, name, files, options, split, seed, exclude or [], names(labels), unlabelled or []
+    )

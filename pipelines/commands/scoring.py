@@ -6,29 +6,30 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from pipelines.commands.options import (
+    Annotator,
     Encoding,
     Id,
     IgnoreLabel,
     Label,
     LabelMap,
     Model,
+    MovedStanza,
+    Sheet,
     SplitName,
     TextA,
     TextB,
+    VoteCount,
     Votes,
     column_option,
     read_options,
 )
 from pipelines.steps import Step
 
-MovedStanza = Annotated[
-    Path | None,
-    Option(metavar="FOLDER", help="The stanza models that the model reads from, if they moved."),
-]
-
 
 def evaluate(
-    model: Model,
+    model: Annotated[
+        Path, Argument(metavar="RUN", help="A run, hf:NAME, or a file of predictions.")
+    ],
     data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     split: SplitName = None,
@@ -50,6 +51,9 @@ def evaluate(
     ignore_label: IgnoreLabel = None,
     encoding: Encoding = "utf-8",
     stanza: MovedStanza = None,
+    annotator: Annotator = None,
+    vote_count: VoteCount = None,
+    sheet: Sheet = None,
 ) -> Step:
     """Score a model against gold labels and votes."""
     from pipelines.steps.evaluate import Evaluate
@@ -57,6 +61,9 @@ def evaluate(
     options = read_options(
         encoding,
         (label_map, ignore_label),
+        sheet,
+        annotator=annotator,
+        vote_count=vote_count,
         text_a=text_a,
         text_b=text_b,
         label=label,
@@ -77,9 +84,10 @@ def predict(
     id_column: Id = None,
     encoding: Encoding = "utf-8",
     stanza: MovedStanza = None,
+    sheet: Sheet = None,
 ) -> Step:
     """Print each pair's label and probabilities as JSON Lines, in order."""
     from pipelines.steps.predict import Predict
 
-    options = read_options(encoding, None, text_a=text_a, text_b=text_b, id=id_column)
+    options = read_options(encoding, None, sheet, text_a=text_a, text_b=text_b, id=id_column)
     return Predict(model, data, options, split, premise, hypothesis, stanza)

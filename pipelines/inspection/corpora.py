@@ -17,6 +17,7 @@ _COUNTS = {
     "rows_with_gold": "with a gold label",
     "rows_with_several_votes": "with several votes",
     "pairwise_agreement": "chance that two votes agree",
+    "alpha": "Krippendorff's alpha",
     "rows_without_predicate": "with no predicate",
     "predicates": "predicates",
     "questions": "questions",
@@ -53,6 +54,8 @@ def corpus_facts(path: Path) -> dict[str, Any]:
         "splits": record["splits"],
         "skipped": record["notes"],
         "annotations": annotations,
+        "annotators": record.get("annotators", []),
+        "teachers": list(record.get("teachers", {}).values()),
         "examples": _examples(first),
     }
 
@@ -86,6 +89,8 @@ def corpus_lines(facts: Mapping[str, Any]) -> Iterator[str]:
             "Task": facts["task"],
             "Labels": list_labels(labels),
             "Annotations": annotations or "none",
+            "Annotators": len(facts["annotators"]) or None,
+            "Teachers": ", ".join(own["model"] for own in facts["teachers"]),
         }
     )
     splits = {split: _figures(own, labels) for split, own in facts["splits"].items()}

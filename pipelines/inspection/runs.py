@@ -10,11 +10,12 @@ import torch
 from pipelines.inspection.layout import aligned, as_setting, fields, section
 from pipelines.inspection.presets import preset_values
 from pipelines.readers.labels import list_labels
+from rlnli.calibration import read_calibration
 from rlnli.ensemble import load_members
 from rlnli.errors import InputError, check_format_version
 from rlnli.files import read_json, read_versioned
 from rlnli.metrics import headline
-from rlnli.models import ENSEMBLES, MODELS
+from rlnli.models import ENSEMBLES, PAIR_MODELS
 from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
 from rlnli.settings import flatten
 from rlnli.training import checkpoint
@@ -37,6 +38,7 @@ def _described(folder: Path) -> Facts:
     """Return what a model folder says of itself, without opening its weights."""
     description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
     name = description["name"]
+    calibration = read_calibration(folder).model_dump(exclude_defaults=True)
     if name == ENSEMBLE:
         parts = (folder / "members" / str(n + 1) for n in range(description["members"]))
         members = [_described(part) for part in parts]
@@ -45,6 +47,7 @@ def _described(folder: Path) -> Facts:
             "model": name,
             "task": members[0]["task"],
             "labels": description["labels"],
+            "calibration": calibration,
             "members": members,
         }
     settings = flatten({key: description[key] for key in ("max_length", "model", "embedder")})
@@ -52,10 +55,11 @@ def _described(folder: Path) -> Facts:
     return {
         "kind": "model",
         "model": name,
-        "task": description.get("task", "nli") if name in MODELS else name,
+        "task": description.get("task", "nli") if name in PAIR_MODELS else name,
         "labels": description["labels"],
         "encoder": (description["encoder"] or {}).get("name"),
         "annotations": list(description.get("annotators", {})),
+        "calibration": calibration,
         "preset": "default",
         # A model holds what "auto" came to, which is nothing that the user changed.
         "changed_settings": {key: own for key, own in changed.items() if own["preset"] != "auto"},
@@ -152,6 +156,9 @@ def run_lines(facts: Facts, *, settings: bool = True) -> Iterator[str]:
             "Parameters": facts.get("parameters") and f"{facts['parameters']:,} besides words",
             "Encoder": ", from ".join(filter(None, encoder)),
             "Annotations": ", ".join(facts.get("annotations", [])),
+            "Calibration": ", ".join(
+                f"{k} {v:.4f}" for k, v in facts.get("calibration", {}).items()
+            ),
             "State": _state(facts),
             "Dev": facts.get("dev") and headline(facts["dev"]) + step,
             "Speed": _speed(facts),

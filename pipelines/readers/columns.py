@@ -1,10 +1,13 @@
 """Which column of a table holds what."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
+from pipelines.readers.labels import NLI_LABELS
+from pipelines.readers.votes import label_of_column
 from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError
 
@@ -20,6 +23,16 @@ _USUAL = {
     "group_by": "groupid captionid promptid",
     "vote_list": "labelcounter annotatorlabels votes",
 }
+_ANNOTATORS = (
+    "annotator annotatorid worker workerid assignmentworkerid rater raterid coder coderid labeler "
+    "labeller completedby"
+)
+# Beside an annotator: what crowd platforms call an item and its one vote.
+_ITEMS = "itemid hitid taskid unitid item"
+_ONE_VOTE = (
+    "vote label answerlabel outputlabel judgment judgement choice response rating annotation answer"
+)
+_VOTE_COUNTS = "nvotes numvotes votecount totalvotes nannotators numannotators"
 _QUESTION_IDS = "questionid qid queryid"
 _NUMBERED_VOTE = re.compile(r"(?:label|vote|annotator|rater)\d+")
 
@@ -38,6 +51,8 @@ class ColumnChoices:
     id: str | None = None
     group_by: str | None = None
     votes: tuple[str, ...] = ()
+    annotator: str | None = None
+    vote_count: str | None = None  # A column, or the number itself.
 
 
 @dataclass(frozen=True)
@@ -48,6 +63,7 @@ class Layout:
     votes: tuple[int, ...]
     # GLUE's SNLI: as many vote fields as the row has votes, and the gold label last.
     votes_then_gold: bool
+    has_unread_counts: bool  # Columns named after labels, which beside a gold one may be anything.
 
 
 @lru_cache(maxsize=1024)  # Asked for every row.
@@ -82,9 +98,18 @@ def _chosen(columns: tuple[str, ...], name: str, flag: str) -> int:
     return position
 
 
-def _usual_names(columns: tuple[str, ...], task: PairTask) -> dict[str, str]:
+def _first(columns: tuple[str, ...], names: str, taken: Container[int | None]) -> int | None:
+    positions = (_position(columns, name, chosen=False) for name in names.split())
+    return next((n for n in positions if n is not None and n not in taken), None)
+
+
+def _usual_names(columns: tuple[str, ...], task: PairTask, *, per_vote: bool) -> dict[str, str]:
     """Add the names that would mean something else in another file."""
-    usual = dict(_USUAL)
+    usual = _USUAL | {"vote_count": _VOTE_COUNTS}
+    for role in ("text_a", "text_b"):
+        usual[role] += "".join(f" input{name}" for name in _USUAL[role].split())
+    if per_vote:
+        usual["id"] = f"{_ITEMS} {usual['id']}"
     if has_column(columns, "#1 String"):  # MRPC
         usual["label"] += " quality"
     if task == "ranking":
@@ -92,20 +117,42 @@ def _usual_names(columns: tuple[str, ...], task: PairTask) -> dict[str, str]:
     return usual
 
 
+def usual_annotator(columns: tuple[str, ...]) -> str | None:
+    position = _first(columns, _ANNOTATORS, ())
+    return None if position is None else columns[position]
+
+
+def _one_vote(
+    columns: tuple[str, ...], roles: dict[str, int], *, label_is_chosen: bool
+) -> tuple[int, ...]:
+    """Find the annotator's answer. If it has the role of the gold label, it loses that."""
+    others, label = [n for role, n in roles.items() if role != "label"], roles.get("label")
+    found = {_first(columns, name, others) for name in _ONE_VOTE.split()}
+    fitting = [] if label_is_chosen else sorted(n for n in found if n is not None)
+    is_gold = label is not None and re.match("gold|majority", column_key(columns[label]))
+    if len(fitting) > 1 or (is_gold and not fitting and not label_is_chosen):
+        raise InputError(
+            f"each row is one annotator's, and it is not clear which of {_listed(columns)} holds "
+            "their vote. Name it with --votes."
+        )
+    if not fitting or fitting == [label]:
+        return () if label is None else (roles.pop("label"),)
+    return (fitting[0],)
+
+
 @lru_cache(maxsize=256)  # JSON Lines rows mostly share their keys.
 def find_layout(columns: tuple[str, ...], choices: ColumnChoices, task: PairTask = "nli") -> Layout:
     roles = {
         role: _chosen(columns, name, f"--{role.replace('_', '-')}")
-        for role in _USUAL
+        for role in (*_USUAL, "annotator", "vote_count")
         if (name := getattr(choices, role, None))
+        and not (role == "vote_count" and name.isdecimal())
     }
     votes = tuple(_chosen(columns, name, "--votes") for name in choices.votes)
     # A column may be the group or the id as well as a text.
     taken = {*votes, *(roles.get(role) for role in ("text_a", "text_b", "label"))}
-    for role, usual in _usual_names(columns, task).items():
-        positions = (_position(columns, name, chosen=False) for name in usual.split())
-        free = (n for n in positions if n is not None and n not in taken)
-        if role not in roles and (position := next(free, None)) is not None:
+    for role, usual in _usual_names(columns, task, per_vote="annotator" in roles).items():
+        if role not in roles and (position := _first(columns, usual, taken)) is not None:
             roles[role] = position
     for role, text in (("text_a", "first"), ("text_b", "second")):
         if role not in roles:
@@ -123,7 +170,13 @@ def find_layout(columns: tuple[str, ...], choices: ColumnChoices, task: PairTask
         for n, name in enumerate(columns)
         if _NUMBERED_VOTE.fullmatch(column_key(name)) and n not in roles.values()
     )
+    if "annotator" in roles and not votes:
+        votes = _one_vote(columns, roles, label_is_chosen=bool(choices.label))
     votes = votes or (numbered if listed is None else (listed,))
+    counted = {label_of_column(name): n for n, name in enumerate(columns)}
+    counts = tuple(counted[name] for name in NLI_LABELS if counted.keys() >= {*NLI_LABELS})
+    if not votes and "label" not in roles:
+        votes = counts
     last = len(columns) - 1
     return Layout(
         roles,
@@ -132,4 +185,5 @@ def find_layout(columns: tuple[str, ...], choices: ColumnChoices, task: PairTask
         and votes == numbered == tuple(range(numbered[0], last))
         and column_key(columns[numbered[0]]) == "label1"
         and column_key(columns[last]) == "goldlabel",
+        has_unread_counts=bool(counts and not votes),
     )

@@ -1,19 +1,23 @@
 """The pairs that ``--exclude`` names."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pipelines.readers.columns import ColumnChoices, MissingColumn
-from pipelines.readers.pairs import Pair, ReadOptions, comparable, read_pairs
+from pipelines.readers.items import Pair
+from pipelines.readers.pairs import ReadOptions, read_pairs
+from rlnli.seen import comparable
 
 
 def read_excluded(path: Path, options: ReadOptions) -> list[Pair]:
     """Read a file that is laid out the way the flags say, or else the usual way."""
     named = ColumnChoices(text_a=options.columns.text_a, text_b=options.columns.text_b)
+    plain = ReadOptions(encoding=options.encoding, sheet=options.sheet)
     try:
-        return list(read_pairs(path, ReadOptions(named, encoding=options.encoding)))
+        return list(read_pairs(path, replace(plain, columns=named)))
     except MissingColumn:
-        return list(read_pairs(path, ReadOptions(encoding=options.encoding)))
+        return list(read_pairs(path, plain))
 
 
 def _identities(pair: Pair) -> Iterator[tuple[str | None, ...]]:

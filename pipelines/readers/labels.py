@@ -2,11 +2,12 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from difflib import SequenceMatcher
 
-from rlnli.data.pair_tasks import PairTask, label_indices
+from rlnli.data.pair_tasks import NLI_ALIASES, PairTask, label_indices
 from rlnli.data.records import MAX_LABELS
 from rlnli.errors import InputError
 
@@ -16,19 +17,15 @@ NLI_LABELS = ("entailment", "neutral", "contradiction")
 _TWO_WAY_LABELS = ("entailment", "not_entailment")
 SCITAIL_LABELS = ("entailment", "neutral")
 NONE = "-"
-_EMPTY = ("", "na", "n/a", "nan", "null")
-_ALIASES = {
-    **dict.fromkeys(("e", "entails", "entail", "entailed"), "entailment"),
-    **dict.fromkeys(("c", "contradictory", "contradicts", "contradict"), "contradiction"),
-    **dict.fromkeys(("not entailment", "non-entailment", "non_entailment"), "not_entailment"),
-    "n": "neutral",
-}
+EMPTY = ("", "na", "n/a", "nan", "null")
+_UNSURE = ("unsure", "not sure", "unknown", "don't know", "can't tell", "skip", "skipped", "?")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0*)?")
 
 
 def spelling(value: object) -> str:
     """Return the form that labels are compared in: lower case, single spaces, ``1.0`` as ``1``."""
     text = "" if value is None or value != value else " ".join(str(value).lower().split())
+    text = unicodedata.normalize("NFC", text)
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text
 
@@ -58,10 +55,15 @@ class LabelRules:
         self._declared = {spelling(label) for label in labels}
 
     def is_known_label(self, name: str) -> bool:
-        return _ALIASES.get(name, name) in {*NLI_LABELS, *_TWO_WAY_LABELS} or name in self._declared
+        return (
+            NLI_ALIASES.get(name, name) in {*NLI_LABELS, *_TWO_WAY_LABELS} or name in self._declared
+        )
+
+    def mentions(self, name: str) -> bool:
+        return name in self._renames or name in self._ignored
 
     def _rule_for(self, name: str, rules: Container[str]) -> str | None:
-        rule = next((key for key in (name, _ALIASES.get(name)) if key in rules), None)
+        rule = next((key for key in (name, NLI_ALIASES.get(name)) if key in rules), None)
         self.unused.discard(rule or "")
         return rule
 
@@ -74,15 +76,18 @@ class LabelRules:
             return None
         if name in self._declared:
             return name
-        return "" if name in _EMPTY else NONE if name in (NONE, "-1") else name
+        return "" if name in EMPTY else NONE if name in (NONE, "-1") else name
 
 
 class LabelSet:
     def __init__(self, names: Sequence[str], advice: str, task: PairTask = "nli") -> None:
         self.names, self._advice = list(names), advice
         indices = {spelling(name): index for index, name in enumerate(names)}
-        aliases = {alias: indices[name] for alias, name in _ALIASES.items() if name in indices}
+        aliases = {alias: indices[name] for alias, name in NLI_ALIASES.items() if name in indices}
         self._indices = label_indices(task) | aliases | indices
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._indices
 
     def index(self, name: str, place: str) -> int:
         if name not in self._indices:
@@ -114,7 +119,7 @@ def is_scitail(names: Set[str], parses: Set[str]) -> bool:
     Its tsv_format has a spelling of its own, and its snli_format lacks one of SNLI's parses.
     """
     if parses == {"parse_a", "parse_b", "binary_parse_a"}:
-        return {_ALIASES.get(name, name) for name in names} == set(SCITAIL_LABELS)
+        return {NLI_ALIASES.get(name, name) for name in names} == set(SCITAIL_LABELS)
     return names == {"entails", "neutral"}
 
 
@@ -123,8 +128,8 @@ def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[
 
     A name left out here is then refused, with its file and line, by ``LabelSet.index``.
     """
-    names = {_ALIASES.get(name, name) for name in counts}
-    in_full = {_ALIASES.get(name, name) for name in counts if len(name) > 1}
+    names = {NLI_ALIASES.get(name, name) for name in counts}
+    in_full = {NLI_ALIASES.get(name, name) for name in counts if len(name) > 1}
     if "not_entailment" in names and not names & {"neutral", "contradiction"}:
         return list(_TWO_WAY_LABELS)
     if names and (names <= set(NLI_LABELS) or len(in_full & set(NLI_LABELS)) >= 2):
@@ -144,6 +149,8 @@ def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[
         for name, count in counts.items()
         if not any(5 * count <= n and _looks_mistyped(name, other) for other, n in counts.items())
     ]
+    for name in sorted(set(labels) & set(_UNSURE)):
+        logger.warning("'%s' becomes a label. If it means no answer, pass --ignore-label.", name)
     if all(_WHOLE_NUMBER.fullmatch(name) for name in labels):
         logger.warning(
             "The labels are numbers, and the file does not say what they mean. They stay numbers; "

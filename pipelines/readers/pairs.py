@@ -1,21 +1,33 @@
 """Pairs of texts, with their labels and votes, from the rows of a table."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from pipelines.readers.candidates import row_per_candidate
-from pipelines.readers.columns import ColumnChoices, Layout, find_layout, has_column
-from pipelines.readers.labels import NLI_LABELS, NONE, LabelRules
+from pipelines.readers.columns import (
+    ColumnChoices,
+    Layout,
+    find_layout,
+    has_column,
+    usual_annotator,
+)
+from pipelines.readers.items import Pair, one_per_item, tally
+from pipelines.readers.label_studio import rows_of_tasks
+from pipelines.readers.labels import NLI_LABELS, LabelRules, spelling
+from pipelines.readers.notices import say_once
+from pipelines.readers.shares import with_whole_counts
 from pipelines.readers.tables import Row, read_rows
-from pipelines.readers.votes import Votes, read_votes
+from pipelines.readers.votes import MOST_VOTES, annotators_vote, optional_text, read_votes
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import check_text
 from rlnli.errors import InputError
 from rlnli.files import Source
+
+_ROWS_SEARCHED_FOR_ANNOTATOR = 100  # In JSON, a row without a vote may lack the key.
 
 
 @dataclass(frozen=True)
@@ -25,20 +37,7 @@ class ReadOptions:
     rules: LabelRules | None = None
     encoding: str = "utf-8"
     task: PairTask = "nli"
-
-
-@dataclass
-class Pair:
-    place: str
-    id: str | None
-    text_a: str
-    text_b: str
-    group: str | None
-    parses: dict[str, str]  # By role: parse_a, binary_parse_b, ...
-    # "" leaves the gold label to the votes; None says that there is none.
-    gold: str | None = ""
-    votes: Counter[str] = field(default_factory=Counter)
-    ignored_labels: int = 0
+    sheet: str | None = None
 
 
 def _cells(row: Row, layout: Layout, *, labelled: bool) -> tuple[dict[str, Any], list[Any]]:
@@ -70,31 +69,16 @@ def _cells(row: Row, layout: Layout, *, labelled: bool) -> tuple[dict[str, Any],
     return cells, [values[n] for n in layout.votes if n < len(values)]
 
 
-def _name(value: object, rules: LabelRules, place: str) -> str | None:
-    if isinstance(value, list | Mapping):
-        raise InputError(f"{place}: a label is expected, not {str(value)[:60]}. See --votes.")
-    return rules.name(value)
-
-
-def _add_labels(pair: Pair, gold: object, votes: Iterable[Votes], rules: LabelRules) -> None:
-    for label, count in votes:
-        name = _name(label, rules, pair.place)
-        if name is None:
-            pair.ignored_labels += count
-        elif count and name not in ("", NONE):
-            pair.votes[name] += count
-    name = _name(gold, rules, pair.place)
-    pair.ignored_labels += name is None
-    pair.gold = None if name == NONE else name
-
-
 def _text(cell: object, place: str) -> str:
     """Null is an empty text, as it would be had the same table been saved as CSV."""
     return "" if cell is None else check_text(cell, place).strip()
 
 
-def _optional_text(cell: object) -> str | None:
-    return None if cell is None else str(cell).strip() or None
+def _vote_count(cell: object, place: str) -> int | None:
+    count = spelling(cell) or "0"
+    if not (count.isdecimal() and len(count) < 10 and int(count) <= MOST_VOTES):
+        raise InputError(f"{place}: '{cell}' is not a whole count of votes up to {MOST_VOTES:,}.")
+    return int(count) or None
 
 
 def _layout(row: Row, options: ReadOptions) -> Layout:
@@ -104,7 +88,7 @@ def _layout(row: Row, options: ReadOptions) -> Layout:
         raise type(error)(f"{row.place}: {error}") from error
 
 
-def _pair(row: Row, options: ReadOptions) -> Pair:
+def _pair(row: Row, options: ReadOptions, number: int = 0) -> Pair:
     layout = _layout(row, options)
     cells, vote_cells = _cells(row, layout, labelled=options.rules is not None)
     a, b = (
@@ -113,40 +97,94 @@ def _pair(row: Row, options: ReadOptions) -> Pair:
     )
     pair = Pair(
         place=row.place,
-        id=_optional_text(cells.get("id")),
+        row=number,
+        id=optional_text(cells.get("id")),
         text_a=a,
         text_b=b,
-        group=_optional_text(cells.get("group_by")),
+        group=optional_text(cells.get("group_by")),
         parses={role: str(cell) for role, cell in cells.items() if "parse" in role and cell},
     )
-    if options.rules is not None:
-        columns = [row.columns[n] for n in layout.votes]
-        chosen = bool(options.columns.votes)
-        votes = read_votes(columns, vote_cells, options.rules, row.place, chosen=chosen)
-        _add_labels(pair, cells.get("label"), votes, options.rules)
+    if options.rules is None:
+        return pair
+    pair.written_gold, pair.is_one_vote = cells.get("label"), "annotator" in layout.roles
+    if pair.is_one_vote:
+        pair.written_votes = annotators_vote(
+            vote_cells, cells.get("annotator"), options.rules, row.place
+        )
+        return pair
+    if layout.has_unread_counts:
+        say_once(
+            "The columns named after the labels are not read. If they hold the votes, pass "
+            f"--votes {' '.join(NLI_LABELS)}.",
+            logging.WARNING,
+        )
+    columns, chosen = [row.columns[n] for n in layout.votes], bool(options.columns.votes)
+    pair.written_votes = read_votes(columns, vote_cells, options.rules, row.place, chosen=chosen)
+    if any(vote.amount for vote in pair.written_votes):
+        given = options.columns.vote_count or ""
+        count = given if given.isdecimal() else cells.get("vote_count")
+        pair.vote_count = _vote_count(count, row.place)
     return pair
 
 
-def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
+def _pair_per_row(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
     """A JSON row may leave out the key of a label or an annotator, so long as some row has it."""
-    optional = [*options.columns.votes, *filter(None, [options.columns.label])]
+    choices, labelled = options.columns, options.rules is not None
+    optional = [*choices.votes, *filter(None, [choices.label, choices.annotator])]
     never_seen, first = set(optional), None
-    for row in row_per_candidate(rows, options.columns, labelled=options.rules is not None):
+    rows = rows_of_tasks(rows, choices.votes if labelled else None)
+    for number, row in enumerate(row_per_candidate(rows, choices, labelled=labelled), start=1):
         first = first or row
         absent = [name for name in optional if not has_column(row.columns, name)]
         never_seen.intersection_update(absent)
         values = [*row.values, *[None] * len(absent)]
-        yield _pair(Row(row.place, (*row.columns, *absent), values), options)
+        yield _pair(Row(row.place, (*row.columns, *absent), values), options, number)
     if first and never_seen:
         _layout(first, options)  # Raises, naming the column.
 
 
+def _are_votes(rows: list[Row], annotator: str, options: ReadOptions) -> bool:
+    """Tell a row for each vote from a row for each item that also says who labelled it."""
+    columns = ColumnChoices(options.columns.text_a, options.columns.text_b, id=annotator)
+    named = [row for row in rows if annotator in row.columns]
+    pairs = [_pair(row, ReadOptions(columns)) for row in named]
+    voters = {(pair.key, spelling(pair.id)) for pair in pairs if pair.text_a and pair.text_b}
+    continuing = sum(not (pair.text_a or pair.text_b) and bool(pair.id) for pair in pairs)
+    has_votes = len(options.columns.votes) > 1 or (
+        not options.columns.votes and _layout(named[0], options).votes
+    )
+    return not has_votes and (len(voters) > len(dict(voters)) or continuing >= max(len(voters), 1))
+
+
+def _with_annotator(rows: Iterable[Row], options: ReadOptions) -> tuple[Iterable[Row], ReadOptions]:
+    rest = iter(rows)
+    head = list(islice(rest, _ROWS_SEARCHED_FOR_ANNOTATOR))
+    annotator = next(filter(None, (usual_annotator(row.columns) for row in head)), None)
+    if annotator is None or options.columns.annotator:
+        return chain(head, rest), options
+    whole = [*head, *rest]
+    if not _are_votes(whole, annotator, options):
+        return whole, options
+    say_once(f"{head[0].place} and on: each row is read as one vote by its '{annotator}'.")
+    return whole, replace(options, columns=replace(options.columns, annotator=annotator))
+
+
+def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
+    """Yield each item once. Where labels are not read, each row is an item."""
+    if options.rules is None:
+        return _pair_per_row(rows, options)
+    strict = bool(options.columns.annotator or options.columns.id)
+    pairs = with_whole_counts(_pair_per_row(*_with_annotator(rows, options)))
+    return map(partial(tally, rules=options.rules), one_per_item(pairs, strict_ids=strict))
+
+
 def read_pairs(source: Source, options: ReadOptions) -> Iterator[Pair]:
     check_header = partial(find_layout, choices=options.columns)
-    rows = read_rows(source, encoding=options.encoding, check_header=check_header, of_pairs=True)
+    rows = read_rows(
+        source,
+        encoding=options.encoding,
+        check_header=check_header,
+        of_pairs=True,
+        sheet=options.sheet,
+    )
     yield from pairs_of(rows, options)
-
-
-def comparable(text: str) -> str:
-    """Return a text's letters and digits, by which its raw and tokenised copies are equal."""
-    return re.sub(r"[\W_]+", "", text.casefold()) or text

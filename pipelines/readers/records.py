@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from typing import Any
 
+from pipelines.readers.items import Pair
 from pipelines.readers.labels import LabelSet, plurality
-from pipelines.readers.pairs import Pair
 from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
 from rlnli.data.records import NO_LABEL, SIDES, text_columns
 

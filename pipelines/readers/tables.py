@@ -1,9 +1,7 @@
-"""Rows of a CSV, TSV, JSON or Parquet file. Text is never converted to another type."""
+"""Rows of a CSV, TSV, JSON, Parquet or Excel file. Text is never converted to another type."""
 
 import json
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
 from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
@@ -11,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Features
 
+from pipelines.readers import workbooks
 from pipelines.readers.cells import (
     SEPARATORS,
     csv_cells,
@@ -20,10 +19,9 @@ from pipelines.readers.cells import (
     tab_cells,
 )
 from pipelines.readers.headerless import Shape, find_shape
+from pipelines.readers.notices import say_once
 from rlnli.errors import InputError
 from rlnli.files import Source, open_bytes, plain_name, read_lines, unzipped
-
-logger = logging.getLogger(__name__)
 
 _LINES_SEARCHED_FOR_HEADER = 30
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -37,12 +35,6 @@ class Row(NamedTuple):
 
 # Raises InputError unless the names include the columns that the caller needs.
 CheckHeader = Callable[[tuple[str, ...]], object]
-
-
-@lru_cache(maxsize=64)
-def _say_once(message: str) -> None:
-    """Steps read a file twice, and need not repeat themselves."""
-    logger.info(message)
 
 
 def _mapping_row(place: str, item: object) -> Row:
@@ -140,21 +132,30 @@ def _delimited_rows(
     shape = _shape_without_header(source, head, check) if of_pairs else None
     if shape:
         index, separator, columns = -1, shape.separator, shape.columns
-        _say_once(f"{source} has no header. Its columns are read as: {shape}.")
+        say_once(f"{source} has no header. Its columns are read as: {shape}.")
         always_quoted = quotes_every_cell(next(filterfalse(is_blank, head)))
     else:
         index, separator, columns = _find_header(source, head, check)
         always_quoted = head[index].startswith('"')
     if not shape and not all(map(is_blank, head[:index])):
-        _say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
+        say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
     body = chain(head[index + 1 :], lines)
     if separator == "\t":
         numbered = tab_cells(body, always_quoted=always_quoted, width=len(columns))
     else:
         numbered = csv_cells(source, body, separator, index + 1)
+    placed = ((f"{source}, line {index + 1 + number}", cells) for number, cells in numbered)
+    yield from _body_rows(source, placed, columns, shape)
+
+
+def _body_rows(
+    source: Source,
+    placed: Iterable[tuple[str, list[str]]],
+    columns: tuple[str, ...],
+    shape: Shape | None = None,
+) -> Iterator[Row]:
     headers = empty_rows = 0
-    for number, cells in numbered:
-        place = f"{source}, line {index + 1 + number}"
+    for place, cells in placed:
         if tuple(cell.strip("\ufeff ") for cell in cells) == columns:
             headers += 1
         elif any(cell.strip() for cell in cells):
@@ -166,19 +167,69 @@ def _delimited_rows(
         else:
             empty_rows += len(cells) > 1
     if headers or empty_rows:
-        _say_once(f"{source}: passed over {empty_rows} empty rows and {headers} repeated headers.")
+        say_once(f"{source}: passed over {empty_rows} empty rows and {headers} repeated headers.")
+
+
+def _sheet_header(
+    place: str, sheet: workbooks.Sheet, check: CheckHeader
+) -> tuple[int, tuple[str, ...]] | InputError:
+    """Return the header's row and names, or else the fault of the likeliest one."""
+    faults = []
+    for number, cells in enumerate(islice(sheet(), _LINES_SEARCHED_FOR_HEADER), start=1):
+        names = tuple(cell.strip() for cell in cells)
+        try:
+            check(names)
+        except InputError as error:
+            faults.append(
+                (-sum(map(bool, names)), number, type(error)(f"{place}, row {number}: {error}"))
+            )
+        else:
+            return number, names
+    return min(faults)[2] if faults else InputError(f"{place} is empty.")
+
+
+def _workbook_rows(source: Source, name: str | None, check: CheckHeader) -> Iterator[Row]:
+    sheets = workbooks.open_sheets(source, name)
+    places = {title: f"{source}, sheet '{title}'" for title in sheets}
+    headers = {title: _sheet_header(places[title], sheets[title], check) for title in sheets}
+    fitting = {title: own for title, own in headers.items() if isinstance(own, tuple)}
+    if len(fitting) > 1:
+        raise InputError(
+            f"{source}: the sheets {', '.join(fitting)} all fit. Keep one, or name it with "
+            "--sheet where the command has that flag."
+        )
+    if not fitting:
+        faults = (own for own in headers.values() if isinstance(own, InputError))
+        raise next(faults, InputError(f"{source} has no visible sheet."))
+    title, (above, columns) = fitting.popitem()
+    if len(sheets) > 1:
+        say_once(f"{source}: only the sheet '{title}' has the columns, so the others are not read.")
+    body = islice(enumerate(sheets[title](), start=1), above, None)
+    # A row ends at its last cell with a value.
+    placed = (
+        (f"{places[title]}, row {n}", own + [""] * (len(columns) - len(own))) for n, own in body
+    )
+    yield from _body_rows(source, placed, columns)
 
 
 def read_rows(
-    source: Source, *, encoding: str, check_header: CheckHeader, of_pairs: bool = False
+    source: Source,
+    *,
+    encoding: str,
+    check_header: CheckHeader,
+    of_pairs: bool = False,
+    sheet: str | None = None,
 ) -> Iterator[Row]:
     """Only a file ``of_pairs`` may lack a header."""
     suffix = plain_name(unzipped(source)).suffix.lower()
     if suffix in (".parquet", ".pq"):
         yield from _parquet_rows(source)
         return
-    if suffix in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{source} is a workbook. Save the sheet as CSV (UTF-8).")
+    if suffix in workbooks.SUFFIXES:
+        yield from _workbook_rows(source, sheet, check_header)
+        return
+    if suffix in (".xls", ".ods"):
+        raise InputError(f"{source} is a kind of workbook that is not read. Save it as .xlsx.")
     start = next((line.strip() for line in read_lines(source, encoding) if line.strip()), "")
     if not start:
         raise InputError(f"{source} is empty.")

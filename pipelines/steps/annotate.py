@@ -1,16 +1,12 @@
 """``rlnli annotate``: tags, trees and roles for a corpus, or for texts alone."""
 
-import hashlib
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from annotators.cache import AnnotationCache, VersionedAnnotator, open_cache
 from annotators.recorded import LABELLER, STANZA
@@ -18,6 +14,7 @@ from annotators.roles import RoleAnnotator
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
 from pipelines.corpus import corpus_record, open_corpus
 from pipelines.corpus_annotation import Column, CorpusAnnotation
+from pipelines.corpus_rewriting import alone_with
 from pipelines.readers.texts import single_record, text_chunks
 from rlnli.cache import cache_folder
 from rlnli.data.records import ANNOTATIONS
@@ -27,17 +24,6 @@ from rlnli.files import recover_folder, replacing, require_file, require_vacant
 from rlnli.progress import progress_bar
 
 logger = logging.getLogger(__name__)
-
-
-@contextmanager
-def _alone_with(corpus: Path) -> Iterator[None]:
-    """Two processes that each wrote the corpus back would lose one's columns."""
-    name = hashlib.sha256(bytes(corpus.resolve())).hexdigest()[:16]
-    try:
-        with FileLock(cache_folder() / f"{name}.lock", timeout=0):
-            yield
-    except Timeout as error:
-        raise InputError(f"Another process is annotating {corpus}.") from error
 
 
 @dataclass
@@ -76,7 +62,7 @@ class Annotate:
             recover_folder(self.data)
         with open_cache(cache_folder() / "annotations.sqlite", self._annotators) as cache:
             if self.data and self.data.is_dir():
-                with _alone_with(self.out or self.data):
+                with alone_with(self.out or self.data):
                     yield from self._annotate_corpus(self.data, cache)
             elif self.out is None:
                 yield from self._annotate_texts(cache)

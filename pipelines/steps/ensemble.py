@@ -7,6 +7,7 @@ from pathlib import Path
 from rlnli.ensemble import save_ensemble
 from rlnli.errors import InputError
 from rlnli.files import new_folder
+from rlnli.seen import read_seen, write_seen
 
 
 @dataclass
@@ -21,4 +22,5 @@ class Ensemble:
     def run(self) -> Iterator[str]:
         with new_folder(self.out) as folder:
             save_ensemble(folder / "model", self.runs)
+            write_seen(folder, map(read_seen, self.runs))
         yield f"Saved {self.out / 'model'}, the mean of {len(self.runs)} models."

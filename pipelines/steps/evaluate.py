@@ -1,35 +1,38 @@
-"""``rlnli evaluate``: a model's scores on a labelled file or corpus."""
+"""``rlnli evaluate``: the scores of a model, or of its predictions, on labelled data."""
 
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from pipelines.readers.labels import NONE, LabelRules, LabelSet
+from pipelines.answers import LabelledData, warn_of_seen
+from pipelines.inspection.layout import aligned, section, shown
 from pipelines.readers.pairs import ReadOptions
-from pipelines.steps.scoring import corpus_chunks, corpus_split, file_chunks, role_records
-from rlnli.data.records import NO_LABEL
+from pipelines.steps.scoring import role_records
+from rlnli import evaluation
 from rlnli.errors import InputError
+from rlnli.evaluation import Answers
 from rlnli.labeller import Labeller, role_scores
-from rlnli.metrics import pair_report
-from rlnli.predictor import Predictor, load, probabilities
-from rlnli.ranking import QUESTION_RULES, QuestionRule, question_numbers
-from rlnli.tasks.targets import gold_and_votes
+from rlnli.predictor import load
+from rlnli.ranking import QUESTION_RULES, QuestionRule
 
 _MEANINGS = {
     "n": "rows with a gold label",
     "skipped": "rows without one",
     "jsd": "Jensen-Shannon distance from the votes",
     "kl": "KL(votes || model), in nats",
+    "brier": "squared distance from the votes",
+    "total_variation": "half the absolute distance from the votes",
     "ece": "calibration error against the gold label",
+    "ece_votes": "calibration error against the top label's share of the votes",
     "f1": "of the positive label",
     "map": "mean average precision; ties count as the mean over their orders",
     "mrr": "mean reciprocal rank, likewise",
     "questions": "in MAP and MRR",
     "questions_skipped": "left out by the rule",
+    "answered": "share of the n rows on which the model does not abstain",
+    "accuracy_answered": "on those",
 }
 _ROLE_MEANINGS = {
     "n": "gold predicates",
@@ -37,25 +40,50 @@ _ROLE_MEANINGS = {
     "f1_detected": "the same F1, given the predicates that the model detects",
     "predicate_f1": "of detecting them",
 }
+_OF_LABELS_ALONE = ("n", "skipped", "accuracy", "macro_f1", "f1", "per_label")
 
 
-def _in_model_order(
-    gold: np.ndarray,
-    votes: np.ndarray,
-    names: list[str],
-    labels: LabelSet,
-    rules: LabelRules,
-    place: str,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Renumber a corpus's labels by name. One that no row uses need not be the model's."""
-    new_gold = np.full_like(gold, NO_LABEL)
-    new_votes = np.zeros((len(votes), len(labels.names)), votes.dtype)
-    for old, name in enumerate(map(rules.name, names)):
-        if name and name != NONE and (votes[:, old].any() or (gold == old).any()):
-            new = labels.index(name, place)
-            new_gold[gold == old] = new
-            new_votes[:, new] += votes[:, old]
-    return new_gold, new_votes
+def _scores(answers: Answers) -> dict[str, Any]:
+    return {
+        **answers.report.metrics,
+        **({"question_rule": answers.rule} if answers.task == "ranking" else {}),
+        **evaluation.abstention(answers),
+        "intervals": evaluation.intervals(answers),
+        "per_label": evaluation.per_label(answers),
+        "by_agreement": evaluation.by_agreement(answers),
+        "by_coverage": evaluation.by_coverage(answers),
+        "uniform": evaluation.uniform_baseline(answers),
+    }
+
+
+def _of_labels_alone(scores: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: own for name, own in scores.items() if name in _OF_LABELS_ALONE}
+
+
+def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+    return aligned([list(rows[0]), *(list(row.values()) for row in rows)] if rows else [])
+
+
+def _lines(scores: Mapping[str, Any], meanings: Mapping[str, str]) -> Iterator[str]:
+    intervals = scores.get("intervals", {})
+    rows = [
+        [
+            name,
+            value,
+            *[" to ".join(map(shown, intervals.get(name, ())))] * bool(intervals),
+            meanings.get(name, ""),
+        ]
+        for name, value in scores.items()
+        if not isinstance(value, dict | list)
+    ]
+    yield from aligned([["", "", "95% interval", ""]] * bool(intervals) + rows)
+    labels = [{"label": name, **own} for name, own in scores.get("per_label", {}).items()]
+    yield from section("By gold label", _table(labels))
+    title = "By the share of the votes that the commonest label has"
+    yield from section(title, _table(scores.get("by_agreement", [])))
+    yield from section("On the most confident rows", _table(scores.get("by_coverage", [])))
+    even = [scores["uniform"]] if "uniform" in scores else []
+    yield from section("With the same probability for every label", _table(even))
 
 
 @dataclass
@@ -72,61 +100,37 @@ class Evaluate:
         """Nothing to do: the model and the data may be an earlier step's outputs."""
 
     def run(self) -> Iterator[str]:
-        model = load(self.model, stanza=self.stanza)
-        ranks = isinstance(model, Predictor) and model.task == "ranking"
-        if not ranks and (self.questions or self.options.columns.group_by):
+        data, rule = (
+            LabelledData(self.data, self.split, self.options),
+            self.questions or "answerable",
+        )
+        zero = "; with no right answer it scores 0" * (rule == "all")
+        meanings = _MEANINGS | {"question_rule": f"a question needs {QUESTION_RULES[rule]}{zero}"}
+        if self.model.is_file():
+            answers, has_probabilities = data.answers_in(self.model)
+            self._require_flags_of(answers.task)
+            scores = _scores(replace(answers, rule=rule))
+            if not has_probabilities:
+                intervals = _of_labels_alone(scores["intervals"])
+                scores = _of_labels_alone(scores) | {"intervals": intervals}
+        elif isinstance(model := load(self.model, stanza=self.stanza), Labeller):
+            self._require_flags_of("srl")
+            scores, meanings = self._score_roles(model), _ROLE_MEANINGS
+        else:
+            self._require_flags_of(model.task)
+            answers = replace(data.answers_of(model), rule=rule)
+            scores = _scores(answers) | {"seen": warn_of_seen(self.model, answers.digests)}
+        yield from [json.dumps(scores)] if self.as_json else _lines(scores, meanings)
+
+    def _require_flags_of(self, task: str) -> None:
+        if task != "ranking" and (self.questions or self.options.columns.group_by):
             raise InputError(
                 f"--questions and --group-by are for ranking, and {self.model} was not trained "
                 "on a corpus from 'prepare --task ranking'."
             )
-        rule = self.questions or "answerable"
-        metrics: Mapping[str, float | str]
-        if isinstance(model, Labeller):
-            metrics, meanings = self._score_roles(model), _ROLE_MEANINGS
-        else:
-            metrics, meanings = self._score_pairs(model, rule), _MEANINGS
-        if ranks:
-            metrics = {**metrics, "question_rule": rule}
-            zero = "; with no right answer it scores 0" * (rule == "all")
-            meanings = meanings | {
-                "question_rule": f"a question needs {QUESTION_RULES[rule]}{zero}"
-            }
-        if self.as_json:
-            yield json.dumps(metrics)
-            return
-        width = 1 + max(map(len, metrics))
-        for name, value in metrics.items():
-            shown = format(value, {int: ",", str: ""}.get(type(value), ".4f"))
-            yield f"{name:<{width}}{shown:>{9 + ranks}}  {meanings.get(name, '')}".rstrip()
 
-    def _score_roles(self, labeller: Labeller) -> dict[str, float]:
+    def _score_roles(self, labeller: Labeller) -> dict[str, Any]:
         metrics = role_scores(labeller, role_records(self.data, self.split, self.options))
         if not metrics["n"]:
             raise InputError(f"{self.data} has no predicate with roles to score against.")
         return metrics
-
-    def _score_pairs(self, predictor: Predictor, rule: QuestionRule) -> dict[str, float]:
-        task = predictor.task
-        labels = LabelSet(predictor.labels, "Mend it, or see --label-map and --ignore-label.", task)
-        rules = self.options.rules or LabelRules()
-        rules.declare(predictor.labels)
-        names = None
-        if self.data.is_dir():
-            dataset = corpus_split(self.data, self.split, self.options)
-            chunks, names = corpus_chunks(dataset, predictor), dataset.features["label"].names
-        else:
-            options = replace(self.options, task=task)
-            chunks = file_chunks(self.data, options, labels, split=self.split)
-        parts, asked = [], []
-        for chunk in chunks:
-            targets = gold_and_votes(chunk)
-            if names:
-                targets = _in_model_order(*targets, names, labels, rules, str(self.data))
-            parts.append((probabilities(predictor, chunk), *targets))
-            if task == "ranking":  # A question's rows may lie in several chunks.
-                asked.append(chunk.select(["text_a", "group"]))
-        if not any((gold != NO_LABEL).any() for _, gold, _ in parts):
-            raise InputError(f"{self.data} has no row with a gold label. See --label and --votes.")
-        predicted, gold, votes = map(np.concatenate, zip(*parts, strict=True))
-        questions = question_numbers(pa.concat_tables(asked)) if asked else None
-        return pair_report(task, predicted, gold, votes, questions, rule).metrics

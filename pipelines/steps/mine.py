@@ -17,13 +17,14 @@ from pipelines.mining import Record, bundles, mine_records
 from pipelines.readers.exclusion import read_excluded
 from pipelines.readers.labels import list_labels
 from pipelines.readers.marker_list import read_markers
-from pipelines.readers.pairs import ReadOptions, comparable
+from pipelines.readers.pairs import ReadOptions
 from pipelines.readers.prose import Document, find_prose, is_conllu, read_documents
 from pipelines.splitting import parse_shares, split_of
 from rlnli.data.records import SIDES, pair_features
 from rlnli.errors import InputError
 from rlnli.files import require_vacant
 from rlnli.progress import progress_bar
+from rlnli.seen import comparable
 
 logger = logging.getLogger(__name__)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,14 @@ from pipelines.steps.scoring import (
 )
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller, frames
-from rlnli.predictor import Prediction, load, predictions
+from rlnli.predictor import Prediction, calibration_of, load, predictions
 
 
-def _line(identifier: str, prediction: Prediction) -> str:
-    return json.dumps({"id": identifier, **asdict(prediction)})
+def _line(identifier: str, prediction: Prediction, *, may_abstain: bool) -> str:
+    fields = {"id": identifier, **asdict(prediction)}
+    return json.dumps(
+        {name: own for name, own in fields.items() if may_abstain or name != "abstain"}
+    )
 
 
 @dataclass
@@ -46,8 +50,9 @@ class Predict:
         if isinstance(predictor, Labeller):
             yield from self._label_roles(predictor)
             return
+        line = partial(_line, may_abstain=calibration_of(predictor).abstain_below is not None)
         if self.data is None:
-            yield _line("1", predictor.predict([(self.premise or "", self.hypothesis or "")])[0])
+            yield line("1", predictor.predict([(self.premise or "", self.hypothesis or "")])[0])
             return
         if self.data.is_dir():
             chunks = corpus_chunks(corpus_split(self.data, self.split, self.options), predictor)
@@ -55,7 +60,7 @@ class Predict:
             labels = LabelSet(predictor.labels, advice="")
             chunks = file_chunks(self.data, self.options, labels, split=self.split)
         for chunk in chunks:
-            yield from map(_line, chunk["id"].to_pylist(), predictions(predictor, chunk))
+            yield from map(line, chunk["id"].to_pylist(), predictions(predictor, chunk))
 
     def _label_roles(self, labeller: Labeller) -> Iterator[str]:
         if self.data is None:

@@ -8,15 +8,17 @@ import logging
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import CORPORA, ROLE_CORPORA, fetch
+from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.exclusion import Exclusion
 from pipelines.readers.hub import is_hub_name, load_hub_dataset
+from pipelines.readers.items import Pair, tally
 from pipelines.readers.labels import (
     SCITAIL_LABELS,
     LabelRules,
@@ -25,21 +27,23 @@ from pipelines.readers.labels import (
     is_scitail,
     spelling,
 )
-from pipelines.readers.pairs import Pair, ReadOptions, comparable, pairs_of, read_pairs
+from pipelines.readers.pairs import ReadOptions, pairs_of, read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
 from pipelines.readers.tables import typed_rows
 from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.pair_tasks import TASK_LABELS
-from rlnli.data.records import MAX_LABELS, pair_features
+from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, pair_features
 from rlnli.errors import InputError
 from rlnli.files import Source, plain_name, require_file, require_vacant
 from rlnli.progress import progress_bar
+from rlnli.seen import comparable
 
 logger = logging.getLogger(__name__)
 
 _LABEL_ADVICE = "Mend it, or see --label-map, --ignore-label and --labels."
 _TASK_ADVICE = "0 and 1 stand for them. Mend it, or see --label-map and --ignore-label."
 _EMPTY, _MOST_EMPTY_ROWS_NAMED = "rows with an empty text", 10
+_LEAKING = "unlabelled rows whose first text or group is in another split"
 _HUB_DEV_NAMES = ("validation", "valid", "val", "validation_matched")
 
 
@@ -48,6 +52,7 @@ class Input(NamedTuple):
     name: str
     read: Callable[[], Iterator[Pair]]
     path: Path | None = None
+    labelled: bool = True
 
 
 @dataclass
@@ -59,6 +64,8 @@ class Survey:
     gold_names: set[str] = field(default_factory=set)
     vote_names: set[str] = field(default_factory=set)
     group_sizes: Counter[str] = field(default_factory=Counter)  # In train.
+    origins: set[tuple[str, str, str]] = field(default_factory=set)  # Split, group, first text.
+    annotators: dict[str, str] = field(default_factory=dict)  # Each id as it was first spelt.
 
     def require_votes_like_gold(self, labels: LabelSet) -> None:
         """Catch vote columns that hold something else, such as names or counts."""
@@ -95,6 +102,7 @@ class Prepare:
     seed: int = 0
     exclude: Sequence[Path] = ()
     labels: Sequence[str] = ()
+    unlabelled: Sequence[Path] = ()
 
     def check(self) -> None:
         given = [split for split, paths in self.files.items() if paths]
@@ -107,7 +115,11 @@ class Prepare:
                 f"Unknown corpus '{self.name}'. Name {', '.join([*CORPORA, *ROLE_CORPORA])} or "
                 "hf:OWNER/NAME, or give a file with --train."
             )
-        for path in [*self.exclude, *(path for split in given for path in self.files[split])]:
+        for path in [
+            *self.exclude,
+            *self.unlabelled,
+            *(path for split in given for path in self.files[split]),
+        ]:
             require_file(path)
         if self.options.columns.group_by and not self.split:
             logger.info("Without --split, --group-by only fills the corpus's group column.")
@@ -130,6 +142,7 @@ class Prepare:
         excluded = Exclusion(self.exclude, self.options)
         inputs = self._inputs()
         check_split(self.split, [source.split for source in inputs])
+        inputs += map(self._unlabelled_input, self.unlabelled)
 
         survey = self._survey(inputs, excluded)
         labels = self._label_set(survey)
@@ -137,20 +150,37 @@ class Prepare:
         if self.split:
             placed = split_groups(survey.group_sizes, parse_shares(self.split), self.seed)
         notes: dict[str, Counter[str]] = defaultdict(Counter)
+        held_out = {
+            key
+            for split, group, text in survey.origins
+            if split != "train" or placed.get(group, split) != "train"
+            for key in (group, text)
+        }
 
         def records() -> Iterator[tuple[str, dict[str, Any]]]:
             kept = self._kept(inputs, excluded, notes, quietly=True)
             for source, number, pair in progress_bar("Tokenising", "row", kept, total=survey.rows):
-                is_divided = placed and source.split == "train"
-                split = placed[self._group(pair)] if is_divided else source.split
-                notes[split]["votes and labels left out by --ignore-label"] += pair.ignored_labels
+                split, group = source.split, self._group(pair)
+                if split == "train":
+                    split = placed.get(group, split)
+                if not source.labelled and held_out & {group, comparable(pair.text_a)}:
+                    notes["train"][_LEAKING] += 1
+                    continue
+                notes[split].update(pair.left_out)
                 record = text_record(pair, default_id=f"{source.name}:{number}", notes=notes[split])
+                record[BALLOTS] = [
+                    {"annotator": survey.annotators[spelling(who)], "label": labels.index(name, "")}
+                    for who, name in pair.ballots
+                ]
                 yield split, record | label_columns(pair, labels)
 
+        features = pair_features(labels.names, PARSE_ANNOTATIONS if survey.parses else ())
+        if survey.annotators:
+            features[BALLOTS] = OPTIONAL_VOTES[BALLOTS]
         record = write_corpus(
             self.out,
             records(),
-            features=pair_features(labels.names, PARSE_ANNOTATIONS if survey.parses else ()),
+            features=features,
             sources=[f"{source.split}: {source.name}" for source in inputs],
             notes=notes,
             task=self.options.task,
@@ -202,6 +232,12 @@ class Prepare:
         path = fetch(archive)
         return [of_file(split, zipfile.Path(path, name)) for split, name in archive.members.items()]
 
+    def _unlabelled_input(self, path: Path) -> Input:
+        given = self.options.columns
+        columns = ColumnChoices(given.text_a, given.text_b, group_by=given.group_by)
+        read = partial(read_pairs, path, replace(self.options, columns=columns, rules=None))
+        return Input("train", plain_name(path).name, read, path.resolve(), labelled=False)
+
     def _group(self, pair: Pair) -> str:
         # Sharing a first text across splits would leak, so that is the group unless one is named.
         return pair.group or comparable(pair.text_a)
@@ -214,6 +250,8 @@ class Prepare:
         *,
         quietly: bool = False,
     ) -> Iterator[tuple[Input, int, Pair]]:
+        # Annotators may each have a file of their own, so such items wait for the last one.
+        waiting: dict[object, list[tuple[Input, int, Pair]]] = defaultdict(list)
         for source in inputs:
             number = 0
             for number, pair in enumerate(source.read(), start=1):
@@ -223,10 +261,16 @@ class Prepare:
                     notes[source.split][_EMPTY] += 1
                     if not quietly and notes[source.split][_EMPTY] <= _MOST_EMPTY_ROWS_NAMED:
                         logger.info("%s: skipped, because a text is empty.", pair.place)
-                else:
+                elif not pair.is_one_vote:
                     yield source, number, pair
+                elif (alike := waiting[source.split, pair.key]) and alike[0][0] is not source:
+                    alike[0][2].absorb(pair)
+                    tally(alike[0][2], self.options.rules or LabelRules())
+                else:
+                    alike.append((source, number, pair))
             if not number:
                 raise InputError(f"{source.path or source.name} has no rows.")
+        yield from (item for alike in waiting.values() for item in alike)
 
     def _survey(self, inputs: Sequence[Input], excluded: Exclusion) -> Survey:
         survey = Survey()
@@ -238,7 +282,11 @@ class Prepare:
             survey.vote_names.update(pair.votes)
             for name in names:
                 survey.first_places.setdefault(name, pair.place)
-            if source.split == "train":
+            for annotator, _ in pair.ballots:
+                survey.annotators.setdefault(spelling(annotator), annotator)
+            if source.labelled and self.unlabelled:
+                survey.origins.add((source.split, self._group(pair), comparable(pair.text_a)))
+            if source.split == "train" and source.labelled:
                 survey.label_counts.update(names)
                 if self.split:
                     survey.group_sizes[self._group(pair)] += 1

@@ -1,6 +1,6 @@
 """``rlnli run``: a recipe's steps in order, with the finished ones skipped."""
 
-import hashlib
+import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,13 +9,14 @@ from string import Template
 from typing import Any
 
 from pipelines.corpus import open_corpus
-from pipelines.readers.folders import visible_files
+from pipelines.readers.folders import folder_digest
 from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe, recipe_notes
 from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
 from rlnli.errors import InputError
-from rlnli.files import read_versioned, replacing, require_vacant, write_json
+from rlnli.files import read_json, read_versioned, replacing, require_vacant, write_json
+from rlnli.predictor import HUB_PREFIX
 from rlnli.settings import parse_assignments
 from rlnli.training.run_folder import RunFolder, tensorboard_hint
 
@@ -30,16 +31,6 @@ def _described(spec: StepSpec) -> dict[str, str]:
     return {key: str(value) for key, value in given.items() if value is not None}
 
 
-def _digest(path: Path, *, hidden: bool = False) -> str:
-    """Digest a file or folder that a step makes its corpus from. No reader takes hidden files."""
-    digest = hashlib.sha256()
-    inside = sorted(path.rglob("*")) if hidden else visible_files(path)
-    for file in filter(Path.is_file, [path, *inside]):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
-
-
 def _lacks_test_split(step: Step) -> bool:
     return (
         isinstance(step, Evaluate | Predict)
@@ -48,6 +39,11 @@ def _lacks_test_split(step: Step) -> bool:
         and step.data.is_dir()
         and "test" not in open_corpus(step.data)
     )
+
+
+def _headline_figures(scores: Path) -> str:
+    figures = read_json(scores).items()
+    return json.dumps({name: own for name, own in figures if not isinstance(own, dict | list)})
 
 
 @dataclass
@@ -76,7 +72,7 @@ class Run:
         """Every path that a step holds must exist, unless the recipe is going to make it."""
         for value in vars(step).values():
             for path in value if isinstance(value, list) else [value]:
-                if not isinstance(path, Path) or path.exists():
+                if not isinstance(path, Path) or path.exists() or str(path).startswith(HUB_PREFIX):
                     continue
                 if not any(map(path.is_relative_to, self._outputs.values())):
                     raise InputError(f"{path} does not exist.")
@@ -100,7 +96,9 @@ class Run:
         for path in spec.source_paths():
             recorded = self._record["digests"][spec.name].get(str(path))
             # A stored record may hold the digest that counts hidden files.
-            if recorded and all(recorded != _digest(path, hidden=own) for own in (False, True)):
+            if recorded and all(
+                recorded != folder_digest(path, hidden=own) for own in (False, True)
+            ):
                 raise InputError(f"{path} has changed. {remedy}")
         for name in self._pending:
             if any(name in Template(value).get_identifiers() for value in now.values()):
@@ -119,7 +117,7 @@ class Run:
             if spec.name in self._pending:
                 self._record["steps"][spec.name] = _described(spec)
                 self._record["digests"][spec.name] = {
-                    str(path): _digest(path) for path in spec.source_paths()
+                    str(path): folder_digest(path) for path in spec.source_paths()
                 }
         write_json(self.out / _RECORD, self._record)
         for number, spec in enumerate(self._specs, start=1):
@@ -135,7 +133,7 @@ class Run:
                 self._perform(spec, step)
             output = spec.output(self.out)
             if spec.command == "evaluate":
-                yield f"{spec.name}: {output.read_text(encoding='utf-8').strip()}"
+                yield f"{spec.name}: {_headline_figures(output)}"
             else:
                 yield f"{spec.name}: {output}"
         if any(spec.command in TRAINING_COMMANDS for spec in self._specs):

@@ -36,14 +36,14 @@ def corpus_split(path: Path, split: str | None, options: ReadOptions) -> Dataset
     return corpus[split or "test"]
 
 
-def corpus_chunks(dataset: Dataset, predictor: Predictor) -> Iterator[pa.Table]:
+def corpus_chunks(dataset: Dataset, predictor: Predictor | None) -> Iterator[pa.Table]:
     """Yield pairs, without the annotations that came from other annotators than the model's."""
     if "text_a" not in dataset.column_names:
         raise InputError("This corpus holds sentences with roles, and the model reads pairs.")
     made_by = read_provenance(dataset.info.description)
     foreign = {
         column
-        for column, own in annotators_of(predictor)
+        for column, own in (annotators_of(predictor) if predictor else ())
         if made_by.get(column, own).checksum != own.checksum
     }
     if foreign:
@@ -83,13 +83,17 @@ def file_chunks(
 ) -> Iterator[pa.Table]:
     """Yield records, but only after the whole file has been read once without a fault."""
     refuse_split(path, split)
+    left_out: Counter[str] = Counter()
     for pair in read_pairs(path, options):
         label_columns(pair, labels)
+        left_out += pair.left_out
+    for reason, count in left_out.items():
+        logger.info("Skipped: %d %s.", count, reason)
     schema = pair_features(labels.names, PARSE_ANNOTATIONS).arrow_schema
     notes: Counter[str] = Counter()
     records = (
-        text_record(pair, default_id=str(number), notes=notes) | label_columns(pair, labels)
-        for number, pair in enumerate(read_pairs(path, options), start=1)
+        text_record(pair, default_id=str(pair.row), notes=notes) | label_columns(pair, labels)
+        for pair in read_pairs(path, options)
     )
     while chunk := list(islice(records, ROWS_PER_CHUNK)):
         yield pa.Table.from_pylist(chunk, schema)

@@ -6,7 +6,7 @@ Every feature of a word is computed once per distinct word, so a batch is a few 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,28 @@ TextBatch = dict[str, Tensor]
 class PairBatch(NamedTuple):
     a: TextBatch
     b: TextBatch
+
+
+class Pairs(Protocol):
+    """A table of pairs, ready to be cut into batches."""
+
+    lengths: np.ndarray  # (side, row)
+    texts_cut: int
+    texts_without_parse: int
+
+    def __len__(self) -> int: ...
+
+    def batch(self, rows: np.ndarray) -> PairBatch: ...
+
+
+class PairReader(Protocol):
+    @property
+    def max_length(self) -> int: ...
+
+    @property
+    def annotations(self) -> list[str]: ...
+
+    def encode(self, table: pa.Table) -> Pairs: ...
 
 
 def encoder_part(text: TextBatch) -> TextBatch:
@@ -64,6 +86,9 @@ class Featurizer:
     def annotations(self) -> list[str]:
         own = [*self.vocabulary.tags, *["lemma"] * self.lemmas, *["tree"] * self.trees]
         return list(dict.fromkeys(own + (self.encoder.annotations if self.encoder else [])))
+
+    def encode(self, table: pa.Table) -> "EncodedPairs":
+        return EncodedPairs(table, self)
 
 
 def _equality_classes(column: TokenColumns, normalise: Callable[[str], str]) -> np.ndarray:

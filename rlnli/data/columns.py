@@ -16,7 +16,9 @@ from rlnli.errors import InputError
 _STRINGS = pa.list_(pa.string())
 
 
-def _padded(items: np.ndarray, starts: np.ndarray, lengths: np.ndarray, width: int) -> np.ndarray:
+def padded_runs(
+    items: np.ndarray, starts: np.ndarray, lengths: np.ndarray, width: int
+) -> np.ndarray:
     """Cut a run of ``items`` for each row, and fill up to ``width`` with -1."""
     positions = np.arange(width)
     real = positions < lengths[:, None]
@@ -25,7 +27,7 @@ def _padded(items: np.ndarray, starts: np.ndarray, lengths: np.ndarray, width: i
     return padded
 
 
-def _starts(lengths: np.ndarray) -> np.ndarray:
+def run_starts(lengths: np.ndarray) -> np.ndarray:
     return lengths.cumsum().reshape(lengths.shape) - lengths
 
 
@@ -41,7 +43,7 @@ class TokenColumns:
         self.indices = pc.index_in(tokens, distinct).to_numpy()
         lengths = pc.list_value_length(column).to_numpy().astype(np.int64)
         self.lengths = lengths.reshape(len(names), -1)  # (side, row)
-        self._starts = _starts(self.lengths)
+        self._starts = run_starts(self.lengths)
 
     def counts(self) -> dict[str, int]:
         return dict(zip(self.values, np.bincount(self.indices).tolist(), strict=True))
@@ -53,7 +55,7 @@ class TokenColumns:
     def padded(self, side: int, rows: np.ndarray, max_length: int) -> np.ndarray:
         """Return ``(len(rows), length)`` indices, -1 at padding, at least one column wide."""
         lengths = np.minimum(self.lengths[side, rows], max_length)
-        return _padded(self.indices, self._starts[side, rows], lengths, max(1, lengths.max()))
+        return padded_runs(self.indices, self._starts[side, rows], lengths, max(1, lengths.max()))
 
 
 def _cells(table: pa.Table, name: str, side: str) -> Iterator[tuple[int, int, Any]]:
@@ -97,9 +99,9 @@ class TreeColumns:
                 except ValueError as error:
                     raise InputError(f"Row {row}, tree_{side}: {error}.") from error
         self._lengths = np.array([len(tree) for tree in trees], np.int64).reshape(len(SIDES), -1)
-        self._starts = _starts(self._lengths)
+        self._starts = run_starts(self._lengths)
         self._nodes = np.fromiter((node for tree in trees for node in tree), (np.int32, 3))
 
     def padded(self, side: int, rows: np.ndarray, width: int) -> np.ndarray:
         """Return ``(len(rows), width, 3)``: each inner node's two children and its height."""
-        return _padded(self._nodes, self._starts[side, rows], self._lengths[side, rows], width)
+        return padded_runs(self._nodes, self._starts[side, rows], self._lengths[side, rows], width)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from rlnli.errors import InputError
+from rlnli.data.pretrained import load_pretrained, position_limit, without_progress_bars
 from rlnli.files import replacing_folder
 
 _LONGEST_WINDOW = 512
@@ -29,31 +29,8 @@ class ContextualRecord:
 
 
 def _load(source: str) -> tuple[Any, Any]:
-    try:
-        from transformers import AutoModel, AutoTokenizer
-    except ImportError as error:
-        raise InputError(
-            "Contextual vectors need transformers: pip install 'rlnli[transformers]'"
-        ) from error
-    try:
-        # Weights that the checkpoint lacks, such as a pooler, are drawn at random.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            model = AutoModel.from_pretrained(
-                source, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
-            )
-        # Byte-level tokenisers need the space to see that each of our tokens starts a word.
-        tokenizer = AutoTokenizer.from_pretrained(
-            source, trust_remote_code=False, add_prefix_space=True
-        )
-    except Exception as error:  # The hub, safetensors and each tokeniser raise their own kinds.
-        reason = " ".join(str(error).split())[:300]
-        raise InputError(f"Cannot load the Hugging Face encoder {source}: {reason}") from error
-    if not tokenizer.is_fast:
-        raise InputError(f"The tokeniser of {source} cannot align its pieces to words.")
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise InputError(f"{source} has no tokeniser files.")
-    return tokenizer, model.eval()
+    # Byte-level tokenisers need the space to see that each of our tokens starts a word.
+    return load_pretrained(source, "AutoModel", add_prefix_space=True)
 
 
 def _layer_states(model: Any, pieces: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -92,7 +69,7 @@ class ContextualEncoder:
         return self._loaded
 
     def save(self, folder: Path) -> None:
-        with replacing_folder(folder) as partial:
+        with replacing_folder(folder) as partial, without_progress_bars():
             for part in self._parts():
                 part.save_pretrained(partial)
 
@@ -114,9 +91,6 @@ class ContextualEncoder:
         """Yield a text's number, each piece's token or -1, and the states of the pieces."""
         tokenizer, model = self._parts()
         model.to(self.device)
-        # RoBERTa's table of positions has two rows that no piece can use.
-        positions = getattr(model.config, "max_position_embeddings", 0)
-        positions = positions - 2 if positions > 2 else _LONGEST_WINDOW
         numbers = [number for number, text in enumerate(texts) if text]
         if not numbers:
             return
@@ -124,7 +98,7 @@ class ContextualEncoder:
             [list(texts[number]) for number in numbers],
             is_split_into_words=True,
             truncation=True,
-            max_length=min(tokenizer.model_max_length, positions, _LONGEST_WINDOW),
+            max_length=min(tokenizer.model_max_length, position_limit(model), _LONGEST_WINDOW),
             return_overflowing_tokens=True,
         )
         by_length = defaultdict(list)  # Windows of one length need no padding.

@@ -12,6 +12,12 @@ TASK_LABELS: dict[PairTask, tuple[str, str]] = {
     "ranking": ("irrelevant", "relevant"),
 }
 POSITIVE = 1
+NLI_ALIASES = {
+    **dict.fromkeys(("e", "entails", "entail", "entailed"), "entailment"),
+    **dict.fromkeys(("c", "contradictory", "contradicts", "contradict"), "contradiction"),
+    **dict.fromkeys(("not entailment", "non-entailment", "non_entailment"), "not_entailment"),
+    "n": "neutral",
+}
 
 _PLAIN = [("0", "1"), ("0.0", "1.0"), ("false", "true"), ("no", "yes")]
 _SYNONYMS = {

@@ -27,6 +27,12 @@ _ANNOTATIONS = Features(
 )
 ANNOTATIONS = {field.name: field.type for field in _ANNOTATIONS.arrow_schema}
 SUPPLIED = "supplied"  # In an annotated corpus: which of a row's cells came with the data.
+BALLOTS = "annotator_votes"  # Who cast which of a row's votes, where that is known.
+TEACHERS = "model_votes"  # Models' probabilities, which never enter people's votes.
+OPTIONAL_VOTES = {
+    BALLOTS: List({"annotator": Value("string"), "label": Value("int32")}),
+    TEACHERS: List({"model": Value("string"), "probabilities": List(Value("float32"))}),
+}
 ROLE_FEATURES = Features(id=Value("string"), **_TEXT, srl=_FRAMES, group=Value("string"))
 
 

@@ -1,7 +1,7 @@
 """The registry of models, a file per paper."""
 
 from rlnli.errors import InputError, suggest
-from rlnli.models.base import Model, PairModel
+from rlnli.models.base import Network, PairClassifier, PairModel
 from rlnli.models.cafe import Cafe
 from rlnli.models.csran import Csran, CsranHighway
 from rlnli.models.dman import Dman
@@ -11,6 +11,7 @@ from rlnli.models.marker import MarkerModel
 from rlnli.models.mwan import Mwan
 from rlnli.models.san import San
 from rlnli.models.srl import RoleModel
+from rlnli.models.transformer import Transformer
 from rlnli.models.tree_esim import TreeEsim
 
 MODELS: dict[str, type[PairModel]] = {
@@ -25,7 +26,9 @@ MODELS: dict[str, type[PairModel]] = {
     "san": San,
     "tree-esim": TreeEsim,
 }
-NETWORKS: dict[str, type[Model]] = {**MODELS, "srl": RoleModel}
+TRANSFORMER = "transformer"
+PAIR_MODELS: dict[str, type[PairClassifier]] = {**MODELS, TRANSFORMER: Transformer}
+NETWORKS: dict[str, type[Network]] = {**PAIR_MODELS, "srl": RoleModel}
 # Trained apart by one command, and then averaged. Members have the same keys.
 ENSEMBLES = {"him": ("esim", "tree-esim")}
 
@@ -35,7 +38,7 @@ def source_of_settings(name: str) -> str:
     return ENSEMBLES[name][-1] if name in ENSEMBLES else name
 
 
-def model_class(name: str) -> type[Model]:
+def model_class(name: str) -> type[Network]:
     if name not in NETWORKS:
         raise InputError(f"Unknown model '{name}'. {suggest(name, [*NETWORKS, *ENSEMBLES])}")
     return NETWORKS[name]

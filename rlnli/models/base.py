@@ -4,13 +4,14 @@ import math
 from typing import Any, ClassVar, NamedTuple
 
 import torch
+from pydantic import BaseModel
 from torch import Tensor, nn
 
 from rlnli.data.batches import PairBatch
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder, WordVectors
 from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
-from rlnli.settings import EmbedderSettings, ModelSettings
+from rlnli.settings import EmbedderSettings
 
 # For the defaults of the models that overfit 81,000 pairs before they have learnt them.
 REGULARISED = {
@@ -20,21 +21,17 @@ REGULARISED = {
 }
 
 
-class Model(nn.Module):
-    """A network around the one embedder. It knows no loss."""
+class Network(nn.Module):
+    """Anything that the loop trains. It knows no loss."""
 
-    Settings: ClassVar[type[ModelSettings]]
+    Settings: ClassVar[type[BaseModel]]
     # Dotted keys by preset name. Every model has "default" and "paper".
     presets: ClassVar[dict[str, dict[str, Any]]]
     selectable: ClassVar[tuple[str, ...]]  # The values that the key "select" may take.
-    reads_trees: ClassVar[bool] = False
-    # Whether it has its own use for an encoder's sentence vectors.
-    reads_sentences: ClassVar[bool] = False
 
-    def __init__(self, settings: Any, embedder: Embedder, n_labels: int) -> None:
+    def __init__(self, settings: Any) -> None:
         super().__init__()
         self.settings = settings
-        self.embedder = embedder
 
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
@@ -55,6 +52,18 @@ class Model(nn.Module):
         return sum(parameter.numel() for parameter in self.parameters()) - in_tables
 
 
+class Model(Network):
+    """A network around the one embedder."""
+
+    reads_trees: ClassVar[bool] = False
+    # Whether it has its own use for an encoder's sentence vectors.
+    reads_sentences: ClassVar[bool] = False
+
+    def __init__(self, settings: Any, embedder: Embedder, n_labels: int) -> None:
+        super().__init__(settings)
+        self.embedder = embedder
+
+
 class Output(NamedTuple):
     log_probabilities: Tensor  # (batch, n_labels), in float32
     terms: dict[str, Tensor]  # Scalars by name, which the objective may add to its loss.
@@ -72,10 +81,31 @@ class SentenceHead(nn.Linear):
         return super().forward(self.dropout(torch.cat([a, b, (a - b).abs(), a * b], dim=-1)))
 
 
-class PairModel(Model):
-    """Scores the labels of a pair. Its last layer is named ``classify``."""
+class PairClassifier(Network):
+    """Scores the labels of a pair."""
 
-    selectable = ("auto", "accuracy", "macro_f1", "f1", "map", "mrr")
+    selectable = ("auto", "accuracy", "macro_f1", "f1", "map", "mrr", "jsd", "kl", "brier")
+
+    def _in_order(self, batch: PairBatch) -> Output:
+        raise NotImplementedError
+
+    def output(self, batch: PairBatch) -> Output:
+        swapped = PairBatch(batch.b, batch.a)
+        if not self.settings.symmetric:
+            return self._in_order(batch)
+        if self.training:  # Either order at random costs half as much as both.
+            return self._in_order(swapped if torch.rand(()) < 0.5 else batch)
+        one, other = (self._in_order(order).log_probabilities for order in (batch, swapped))
+        return Output(torch.logaddexp(one, other) - math.log(2), {})
+
+    def forward(self, batch: PairBatch) -> Tensor:
+        """Return log-probabilities in float32, ``(batch, n_labels)``."""
+        return self.output(batch).log_probabilities
+
+
+class PairModel(PairClassifier, Model):
+    """A matcher around the embedder. Its last layer is named ``classify``."""
+
     state_width: int
     # The parts that come after ``states``, which a transfer leaves behind.
     head: ClassVar[tuple[str, ...]]
@@ -105,22 +135,9 @@ class PairModel(Model):
             setattr(self, name, None)
         return TransferredMatcher(self)
 
-    def output(self, batch: PairBatch) -> Output:
-        swapped = PairBatch(batch.b, batch.a)
-        if not self.settings.symmetric:
-            return self._in_order(batch)
-        if self.training:  # Either order at random costs half as much as both.
-            return self._in_order(swapped if torch.rand(()) < 0.5 else batch)
-        one, other = (self._in_order(order).log_probabilities for order in (batch, swapped))
-        return Output(torch.logaddexp(one, other) - math.log(2), {})
-
     def _in_order(self, batch: PairBatch) -> Output:
         a, b = self.embedder.pair(batch)
         logits, terms = self.score_with_terms(a, b)
         if self.classify_sentences is not None:
             logits = logits + self.classify_sentences(a.sentence, b.sentence)
         return Output(logits.float().log_softmax(-1), terms)
-
-    def forward(self, batch: PairBatch) -> Tensor:
-        """Return log-probabilities in float32, ``(batch, n_labels)``."""
-        return self.output(batch).log_probabilities

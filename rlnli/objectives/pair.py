@@ -1,11 +1,14 @@
-"""Cross-entropy mixed with the agreement reward: ``J = lambda * CE + (1 - lambda) * RL``."""
+"""Cross-entropy mixed with a reward: ``J = lambda * CE + (1 - lambda) * RL``."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
+from rlnli.data.records import NO_LABEL
 from rlnli.objectives.reinforce import draw_labels, exact_loss, sampled_loss
+from rlnli.objectives.rewards import reward
 from rlnli.settings import ObjectiveSettings
 
 
@@ -32,26 +35,40 @@ def inconsistency(log_probabilities: Tensor) -> Tensor:
 
 
 def pair_loss(
-    log_probabilities: Tensor, *, gold: Tensor, vote_shares: Tensor, settings: ObjectiveSettings
+    log_probabilities: Tensor,
+    *,
+    gold: Tensor,
+    vote_shares: Tensor,
+    settings: ObjectiveSettings,
+    weights: Tensor | float = 1.0,
 ) -> Loss:
     """Score ``(batch, n_labels)`` log-probabilities against gold labels and vote shares."""
-    cross_entropy = nn.functional.nll_loss(log_probabilities, gold)
-    reinforce = exact_loss(log_probabilities, vote_shares).mean()
+
+    def mean(by_row: Tensor) -> Tensor:
+        return (weights * by_row).mean()
+
+    if settings.learns_votes:
+        cross_entropy = mean(-(vote_shares * log_probabilities).sum(dim=-1))
+    else:
+        cross_entropy = mean(nn.functional.nll_loss(log_probabilities, gold, reduction="none"))
+    earned = reward(log_probabilities, vote_shares, settings)
+    best = torch.where(gold == NO_LABEL, vote_shares.argmax(dim=-1), gold)
     curves = {
         "loss": cross_entropy,
         "cross_entropy": cross_entropy,
-        "reward": -reinforce,
+        "reward": mean(earned.score),
         "policy_entropy": -(log_probabilities.exp() * log_probabilities).sum(dim=-1).mean(),
-        "accuracy": (log_probabilities.argmax(dim=-1) == gold).float().mean(),
+        "accuracy": (log_probabilities.argmax(dim=-1) == best).float().mean(),
     }
     if settings.reward == "none":
         return Loss(cross_entropy, curves)
 
     weight = settings.ce_weight
-    curves["reinforce"] = reinforce
-    curves["loss"] = weight * cross_entropy + (1 - weight) * reinforce
+    curves["reinforce"] = -curves["reward"]
+    curves["loss"] = weight * cross_entropy + (1 - weight) * curves["reinforce"]
     if settings.estimator == "exact":
-        return Loss(curves["loss"], curves)
-    draws = draw_labels(log_probabilities, settings.samples)
-    surrogate = sampled_loss(log_probabilities, vote_shares, draws).mean()
-    return Loss(weight * cross_entropy + (1 - weight) * surrogate, curves)
+        surrogate = exact_loss(log_probabilities, earned.by_label)
+    else:
+        draws = draw_labels(log_probabilities, settings.samples)
+        surrogate = sampled_loss(log_probabilities, earned.by_label, draws)
+    return Loss(weight * cross_entropy + (1 - weight) * mean(surrogate), curves)

@@ -1,23 +1,26 @@
 """Pair classification. Ranking trains the same way, and orders by the positive label."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import torch
 from torch import nn
 
-from rlnli.data.batches import EncodedPairs, Featurizer
+from rlnli.calibration import fit_temperature, tempered
+from rlnli.data.batches import PairReader
 from rlnli.data.bucketing import epoch_batches
 from rlnli.data.pair_tasks import PairTask
-from rlnli.data.records import NO_LABEL
+from rlnli.data.records import NO_LABEL, TEACHERS
+from rlnli.errors import InputError
 from rlnli.metrics import Report, metric_names, pair_report
-from rlnli.models.base import PairModel
+from rlnli.models.base import PairClassifier
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
 from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.inference import batch_for, predict_probabilities
-from rlnli.tasks.targets import gold_and_votes
+from rlnli.tasks.targets import gold_and_votes, training_targets, vote_shares
 
 logger = logging.getLogger(__name__)
 
@@ -30,30 +33,53 @@ class PairClassification:
         *,
         labels: list[str],
         task: PairTask,
-        featurizer: Featurizer,
+        reader: PairReader,
         objective: ObjectiveSettings,
         batch_size: int,
         seed: int,
+        calibration: pa.Table | None = None,  # Rows to fit a temperature on; they may be dev.
     ) -> None:
         self.labels, self._task = labels, task
-        self.metric_names = metric_names(task)
+        self.metric_names = (*metric_names(task), *["temperature"] * (calibration is not None))
         self._objective, self._batch_size, self._seed = objective, batch_size, seed
-        self._train, self._dev = EncodedPairs(train, featurizer), EncodedPairs(dev, featurizer)
-        self._gold, self._votes = gold_and_votes(train)
+        self._targets = training_targets(train, objective, seed)
+        rows = self._targets.rows
+        if not len(rows):
+            raise InputError(
+                "train has too few rows with a gold label. objective.target=votes also trains on "
+                "tied votes, and on a teacher's probabilities."
+            )
+        self._train, self._dev = reader.encode(train), reader.encode(dev)
         self._dev_targets = (*gold_and_votes(dev), question_numbers(dev))
-        self._rows = np.flatnonzero(self._gold != NO_LABEL)
+        self._calibration = None
+        if calibration is not None:
+            self._calibration = (
+                self._dev if calibration is dev else reader.encode(calibration),
+                vote_shares(gold_and_votes(calibration)[1], objective.prior),
+            )
+        totals = self._targets.votes[rows].sum(axis=1)
         self.counts = {
-            "train_rows": len(self._rows),
-            "train_rows_skipped": len(train) - len(self._rows),
-            "train_rows_with_several_votes": int((self._votes[self._rows].sum(axis=1) > 1).sum()),
+            "train_rows": len(rows),
+            "train_rows_skipped": len(train) - len(rows),
+            "train_rows_with_several_votes": int((totals > 1).sum()),
+            "train_rows_without_gold": int((self._targets.gold[rows] == NO_LABEL).sum()),
+            "train_votes": int(totals.sum()),
             "texts_cut": self._train.texts_cut + self._dev.texts_cut,
         }
         logger.info(
             "Training on {train_rows:,} pairs, {train_rows_with_several_votes:,} with several "
-            "votes. Skipped {train_rows_skipped:,} with no gold label; cut {texts_cut:,} texts to "
-            "max_length.".format_map(self.counts)
+            "votes. Skipped {train_rows_skipped:,} with no {lacking}; cut {texts_cut:,} texts to "
+            "max_length.".format(
+                lacking="votes" if objective.learns_votes else "gold label", **self.counts
+            )
         )
-        if featurizer.trees:
+        if TEACHERS in train.column_names:
+            self.counts["train_rows_model_labelled_only"] = int((totals == 0).sum())
+            logger.info(
+                f"Each teacher counts as {objective.teacher_votes:g} votes. "
+                f"{(totals == 0).sum():,} pairs are model-labelled alone."
+            )
+        if "tree" in reader.annotations:
             unparsed = self._train.texts_without_parse + self._dev.texts_without_parse
             self.counts["texts_without_parse"] = unparsed
             if unparsed:
@@ -64,7 +90,7 @@ class PairClassification:
 
     def batches(self, epoch: int) -> list[np.ndarray]:
         return epoch_batches(
-            self._rows,
+            self._targets.rows,
             self._train.lengths,
             batch_size=self._batch_size,
             seed=self._seed,
@@ -72,22 +98,30 @@ class PairClassification:
         )
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
-        assert isinstance(network, PairModel)
+        assert isinstance(network, PairClassifier)
         twice = self._objective.consistency_weight > 0
         rows = np.tile(rows, 1 + twice)
         log_probabilities, terms = network.output(batch_for(network, self._train, rows))
         if twice:
             terms = terms | {"consistency": inconsistency(log_probabilities)}
-        device = log_probabilities.device
-        votes = torch.as_tensor(self._votes[rows], device=device)
+        targets, like = self._targets, log_probabilities.new_tensor
         loss = pair_loss(
             log_probabilities,
-            gold=torch.as_tensor(self._gold[rows], device=device),
-            vote_shares=votes / votes.sum(dim=1, keepdim=True),
+            gold=torch.as_tensor(targets.gold[rows], device=log_probabilities.device),
+            vote_shares=like(targets.shares[rows]),
+            weights=like(targets.weights[rows]),
             settings=self._objective,
         )
         return with_terms(loss, terms, self._objective)
 
     def evaluate(self, network: nn.Module) -> Report:
-        probabilities = predict_probabilities(network, self._dev, len(self.labels))
-        return pair_report(self._task, probabilities, *self._dev_targets)
+        """Score dev as the saved model would answer, which is after its temperature."""
+        on_dev = predict_probabilities(network, self._dev, len(self.labels))
+        if self._calibration is None:
+            return pair_report(self._task, on_dev, *self._dev_targets)
+        pairs, shares = self._calibration
+        is_dev = pairs is self._dev
+        own = on_dev if is_dev else predict_probabilities(network, pairs, len(self.labels))
+        temperature = fit_temperature(own, shares)
+        report = pair_report(self._task, tempered(on_dev, temperature), *self._dev_targets)
+        return replace(report, metrics=report.metrics | {"temperature": temperature})

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from rlnli.data.batches import EncodedPairs, PairBatch, TextBatch
+from rlnli.data.batches import PairBatch, Pairs, TextBatch
 from rlnli.data.bucketing import similar_length_batches
 
 _BATCH_SIZE = 128
@@ -17,7 +17,7 @@ def on_device_of(network: nn.Module, text: TextBatch) -> TextBatch:
     return {name: value.to(device) for name, value in text.items()}
 
 
-def batch_for(network: nn.Module, pairs: EncodedPairs, rows: np.ndarray) -> PairBatch:
+def batch_for(network: nn.Module, pairs: Pairs, rows: np.ndarray) -> PairBatch:
     a, b = pairs.batch(rows)
     return PairBatch(on_device_of(network, a), on_device_of(network, b))
 
@@ -28,7 +28,7 @@ def exact_inference() -> AbstractContextManager[None]:
 
 
 @torch.no_grad()
-def predict_probabilities(network: nn.Module, pairs: EncodedPairs, n_labels: int) -> np.ndarray:
+def predict_probabilities(network: nn.Module, pairs: Pairs, n_labels: int) -> np.ndarray:
     """Return ``(n_rows, n_labels)`` in the rows' order, computed in float32 without dropout."""
     network.eval()
     probabilities = np.empty((len(pairs), n_labels))

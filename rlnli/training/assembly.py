@@ -1,6 +1,5 @@
 """A new network and its task, fitted to its corpus, its word vectors and its pretrained encoder."""
 
-import hashlib
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,9 +8,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from rlnli.backbone import Backbone
 from rlnli.config import Config
 from rlnli.data.columns import TokenColumns, tag_columns
 from rlnli.data.contextual import ContextualEncoder
+from rlnli.data.pretrained import shareable_name
 from rlnli.data.tagging import all_rows_have, has_annotator
 from rlnli.data.vocabulary import (
     FIRST_WORD_ROW,
@@ -22,13 +23,14 @@ from rlnli.data.vocabulary import (
 )
 from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
-from rlnli.models import MODELS, model_class
-from rlnli.models.base import Model
-from rlnli.saved_model import Blueprint
+from rlnli.models import PAIR_MODELS, TRANSFORMER, model_class
+from rlnli.models.base import Network
+from rlnli.saved_model import Blueprint, around_backbone
 from rlnli.tasks.base import Task
 from rlnli.tasks.classification import PairClassification
 from rlnli.tasks.roles import RoleLabelling
-from rlnli.training.sources import annotators_for, load_encoder
+from rlnli.training.calibration_rows import calibration_rows
+from rlnli.training.sources import annotators_for, load_encoder, load_start
 from rlnli.training.splits import Splits
 from rlnli.training.warm_start import warm_start
 from rlnli.training.word_tables import corpus_vectors
@@ -82,9 +84,30 @@ def _first_words(
     return list(vectors), table
 
 
+def _transformer(config: Config, splits: Splits) -> tuple[Blueprint, Network]:
+    if config.init:
+        source, _ = load_start(Path(config.init), TRANSFORMER)
+        backbone, name = source.backbone, source.model.model_dump()["backbone"]
+        if shareable_name(config.model.backbone) != name:
+            raise InputError("--init brings the whole model, so model.backbone cannot change.")
+        assert backbone
+    else:
+        backbone, name = Backbone.open(config.model.backbone), shareable_name(config.model.backbone)
+    backbone.relabel(splits.labels, splits.task)
+    return around_backbone(
+        backbone,
+        config.model.model_copy(update={"backbone": name}),
+        labels=splits.labels,
+        task=splits.task,
+        max_length=config.max_length,
+    )
+
+
 def assemble(
     name: str, config: Config, splits: Splits, encoder: Path | None
-) -> tuple[Blueprint, Model]:
+) -> tuple[Blueprint, Network]:
+    if name == TRANSFORMER:
+        return _transformer(config, splits)
     if config.init:
         return warm_start(name, config, splits)
     source_blueprint, source = load_encoder(encoder) if encoder else (None, None)
@@ -93,8 +116,7 @@ def assemble(
     contextual = None
     if place := config.embedder.contextual:
         contextual = ContextualEncoder.open(place, config.embedder.contextual_layers)
-        # A model is made to be shared, so it names no folder of the trainer's.
-        settled["contextual"] = Path(place).name if Path(place).is_dir() else place
+        settled["contextual"] = shareable_name(place)
     counts = TokenColumns(splits.train, "tokens").counts()
     words, table = _first_words(config, counts, splits)
     if table is None:
@@ -127,7 +149,7 @@ def assemble(
 
 
 def make_task(splits: Splits, blueprint: Blueprint, config: Config) -> Task:
-    if blueprint.name not in MODELS:
+    if blueprint.name not in PAIR_MODELS:
         return RoleLabelling(
             splits.train,
             splits.dev,
@@ -136,20 +158,15 @@ def make_task(splits: Splits, blueprint: Blueprint, config: Config) -> Task:
             batch_size=config.batch_size,
             seed=config.seed,
         )
+    train, calibration = calibration_rows(splits, config)
     return PairClassification(
-        splits.train,
+        train,
         splits.dev,
         labels=splits.labels,
         task=splits.task,
-        featurizer=blueprint.featurizer(training=True),
+        reader=blueprint.reader(training=True),
+        calibration=calibration,
         objective=config.objective,
         batch_size=config.batch_size,
         seed=config.seed,
     )
-
-
-def fingerprint(module: torch.nn.Module) -> str:
-    digest = hashlib.sha256()
-    for tensor in module.state_dict().values():
-        digest.update(tensor.cpu().contiguous().numpy().data)
-    return digest.hexdigest()

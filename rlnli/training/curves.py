@@ -7,35 +7,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from rlnli.metrics import Report
-
-_MOST_LABELS_WITH_COUNTS = 12
-_MOST_LABELS_NAMED = 40
-
-
-def confusion_figure(confusion: np.ndarray, labels: Sequence[str]) -> Figure:
-    """Draw counts, shaded by their share of each gold label's row."""
-    side = min(3.4 + 0.35 * len(labels), 10)
-    figure = Figure(figsize=(side, side), dpi=110, layout="constrained")
-    axes = figure.subplots()
-    shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    axes.set(xlabel="predicted", ylabel="gold")
-    if len(labels) <= _MOST_LABELS_NAMED:
-        names = [label if len(label) <= 20 else f"{label[:19]}…" for label in labels]
-        # parse_math=False keeps a label with dollar signs from being read as TeX.
-        axes.set_xticks(range(len(names)), names, rotation=35, ha="right", parse_math=False)
-        axes.set_yticks(range(len(names)), names, parse_math=False)
-    if len(labels) <= _MOST_LABELS_WITH_COUNTS:
-        for (gold, predicted), count in np.ndenumerate(confusion):
-            colour = "white" if shares[gold, predicted] > 0.55 else "black"
-            axes.text(predicted, gold, f"{count:,}", ha="center", va="center", color=colour)
-    return figure
+from rlnli.training.figures import confusion_figure, reliability_figure
 
 
 class Curves:
@@ -86,6 +62,9 @@ class Curves:
         if report.confusion is not None:
             figure = confusion_figure(report.confusion, labels)
             self._writer.add_figure("dev/confusion_matrix", figure, step, close=False)
+        if report.reliability is not None:
+            figure = reliability_figure(report.reliability)
+            self._writer.add_figure("dev/reliability", figure, step, close=False)
 
     def flush(self) -> None:
         self._writer.flush()

@@ -8,6 +8,7 @@ from typing import Any
 
 from datasets import Dataset
 
+from rlnli.calibration import read_calibration, write_calibration
 from rlnli.config import layered_config
 from rlnli.ensemble import save_ensemble
 from rlnli.files import read_json, replacing_folder, write_json
@@ -15,6 +16,8 @@ from rlnli.metrics import pair_report
 from rlnli.models import ENSEMBLES, source_of_settings
 from rlnli.predictor import load, probabilities
 from rlnli.ranking import question_numbers
+from rlnli.saved_model import holds_model, model_checksum
+from rlnli.seen import read_seen, write_seen
 from rlnli.settings import flatten
 from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.plan import Plan, plan_run
@@ -55,6 +58,11 @@ class EnsemblePlan:
                 member.execute(data, dev)
             with replacing_folder(self.folder.model) as folder:
                 save_ensemble(folder, [member.folder.path for member in self.members])
+                old = self.folder.model
+                if holds_model(old) and model_checksum(old) == model_checksum(folder):
+                    write_calibration(folder, read_calibration(old))
+            runs = [self.folder.path, *(member.folder.path for member in self.members)]
+            write_seen(self.folder.path, map(read_seen, runs))
             averaged = probabilities(load(self.folder.path), splits.dev)
             targets = gold_and_votes(splits.dev)
             report = pair_report(splits.task, averaged, *targets, question_numbers(splits.dev))

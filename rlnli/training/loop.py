@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from rlnli.config import Config
 from rlnli.errors import InputError
-from rlnli.metrics import headline
+from rlnli.metrics import LOWER_IS_BETTER, headline
 from rlnli.progress import progress_bar
 from rlnli.tasks.base import Task
 from rlnli.training.checkpoint import (
@@ -64,6 +64,7 @@ class Loop:
         self._steps_per_epoch = len(task.batches(0))
         self._planned_steps = config.epochs * self._steps_per_epoch
         self._last_step = min(self._planned_steps, config.max_steps or self._planned_steps)
+        self._sign = -1 if config.select in LOWER_IS_BETTER else 1
         self._progress = Progress()
         if folder.checkpoint.exists():
             self._progress = restore_checkpoint(folder.checkpoint, updater)
@@ -118,7 +119,8 @@ class Loop:
             yield from self._task.batches(epoch)[done : done + self._last_step - progress.step]
 
     def _scores(self) -> list[float]:
-        return [epoch[self._config.select] for epoch in self._progress.epochs]
+        """Return each epoch's dev score, signed so that higher is better."""
+        return [self._sign * epoch[self._config.select] for epoch in self._progress.epochs]
 
     def _out_of_patience(self) -> bool:
         scores, patience = self._scores(), self._config.patience
@@ -150,9 +152,10 @@ class Loop:
         """Return the dev metrics, and whether they beat every finished epoch's."""
         step, select = self._progress.step, self._config.select
         report = self._task.evaluate(self._updater.network)
-        score, earlier = report.metrics[select], self._scores()
+        score, earlier = self._sign * report.metrics[select], self._scores()
         if curves:
-            curves.write_dev(step, report, self._task.labels, best=max([score, *earlier]))
+            best = self._sign * max([score, *earlier])
+            curves.write_dev(step, report, self._task.labels, best=best)
         with tqdm.external_write_mode():
             logger.info(
                 "Epoch %.3g of %d: dev %s",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rlnli.markdown import escape, table
-from rlnli.models import MODELS
+from rlnli.models import PAIR_MODELS
 from rlnli.saved_model import Blueprint
 
 _USES = {
@@ -23,16 +23,25 @@ _USES = {
         'rank("When do owls hunt?", ["Owls are birds.", "Owls hunt at night."])',
     ),
 }
+_IN_TRANSFORMERS = """
+`AutoModelForSequenceClassification` of plain `transformers` opens this folder too. If it holds a \
+`calibration.json`, divide the logits by its temperature.
+"""
 
 
 def _pair_model(blueprint: Blueprint, metrics: Mapping[str, Any]) -> tuple[str, str, str]:
     purpose, call = _USES[blueprint.task]
+    length = blueprint.max_length
+    reads = f"{length} pieces of a pair" if blueprint.backbone else f"{length} tokens of each text"
+    taught = metrics.get("train_rows_model_labelled_only")
     return (
         purpose.format(labels=escape(", ".join(blueprint.labels))),
         call,
-        f"It reads the first {blueprint.max_length} tokens of each text. Trained on "
+        f"It reads up to {reads}. Trained on "
         f"{metrics['train_rows']:,} pairs, {metrics['train_rows_with_several_votes']:,} of them "
-        f"with several votes, and checked on {metrics['dev']['n']:,} dev pairs.",
+        f"with several votes, and checked on {metrics['dev']['n']:,} dev pairs."
+        + f" It also learnt from a teacher; {taught or 0:,} pairs were model-labelled alone."
+        * (taught is not None),
     )
 
 
@@ -67,8 +76,10 @@ def model_card(
     vectors = settings["vectors"]
     # A model is made to be shared, so its card names no folder of the trainer's.
     shown = {**settings, "vectors": Path(vectors).name if vectors else None}
+    if blueprint.backbone:
+        shown = {k: v for k, v in shown.items() if not k.startswith(("embedder.", "vectors"))}
     dev = metrics["dev"]
-    purpose, call, data = (_pair_model if blueprint.name in MODELS else _labeller)(
+    purpose, call, data = (_pair_model if blueprint.name in PAIR_MODELS else _labeller)(
         blueprint, metrics
     )
     return f"""# An rlnli model: {blueprint.name}
@@ -81,7 +92,7 @@ import rlnli
 model = rlnli.load("path/to/this/folder")
 print(model.{call})
 ```
-
+{_IN_TRANSFORMERS * bool(blueprint.backbone)}
 ## Training
 
 {data} The weights are those of step {metrics["best_step"]:,}, which did best there, so these \

@@ -10,19 +10,31 @@ import torch
 from datasets import Dataset
 from torch import Tensor
 
+from rlnli.calibration import Calibration, write_calibration
 from rlnli.config import Config, build_config, layered_config
+from rlnli.data.records import TEACHERS
 from rlnli.errors import InputError
-from rlnli.files import require_file, write_json
+from rlnli.files import read_json, require_file, write_json
 from rlnli.metrics import metric_names
-from rlnli.models import MODELS, model_class
-from rlnli.saved_model import adopt_labeller, holds_model, model_checksum, own_labeller, save_model
-from rlnli.settings import flatten
-from rlnli.training.assembly import assemble, check_annotations, fingerprint, make_task
+from rlnli.models import PAIR_MODELS, TRANSFORMER, model_class
+from rlnli.models.base import Model, Network
+from rlnli.saved_model import (
+    Blueprint,
+    adopt_labeller,
+    fingerprint,
+    holds_model,
+    model_checksum,
+    own_labeller,
+    save_model,
+)
+from rlnli.seen import pair_digests, read_seen, write_seen
+from rlnli.settings import ObjectiveSettings, flatten
+from rlnli.training.assembly import assemble, check_annotations, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card
 from rlnli.training.precision import training_dtype
 from rlnli.training.role_splits import make_role_splits
-from rlnli.training.run_folder import PATH_KEYS, RunFolder, tensorboard_hint
+from rlnli.training.run_folder import PATH_KEYS, PRETRAINED_KEYS, RunFolder, tensorboard_hint
 from rlnli.training.sources import load_start
 from rlnli.training.splits import Splits, make_splits
 from rlnli.training.updater import Updater
@@ -44,7 +56,7 @@ class Plan:
 
     @property
     def vectors(self) -> str | None:
-        return self.config.vectors
+        return None if self.model == TRANSFORMER else self.config.vectors
 
     def with_vectors(self, path: Path) -> "Plan":
         return replace(self, config=self.config.model_copy(update={"vectors": str(path)}))
@@ -52,15 +64,17 @@ class Plan:
     def check_inputs(self, splits: Splits) -> None:
         if self.vectors:
             require_file(Path(self.vectors))
+        elif self.config.vectors:
+            logger.warning("transformer has its own word pieces, so vectors is not read.")
         if not self.config.init:  # Else the model annotates what the corpus lacks.
             check_annotations(self.config, splits)
         select, names = self.config.select, metric_names(splits.task)
-        if self.model in MODELS and select not in ("auto", *names):
+        if self.model in PAIR_MODELS and select not in ("auto", *names):
             offered = [name for name in model_class(self.model).selectable if name in names]
             raise InputError(f"select={select}: the task {splits.task} has {', '.join(offered)}.")
 
     def splits(self, data: Dataset, dev: Dataset | None) -> Splits:
-        if self.model in MODELS:
+        if self.model in PAIR_MODELS:
             return make_splits(data, dev, self.config.task)
         return make_role_splits(data, dev)
 
@@ -75,10 +89,20 @@ def _with_paths_expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
     for key in PATH_KEYS:
         if settings.get(key):
             settings[key] = str(Path(str(settings[key])).expanduser())
-    if place := settings.get("embedder.contextual"):  # A folder, or else a name on the hub.
-        folder = Path(str(place)).expanduser()
-        settings["embedder.contextual"] = str(folder.absolute() if folder.is_dir() else place)
+    for key in PRETRAINED_KEYS:
+        if place := settings.get(key):
+            folder = Path(str(place)).expanduser()
+            settings[key] = str(folder.absolute() if folder.is_dir() else place)
     return settings
+
+
+def _keys_of_votes(config: Config) -> list[str]:
+    """List the keys that were changed and that mean nothing without votes."""
+    usual = ObjectiveSettings()
+    keys = ("reward", "target", "prior", "vote_weighting", "max_votes")
+    changed = [key for key in keys if getattr(config.objective, key) != getattr(usual, key)]
+    calibrates = config.calibrate not in ("auto", "none")
+    return [*(f"objective.{key}" for key in changed), *["calibrate"] * calibrates]
 
 
 def plan_run(
@@ -118,31 +142,65 @@ def plan_run(
         network.check(config.model, config.embedder, has_encoder=encoder is not None)
     if config.select not in network.selectable:
         raise InputError(f"select={config.select}: {model} has {', '.join(network.selectable)}.")
-    if model not in MODELS and config.task:
+    if model not in PAIR_MODELS and config.task:
         raise InputError(f"task={config.task} is for pairs, and {model} reads sentences.")
-    if model not in MODELS and config.objective.reward != "none":
-        raise InputError(f"objective.reward needs votes on pairs, and {model} has none.")
+    if model not in PAIR_MODELS and (keys := _keys_of_votes(config)):
+        raise InputError(f"{keys[0]} needs votes on pairs, and {model} has none.")
     training_dtype(config.precision)
     return Plan(model, preset or "default", config, folder, encoder, resuming)
 
 
-def _train(plan: Plan, splits: Splits) -> None:
-    config, folder = plan.config, plan.folder
-    splits = replace(splits, annotators=own_labeller(folder.model, splits.annotators))
-    torch.manual_seed(config.seed)
-    blueprint, network = assemble(plan.model, config, splits, plan.encoder)
-    transferred, contextual = network.embedder.transferred, blueprint.contextual
-    if config.select == "auto":
-        select = "map" if splits.task == "ranking" else "accuracy"
-        config = config.model_copy(update={"select": select})
-    fingerprints = {
-        "data": splits.fingerprint(blueprint.featurizer().annotations),
-        "word vectors": fingerprint(network.embedder.words) if config.vectors else None,
-        "encoder weights": fingerprint(transferred) if transferred is not None else None,
+def _settled(config: Config, splits: Splits) -> Config:
+    """Read the keys whose auto depends on the data."""
+    objective, select = config.objective, config.select
+    if objective.target == "auto":
+        is_taught = TEACHERS in splits.train.column_names and objective.teacher_votes
+        target = "votes" if objective.learns_votes or is_taught else "gold"
+        objective = objective.model_copy(update={"target": target})
+    if objective.prior and not objective.learns_votes:
+        logger.warning("objective.prior leaves gold labels as they are. See objective.target.")
+    if select == "auto":
+        select = (
+            "map" if splits.task == "ranking" else "kl" if objective.learns_votes else "accuracy"
+        )
+    return config.model_copy(update={"objective": objective, "select": select})
+
+
+def _fingerprints(
+    blueprint: Blueprint, network: Network, config: Config, splits: Splits
+) -> dict[str, str | None]:
+    found = {
+        "data": splits.fingerprint(blueprint.reader().annotations, raw=bool(blueprint.backbone)),
         "starting weights": model_checksum(Path(config.init)) if config.init else None,
-        "contextual encoder": contextual.record.checksum if contextual else None,
         "task": splits.task if splits.task != "nli" else None,
     }
+    if not isinstance(network, Model):
+        return found | {"backbone": fingerprint(network)}
+    transferred, contextual = network.embedder.transferred, blueprint.contextual
+    return found | {
+        "word vectors": fingerprint(network.embedder.words) if config.vectors else None,
+        "encoder weights": fingerprint(transferred) if transferred is not None else None,
+        "contextual encoder": contextual.record.checksum if contextual else None,
+    }
+
+
+def _record_seen(plan: Plan, splits: Splits) -> None:
+    """A run has also seen what the runs that it builds on saw."""
+    init = Path(plan.config.init) if plan.config.init else None
+    runs = filter(None, (plan.folder.path, plan.encoder, init))
+    own = {"train": pair_digests(splits.train), "dev": pair_digests(splits.dev)}
+    write_seen(plan.folder.path, [own, *map(read_seen, runs)])
+
+
+def _train(plan: Plan, splits: Splits) -> None:
+    config, folder = _settled(plan.config, splits), plan.folder
+    splits = replace(splits, annotators=own_labeller(folder.model, splits.annotators))
+    is_taught = config.objective.learns_votes and config.objective.teacher_votes
+    if TEACHERS in splits.train.column_names and not is_taught:
+        splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
+    torch.manual_seed(config.seed)
+    blueprint, network = assemble(plan.model, config, splits, plan.encoder)
+    fingerprints = _fingerprints(blueprint, network, config, splits)
     if plan.resuming:
         folder.require_same_inputs(fingerprints)
     task = make_task(splits, blueprint, config)
@@ -162,7 +220,12 @@ def _train(plan: Plan, splits: Splits) -> None:
     def publish(trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
         metrics = summary | facts
         weights = network.state_dict() | dict(trained)
+        # What 'rlnli calibrate' has fitted since holds for as long as the weights do.
+        saved = read_json(folder.metrics) if folder.metrics.exists() else {}
         save_model(folder.model, blueprint, weights, model_card(blueprint, shown, metrics))
+        if saved.get("best_step") != summary["best_step"]:
+            temperature = summary["dev"].get("temperature", 1.0)
+            write_calibration(folder.model, Calibration(temperature=temperature))
         write_json(folder.metrics, metrics)
 
     if not plan.resuming:
@@ -176,6 +239,8 @@ def _train(plan: Plan, splits: Splits) -> None:
             encoder=plan.encoder,
             fingerprints=fingerprints,
         )
+        if plan.model in PAIR_MODELS:
+            _record_seen(plan, splits)
         adopt_labeller(folder.model, blueprint)  # Now, since it may move during the first epoch.
         logger.info(tensorboard_hint(folder.tensorboard))
         loop.run(shown)

@@ -19,7 +19,8 @@ FORMAT_VERSION = 1
 PATH_KEYS = ("vectors", "init")
 # These say when to stop or report.
 FREE_ON_RESUME = ("epochs", "max_steps", "patience", "checkpoint_every", "log_every")
-_MAY_MOVE = (*PATH_KEYS, "embedder.contextual")  # Their content is compared instead.
+PRETRAINED_KEYS = ("embedder.contextual", "model.backbone")  # A folder, or else a name on the hub.
+_MAY_MOVE = (*PATH_KEYS, *PRETRAINED_KEYS)  # Their content is compared instead.
 
 
 def tensorboard_hint(folder: Path) -> str:

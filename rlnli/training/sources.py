@@ -6,13 +6,18 @@ from pathlib import Path
 from rlnli.data.tagging import Provenance
 from rlnli.ensemble import load_members
 from rlnli.errors import InputError
-from rlnli.models.base import Model, PairModel
-from rlnli.saved_model import Blueprint, find_labeller, load_model
+from rlnli.models.base import Network, PairClassifier, PairModel
+from rlnli.saved_model import Blueprint, find_labeller, find_model, load_model
 from rlnli.training.splits import Splits
 
 
-def load_encoder(path: Path) -> tuple[Blueprint, Model]:
+def load_encoder(path: Path) -> tuple[Blueprint, Network]:
     blueprint, network = load_model(path)
+    if blueprint.backbone:
+        raise InputError(
+            f"{path} holds a transformer. A matcher reads its states through "
+            f"embedder.contextual={find_model(path)}, and its answers through 'rlnli teach'."
+        )
     if not isinstance(network, PairModel):
         raise InputError(
             f"{path} holds the model {blueprint.name}. --encoder takes a run of 'rlnli pretrain', "
@@ -23,11 +28,11 @@ def load_encoder(path: Path) -> tuple[Blueprint, Model]:
     return blueprint, network
 
 
-def load_start(path: Path, model: str) -> tuple[Blueprint, Model]:
+def load_start(path: Path, model: str) -> tuple[Blueprint, Network]:
     """Open the model that a run starts from. Each member of him takes its own kind."""
     members = load_members(path)
     alike = [member for member in members if member.blueprint.name == model]
-    if not isinstance(members[0].network, PairModel):
+    if not isinstance(members[0].network, PairClassifier):
         raise InputError(f"{path} holds a role labeller. --init takes a model of pairs.")
     if len(alike) != 1:
         raise InputError(

@@ -20,7 +20,7 @@ from rlnli.data.pair_tasks import (
     label_indices,
     read_task,
 )
-from rlnli.data.records import MAX_LABELS, NO_LABEL, SIDES, check_text
+from rlnli.data.records import MAX_LABELS, NO_LABEL, SIDES, TEACHERS, check_text
 from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
@@ -46,16 +46,17 @@ class Splits:
     annotators: dict[str, Provenance] = field(default_factory=dict)  # By column.
     task: PairTask = "nli"
 
-    def fingerprint(self, annotations: Collection[str] = ()) -> str:
-        """Digest the data, however Arrow has chunked it. Trees and roles count only if read."""
+    def fingerprint(self, annotations: Collection[str] = (), *, raw: bool = False) -> str:
+        """Digest the data, however Arrow has chunked it. Trees, roles and text count if read."""
         unread = {f"{n}_{side}" for n in ("tree", "srl") if n not in annotations for side in SIDES}
+        unread |= set() if raw else {f"text_{side}" for side in SIDES}
         digest = hashlib.sha256(repr(self.labels).encode())
         if self.task != "nli":  # Runs from before there were tasks must still resume.
             digest.update(self.task.encode())
         if self.task == "ranking":
             digest.update(question_numbers(self.dev).tobytes())
         for table in (self.train, self.dev):
-            for name in sorted(set(table.column_names) - {"text_a", "group", *unread}):
+            for name in sorted(set(table.column_names) - {"group", *unread}):
                 for start in range(0, len(table), 10_000):
                     digest.update(repr(table[name].slice(start, 10_000).to_pylist()).encode())
         return digest.hexdigest()
@@ -130,6 +131,23 @@ def _votes(
     return pa.array([row[::-1] for row in votes.to_pylist()], votes.type) if is_reversed else votes
 
 
+def _teachers(dataset: Dataset, labels: list[str], task: PairTask) -> pa.Array:
+    """Add up the probabilities that each row has from its teachers."""
+    names = getattr(dataset.features["label"], "names", [])
+    if len(names) != len(labels):
+        raise InputError(f"train has {TEACHERS}, so 'label' must be a datasets.ClassLabel.")
+    answers = table_of(dataset, [TEACHERS])[TEACHERS].combine_chunks()
+    lists = pc.struct_field(pc.list_flatten(answers), "probabilities")
+    values = pc.list_flatten(lists).to_numpy(zero_copy_only=False)
+    if set(pc.list_value_length(lists).to_pylist()) - {len(labels)} or not (values >= 0).all():
+        raise InputError(f"train: each of {TEACHERS} must have {len(labels)} probabilities.")
+    sums = np.zeros((len(dataset), len(labels)))
+    rows = np.repeat(np.arange(len(dataset)), pc.list_value_length(answers).fill_null(0))
+    np.add.at(sums, rows, values.reshape(-1, len(labels)))
+    order = np.argsort([_label_index(name, labels, task) or 0 for name in names])
+    return pa.FixedSizeListArray.from_arrays(sums[:, order].ravel(), len(labels))
+
+
 def _records(dataset: Dataset, labels: list[str], task: PairTask, split: str) -> pa.Table:
     table = table_of(dataset, ["label", "votes", *_KEPT, *_TEXT_NAMES["a"], *_TEXT_NAMES["b"]])
     present = table.column_names
@@ -140,8 +158,7 @@ def _records(dataset: Dataset, labels: list[str], task: PairTask, split: str) ->
         name = next((name for name in names if name in present), None)
         if name is None:
             raise InputError(f"{split} needs a column named {' or '.join(names)}.")
-        if side == "a":
-            columns["text_a"] = table[name]
+        columns[f"text_{side}"] = table[name]
         if f"tokens_{side}" not in present:
             texts = enumerate(table[name].to_pylist(), start=1)
             tokens = [tokenize(check_text(text, f"{split}, row {row}"))[0] for row, text in texts]
@@ -210,9 +227,13 @@ def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = Non
     labels = list(TASK_LABELS.get(task) or _label_names(train))
     if not 2 <= len(labels) <= MAX_LABELS:
         raise InputError(f"Training needs 2 to {MAX_LABELS:,} labels, and has {len(labels):,}.")
-    table = _require_gold(_records(train, labels, task, "train"), "train")
+    table = _records(train, labels, task, "train")
+    if TEACHERS in train.column_names:
+        table = table.append_column(TEACHERS, _teachers(train, labels, task))
     if dev is None:
-        table, dev_table = _hold_out_pairs(table, task)
+        table, dev_table = _hold_out_pairs(_require_gold(table, "train"), task)
+        _require_gold(table, "train")
+        dev_table = dev_table.select([n for n in dev_table.column_names if n != TEACHERS])
     else:
         dev_table = _records(dev, labels, task, "dev")
     if task == "ranking":
@@ -222,6 +243,4 @@ def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = Non
     for column, record in read_provenance(None if dev is None else dev.info.description).items():
         if annotators.get(column, record).checksum != record.checksum:
             raise InputError(f"train and dev have {column} from different annotators.")
-    return Splits(
-        _require_gold(table, "train"), _require_gold(dev_table, "dev"), labels, annotators, task
-    )
+    return Splits(table, _require_gold(dev_table, "dev"), labels, annotators, task)

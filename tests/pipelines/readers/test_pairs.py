@@ -173,7 +173,7 @@ def test_votes_in_each_form(tmp_path, fields, columns):
         ("a.jsonl", "1", "line 1: expected a JSON object"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         ("a.parquet", "not really", "not a readable Parquet file"),
-        ("a.xlsx", "", "Save the sheet as CSV"),
+        ("a.xlsx", "", "not a readable Excel workbook"),
     ],
     ids=range(17),
 )

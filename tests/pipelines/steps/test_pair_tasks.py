@@ -46,7 +46,7 @@ def test_a_ranking_corpus_keeps_questions_whole_and_counts_them(cli, tmp_path):
     corpus, record = open_corpus(out), corpus_record(out)
     assert [len(set(split["text_a"])) for split in corpus.values()] == [24, 8, 8]
     assert corpus.num_rows == {"train": 96, "dev": 32, "test": 32}
-    assert (record["task"], record["format_version"]) == ("ranking", 3)
+    assert (record["task"], record["format_version"]) == ("ranking", 4)
     for name, split in corpus.items():
         kinds = [int(text.split()[3]) % 4 for text in set(split["text_a"])]
         figures = record["splits"][name]
@@ -119,7 +119,7 @@ def test_evaluate_agrees_with_predict_across_chunks_and_states_its_rule(cli, tmp
             assert found["mrr"] == pytest.approx(expected)
             assert (found["questions"], found["question_rule"]) == (len(kept), rule)
             assert found["questions_skipped"] == 24 - len(kept)
-    assert "answerable  a question needs a right answer" in cli("evaluate", run, file).out
+    assert re.search("answerable +a question needs a right answer", cli("evaluate", run, file).out)
 
 
 def test_rank_puts_the_answer_first_and_breaks_ties_by_text(cli, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -22,7 +23,7 @@ def test_labels_are_matched_by_name_in_files_and_corpora(cli, esim_run, rows, tm
     )
     assert (from_file["n"], from_file["accuracy"], from_file["macro_f1"]) == (9, 1, 1)
     assert from_corpus == from_file
-    assert "accuracy    1.0000" in cli("evaluate", esim_run, file).out
+    assert re.search(r"\naccuracy +1.0000", cli("evaluate", esim_run, file).out)
 
 
 def test_rows_without_gold_are_skipped_in_scores_but_still_predicted(cli, esim_run, rows, tmp_path):

@@ -1,0 +1,47 @@
+"""A trained model as one more annotator."""
+
+import logging
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlnli.calibration import Calibration, tempered
+from rlnli.data.pretrained import shareable_name
+from rlnli.data.tagging import Texts
+from rlnli.errors import InputError
+from rlnli.predictor import HUB_PREFIX, Predictor, calibration_of, digest_of, load, recalibrated
+
+logger = logging.getLogger(__name__)
+
+
+def _is_of_hugging_face(source: str) -> bool:
+    path = Path(source).expanduser()
+    if path.exists():
+        return (path / "config.json").exists() and not (path / "model.json").exists()
+    return len(path.parts) == 2 and not path.parent.exists()  # OWNER/NAME
+
+
+class Teacher:
+    """Its "texts" are pairs of raw texts, and its values their probabilities before calibration."""
+
+    def __init__(self, source: str, temperature: float | None, stanza: Path | None) -> None:
+        plain = source.removeprefix(HUB_PREFIX)
+        is_foreign = plain != source or _is_of_hugging_face(source)
+        model = load(HUB_PREFIX * is_foreign + plain, stanza=stanza)
+        if not isinstance(model, Predictor):
+            raise InputError(f"{source} labels roles. A teacher must be a model of pairs.")
+        self.temperature = temperature or calibration_of(model).temperature
+        self._model = recalibrated(model, Calibration())
+        self.name, self.labels, self.digest = shareable_name(plain), model.labels, digest_of(model)
+
+    def version(self, column: str) -> str:
+        return self.digest
+
+    def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
+        answers = [list(own.probabilities.values()) for own in self._model.predict(texts)]
+        return dict.fromkeys(columns, answers)
+
+    def softened(self, stored: Sequence[float]) -> np.ndarray:
+        return tempered(np.array([stored]), self.temperature)[0]

@@ -1,0 +1,66 @@
+"""The commands that make a model's probabilities honest, and pass them on."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from pipelines.commands.options import Corpus, Model, MovedStanza
+from pipelines.steps import Step
+
+
+def calibrate(
+    model: Model,
+    data: Annotated[
+        Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs that it was not trained on.")
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="Write a copy here.  [default: in place]")
+    ] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="The split of a corpus to read.  [default: dev]")
+    ] = None,
+    keep_temperature: Annotated[
+        bool, Option("--keep-temperature", help="Fit thresholds alone.")
+    ] = False,
+    threshold: Annotated[
+        Literal["f1", "accuracy"] | None,
+        Option(help="With two labels: decide at the probability that gives the best score."),
+    ] = None,
+    accuracy: Annotated[
+        float | None, Option(metavar="SHARE", help="Abstain until the rest is this accurate.")
+    ] = None,
+    coverage: Annotated[
+        float | None, Option(metavar="SHARE", help="Answer this share, and abstain on the rest.")
+    ] = None,
+    stanza: MovedStanza = None,
+) -> Step:
+    """Fit a temperature, and thresholds to decide or abstain by, and save them with the model."""
+    from pipelines.steps.calibrate import Calibrate
+
+    return Calibrate(
+        model, data, out, split, keep_temperature, threshold, accuracy, coverage, stanza
+    )
+
+
+def teach(
+    corpus: Corpus,
+    teacher: Annotated[
+        str, Option(metavar="RUN_OR_NAME", help="A run, or a Hugging Face classifier.")
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="CORPUS", help="Write a copy here.  [default: in place]")
+    ] = None,
+    temperature: Annotated[
+        float | None, Option(help="Above 1 softens its probabilities.  [default: its own]")
+    ] = None,
+    label_map: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="Rename a label of the teacher's. May be repeated."),
+    ] = None,
+    stanza: MovedStanza = None,
+) -> Step:
+    """Add a model's probabilities to the training rows, for a smaller model to learn from."""
+    from pipelines.steps.teach import Teach
+
+    return Teach(corpus, teacher, out, temperature, label_map or [], stanza)

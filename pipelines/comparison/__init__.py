@@ -1,0 +1,1 @@
+"""What `compare` trains, measures and writes."""

@@ -1,0 +1,107 @@
+"""``rlnli teach``: a model's probabilities for the training rows of a corpus."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from datasets import DatasetDict, Features
+
+from annotators.cache import TEXTS_PER_COMMIT, AnnotationCache, open_cache
+from annotators.teacher import Teacher
+from pipelines.corpus import corpus_record, open_corpus
+from pipelines.corpus_rewriting import Row, alone_with, rewrite_corpus, rows_of
+from pipelines.readers.labels import LabelRules, LabelSet
+from rlnli.cache import cache_folder
+from rlnli.data.records import OPTIONAL_VOTES, TEACHERS
+from rlnli.errors import InputError
+from rlnli.files import require_vacant
+from rlnli.progress import progress_bar
+from rlnli.seen import pair_digests, read_seen
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Teach:
+    corpus: Path
+    teacher: str
+    out: Path | None = None
+    temperature: float | None = None
+    label_map: Sequence[str] = ()
+    stanza: Path | None = None
+
+    def check(self) -> None:
+        if self.temperature is not None and not 0 < self.temperature < float("inf"):
+            raise InputError("--temperature must be above 0.")
+        self._rules = LabelRules(self.label_map)
+        if self.out and self.out.resolve() != self.corpus.resolve():
+            require_vacant(self.out)
+
+    def run(self) -> Iterator[str]:
+        out = self.out or self.corpus
+        with alone_with(out):
+            record, corpus = corpus_record(self.corpus), open_corpus(self.corpus)
+            if "labels" not in record or "train" not in corpus:
+                raise InputError(f"{self.corpus} has no train split of pairs.")
+            teacher = Teacher(self.teacher, self.temperature, self.stanza)
+            labels = LabelSet(record["labels"], "See --label-map.", record.get("task", "nli"))
+            columns = self._columns(teacher, labels)
+            self._warn_of_leaks(corpus)
+            name, rows = f"{teacher.name} {teacher.digest[:8]}", len(corpus["train"])
+            entry = {"model": name, "rows": rows, "temperature": teacher.temperature}
+            teachers = record.get("teachers", {})
+            earlier = teachers.get(teacher.digest, entry)["model"]
+            with open_cache(cache_folder() / "annotations.sqlite", {TEACHERS: teacher}) as cache:
+                new = _ensure(cache, corpus)
+
+                def taught() -> Iterator[tuple[str, Row]]:
+                    for split, row in rows_of(corpus):
+                        kept = [own for own in row.get(TEACHERS, []) if own["model"] != earlier]
+                        if split == "train":
+                            stored = cache.get(TEACHERS, (row["text_a"], row["text_b"]))
+                            own = np.bincount(columns, teacher.softened(stored))
+                            kept.append({"model": name, "probabilities": own.tolist()})
+                        yield split, row | {TEACHERS: kept}
+
+                features = corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]}
+                added = {"teachers": teachers | {teacher.digest: entry}}
+                rewrite_corpus(self.corpus, out, taught(), Features(features), lambda: added)
+        yield f"{rows:,} rows of train are model-labelled by {teacher.name}."
+        yield f"It read {new:,} distinct pairs; the rest were in the cache."
+        yield f"Wrote {out}. Its card is {out / 'README.md'}"
+
+    def _columns(self, teacher: Teacher, labels: LabelSet) -> list[int]:
+        """Return the corpus's label for each of the teacher's. Several may share one."""
+        self._rules.declare(labels.names)
+        place = f"The teacher {self.teacher}"
+        columns = [labels.index(self._rules.name(name) or name, place) for name in teacher.labels]
+        if lacking := [name for row, name in enumerate(labels.names) if row not in columns]:
+            raise InputError(f"{place} has no label for '{lacking[0]}'. See --label-map.")
+        return columns
+
+    def _warn_of_leaks(self, corpus: DatasetDict) -> None:
+        trained_on = read_seen(Path(self.teacher).expanduser()).get("train", np.empty(0, np.int64))
+        for split in corpus.keys() - {"train"}:
+            if count := np.isin(pair_digests(corpus[split].data.table), trained_on).sum():
+                logger.warning(
+                    f"Warning: the teacher was trained on {count:,} pairs of {split}, so scores "
+                    "there may flatter its student."
+                )
+
+
+def _ensure(cache: AnnotationCache, corpus: DatasetDict) -> int:
+    rows = rows_of(DatasetDict(train=corpus["train"]), ["text_a", "text_b"])
+    distinct = dict.fromkeys((row["text_a"], row["text_b"]) for _, row in rows)
+    # Pairs of like length go together, so that a batch holds little padding.
+    pairs, new = sorted(distinct, key=lambda pair: -sum(map(len, pair))), 0
+    try:
+        with progress_bar("Teaching", "pair", total=len(pairs)) as bar:
+            for start in range(0, len(pairs), TEXTS_PER_COMMIT):
+                chunk = pairs[start : start + TEXTS_PER_COMMIT]
+                new += cache.ensure({TEACHERS: chunk}, quietly=True)
+                bar.update(len(chunk))
+    except KeyboardInterrupt as stop:
+        raise KeyboardInterrupt("Run the same command again to go on.") from stop
+    return new

@@ -1,0 +1,110 @@
+"""A temperature, and the thresholds that turn probabilities into decisions."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field, ValidationError
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from rlnli.data.pair_tasks import POSITIVE
+from rlnli.errors import InputError
+from rlnli.files import read_versioned, write_json
+from rlnli.settings import Settings
+
+FORMAT_VERSION = 1
+_FILE = "calibration.json"
+# Rows that a model gets all right, or all wrong, would drive the temperature without end.
+TEMPERATURE_RANGE = (0.2, 20.0)
+
+
+def _tempered_logs(probabilities: np.ndarray, temperature: float) -> np.ndarray:
+    return log_softmax(np.log(np.maximum(probabilities, 1e-300)) / temperature, axis=1)
+
+
+def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
+    return probabilities if temperature == 1 else np.exp(_tempered_logs(probabilities, temperature))
+
+
+class Calibration(Settings):
+    temperature: float = Field(default=1.0, gt=0)
+    """Divides the logits."""
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    """The probability of the second of two labels from which that label is the answer."""
+    abstain_below: float | None = Field(default=None, ge=0, le=1)
+    """The least probability that an answer needs."""
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        if self.threshold is None:
+            return probabilities.argmax(axis=1)
+        return (probabilities[:, POSITIVE] >= self.threshold).astype(np.int64)
+
+    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities[np.arange(len(probabilities)), self.decide(probabilities)]
+
+    def abstains(self, probabilities: np.ndarray) -> np.ndarray:
+        return self.confidence(probabilities) < (self.abstain_below or 0)
+
+
+def fit_temperature(probabilities: np.ndarray, shares: np.ndarray) -> float:
+    """Minimise KL(shares || model), which has one minimum. Rows of zeros do not count."""
+
+    def cross_entropy(log_temperature: float) -> float:
+        return -(shares * _tempered_logs(probabilities, np.exp(log_temperature))).sum()
+
+    best = minimize_scalar(cross_entropy, bounds=np.log(TEMPERATURE_RANGE), method="bounded")
+    return float(np.exp(best.x))
+
+
+def cuts(scores: np.ndarray, hits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return every threshold from the top down, with the rows and the hits at or above it.
+
+    A threshold lies midway between two scores, so that rounding cannot move a row across it.
+    """
+    distinct, tie, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    thresholds = np.append(-(distinct[:-1] + distinct[1:]) / 2, 0)
+    return thresholds, sizes.cumsum(), np.bincount(tie, hits).cumsum()
+
+
+def fit_threshold(scores: np.ndarray, positive: np.ndarray, metric: str) -> float:
+    """Return the threshold with the best F1 or accuracy, and of equals the one nearest a half."""
+    thresholds, taken, hits = cuts(scores, positive)
+    thresholds, taken, hits = np.append(1, thresholds), np.append(0, taken), np.append(0, hits)
+    merit = hits / np.maximum(taken + positive.sum(), 1) if metric == "f1" else 2 * hits - taken
+    best = thresholds[merit == merit.max()]
+    return float(best[np.abs(best - 0.5).argmin()])
+
+
+def cut_for_accuracy(confidence: np.ndarray, correct: np.ndarray, accuracy: float) -> float:
+    """Return the lowest confidence at which the answered rows reach the accuracy."""
+    thresholds, taken, hits = cuts(confidence, correct)
+    if not (reached := hits / taken >= accuracy).any():
+        raise InputError(
+            f"No threshold gives accuracy {accuracy:g}. The most is {(hits / taken).max():.3f}."
+        )
+    return float(thresholds[reached][-1])
+
+
+def cut_for_coverage(confidence: np.ndarray, coverage: float) -> float:
+    """Return the highest confidence at which at least that share of the rows is answered."""
+    thresholds, taken, _ = cuts(confidence, confidence)
+    return float(thresholds[taken / len(confidence) >= coverage][0])
+
+
+def read_calibration(folder: Path) -> Calibration:
+    if not (folder / _FILE).exists():
+        return Calibration()
+    record = read_versioned(folder / _FILE, FORMAT_VERSION)
+    del record["format_version"]
+    try:
+        return Calibration.model_validate(record)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{folder / _FILE}: {fault['loc'][0]}: {fault['msg']}.") from error
+
+
+def write_calibration(folder: Path, calibration: Calibration) -> None:
+    if calibration == Calibration():
+        (folder / _FILE).unlink(missing_ok=True)
+    else:
+        write_json(folder / _FILE, {"format_version": FORMAT_VERSION, **calibration.model_dump()})

@@ -1,0 +1,87 @@
+"""Pairs of raw texts as a cross-encoder reads them: one sequence of word pieces."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from rlnli.data.batches import PairBatch, TextBatch
+from rlnli.data.columns import padded_runs, run_starts
+from rlnli.data.records import SIDES, check_text
+
+_ROWS_PER_CALL = 256
+# The tokeniser lists every pairing of the parts that it cuts off, so huge texts are cut first.
+_CHARACTERS_PER_PIECE = 32
+
+
+@dataclass(frozen=True)
+class PieceReader:
+    tokenizer: Any
+    max_length: int  # Of both texts and the separators.
+    both_orders: bool
+
+    @property
+    def annotations(self) -> list[str]:
+        return []
+
+    def encode(self, table: pa.Table) -> "JoinedPairs":
+        return JoinedPairs(table, self)
+
+
+class _OneOrder:
+    def __init__(self, first: list[str], second: list[str], reader: PieceReader) -> None:
+        self._padding = reader.tokenizer.pad_token_id
+        parts: dict[str, list[np.ndarray]] = {}
+        lengths: list[int] = []
+        self.cut, limit = 0, _CHARACTERS_PER_PIECE * reader.max_length
+        for start in range(0, len(first), _ROWS_PER_CALL):
+            texts = [side[start : start + _ROWS_PER_CALL] for side in (first, second)]
+            encoded = reader.tokenizer(
+                *([text[:limit] for text in side] for side in texts),
+                truncation="longest_first",  # The longer text gives way, until they are equal.
+                max_length=reader.max_length,
+                return_attention_mask=False,
+            )
+            lengths += map(len, encoded["input_ids"])
+            for name, rows in encoded.items():
+                parts.setdefault(name, []).append(np.fromiter(chain(*rows), np.int32))
+            for own, a, b in zip(encoded.encodings, *texts, strict=True):
+                self.cut += bool(own.overflowing) or max(len(a), len(b)) > limit
+        self._columns = {name: np.concatenate(own) for name, own in parts.items()}
+        self.lengths = np.array(lengths, np.int64)
+        self._starts = run_starts(self.lengths)
+
+    def batch(self, rows: np.ndarray) -> TextBatch:
+        runs = self._starts[rows], self.lengths[rows], self.lengths[rows].max()
+        arrays = {name: padded_runs(items, *runs) for name, items in self._columns.items()}
+        real = arrays["input_ids"] >= 0
+        for name, array in arrays.items():
+            array[~real] = self._padding if name == "input_ids" else 0
+        arrays["attention_mask"] = real.astype(np.int64)
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+class JoinedPairs:
+    """In a batch, ``a`` has the first text first. For a symmetric model, ``b`` has it second."""
+
+    texts_without_parse = 0
+
+    def __init__(self, table: pa.Table, reader: PieceReader) -> None:
+        a, b = (
+            [check_text(text, f"Row {n}").strip() for n, text in enumerate(column.to_pylist(), 1)]
+            for column in (table[f"text_{side}"] for side in SIDES)
+        )
+        self._given = _OneOrder(a, b, reader)
+        self._swapped = _OneOrder(b, a, reader) if reader.both_orders else None
+        self.lengths, self.texts_cut = self._given.lengths[None], self._given.cut
+
+    def __len__(self) -> int:
+        return self.lengths.shape[1]
+
+    def batch(self, rows: np.ndarray) -> PairBatch:
+        return PairBatch(
+            self._given.batch(rows), self._swapped.batch(rows) if self._swapped else {}
+        )

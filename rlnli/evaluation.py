@@ -1,0 +1,180 @@
+"""All that is said of a model's answers on labelled pairs, beyond the metrics of training."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rlnli.calibration import Calibration, cuts
+from rlnli.data.pair_tasks import POSITIVE, PairTask
+from rlnli.data.records import NO_LABEL
+from rlnli.metrics import (
+    Report,
+    calibration_error,
+    confusion_matrix,
+    distances,
+    macro_f1,
+    pair_report,
+    positive_f1,
+    reliability,
+)
+from rlnli.ranking import QuestionRule, question_scores
+from rlnli.tasks.targets import vote_shares
+
+_AGREEMENT_EDGES = (0, 0.5, 0.6, 0.8, 1)
+_COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
+# Past 20,000 rows the intervals are narrow, and fewer resamples place them well enough.
+_MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_DRAWS = 1000, 200, 20_000_000
+
+
+@dataclass(frozen=True)
+class Answers:
+    task: PairTask
+    labels: list[str]
+    probabilities: np.ndarray  # (n_rows, n_labels)
+    gold: np.ndarray
+    votes: np.ndarray
+    questions: np.ndarray | None  # In ranking.
+    digests: np.ndarray  # Of each pair's texts.
+    calibration: Calibration
+    rule: QuestionRule = "answerable"
+
+    @cached_property
+    def report(self) -> Report:
+        targets = self.gold, self.votes, self.questions, self.rule
+        return pair_report(self.task, self.probabilities, *targets, self.calibration)
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return self.gold != NO_LABEL
+
+    @property
+    def voted(self) -> np.ndarray:
+        return self.votes.sum(axis=1) > 0
+
+    @cached_property
+    def correct(self) -> np.ndarray:
+        return self.calibration.decide(self.probabilities) == self.gold
+
+    @cached_property
+    def distances(self) -> dict[str, np.ndarray]:
+        return distances(vote_shares(self.votes), self.probabilities)
+
+    def by_item(self) -> dict[str, np.ndarray]:
+        """Return the values whose means are metrics. In MAP and MRR an item is a question."""
+        values = {"accuracy": self.correct[self.labelled].astype(float)}
+        values |= {name: own[self.voted] for name, own in self.distances.items()}
+        if self.questions is None:
+            return values
+        scores = self.probabilities[:, POSITIVE]
+        return values | question_scores(scores, self.gold, self.questions, self.rule)
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
+def per_label(answers: Answers) -> dict[str, dict[str, float | None]]:
+    confusion = answers.report.confusion
+    assert confusion is not None
+    counts = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    return {
+        label: {
+            "n": int(gold),
+            "precision": float(right / predicted) if predicted else None,
+            "recall": float(right / gold) if gold else None,
+            "f1": float(2 * right / (gold + predicted)) if gold + predicted else None,
+        }
+        for label, right, gold, predicted in zip(answers.labels, *counts, strict=True)
+    }
+
+
+def by_agreement(answers: Answers) -> list[dict[str, Any]]:
+    """Group the rows that have several votes by the share of their commonest label."""
+    top, has_several = vote_shares(answers.votes).max(axis=1), answers.votes.sum(axis=1) > 1
+    levels = {
+        f"up to {high:.0%}" if high < 1 else "under 100%": (low < top) & (top <= high) & (top < 1)
+        for low, high in pairwise(_AGREEMENT_EDGES)
+    }
+    return [
+        {
+            "agreement": title,
+            "rows": int(rows.sum()),
+            "accuracy": _mean(answers.correct[rows & answers.labelled]),
+            "jsd": _mean(answers.distances["jsd"][rows]),
+        }
+        for title, level in (levels | {"unanimous": top == 1}).items()
+        if (rows := level & has_several).any()
+    ]
+
+
+def by_coverage(answers: Answers) -> list[dict[str, float]]:
+    """Score the most confident shares of the rows. Rows of equal confidence stay together."""
+    confidence = answers.calibration.confidence(answers.probabilities)[answers.labelled]
+    thresholds, taken, hits = cuts(confidence, answers.correct[answers.labelled])
+    return [
+        {
+            "coverage": float(taken[at] / taken[-1]),
+            "accuracy": float(hits[at] / taken[at]),
+            "confidence": float(thresholds[at]),
+        }
+        for at in np.unique(np.searchsorted(taken / taken[-1], _COVERAGES))
+    ]
+
+
+def abstention(answers: Answers) -> dict[str, float | None]:
+    if answers.calibration.abstain_below is None:
+        return {}
+    answered = ~answers.calibration.abstains(answers.probabilities)[answers.labelled]
+    correct = answers.correct[answers.labelled]
+    return {"answered": _mean(answered), "accuracy_answered": _mean(correct[answered])}
+
+
+def uniform_baseline(answers: Answers) -> dict[str, float]:
+    shares = vote_shares(answers.votes[answers.voted])
+    even = np.full_like(shares, 1 / len(answers.labels))
+    return {name: float(own.mean()) for name, own in distances(shares, even).items()}
+
+
+def _resamples(n: int) -> Iterator[np.ndarray]:
+    generator = np.random.default_rng(0)
+    for _ in range(min(max(_MOST_DRAWS // n, _FEWEST_RESAMPLES), _MOST_RESAMPLES)):
+        yield generator.integers(n, size=n)
+
+
+def _interval(n: int, statistic: Callable[[np.ndarray], float]) -> list[float]:
+    return np.percentile([statistic(rows) for rows in _resamples(n)], [2.5, 97.5]).tolist()
+
+
+def _interval_of_mean(values: np.ndarray) -> list[float]:
+    return _interval(len(values), lambda rows: values[rows].mean())
+
+
+def intervals(answers: Answers) -> Mapping[str, list[float]]:
+    """Return 95% percentile intervals, from resampling the items under a fixed seed."""
+    probabilities, gold = answers.probabilities[answers.labelled], answers.gold[answers.labelled]
+    predicted, n_labels = answers.calibration.decide(probabilities), len(answers.labels)
+    confidence, top_is_gold = probabilities.max(axis=1), probabilities.argmax(axis=1) == gold
+
+    def confusion(rows: np.ndarray) -> np.ndarray:
+        return confusion_matrix(gold[rows], predicted[rows], n_labels)
+
+    statistics = {
+        "macro_f1": lambda rows: macro_f1(confusion(rows)),
+        "ece": lambda rows: calibration_error(reliability(confidence[rows], top_is_gold[rows])),
+    }
+    if answers.task != "nli":
+        statistics["f1"] = lambda rows: positive_f1(confusion(rows))
+    on_voted, shares = (
+        answers.probabilities[answers.voted],
+        vote_shares(answers.votes[answers.voted]),
+    )
+    top, its_share = on_voted.max(axis=1), shares[np.arange(len(shares)), on_voted.argmax(axis=1)]
+    found = {name: _interval_of_mean(values) for name, values in answers.by_item().items()}
+    found["ece_votes"] = _interval(
+        len(top), lambda rows: calibration_error(reliability(top[rows], its_share[rows]))
+    )
+    return found | {name: _interval(len(gold), own) for name, own in statistics.items()}

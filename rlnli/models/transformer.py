@@ -1,0 +1,52 @@
+"""A Hugging Face encoder as a cross-encoder: Devlin et al., "BERT", NAACL 2019."""
+
+from typing import Any, ClassVar
+
+from rlnli.data.batches import PairBatch
+from rlnli.errors import InputError
+from rlnli.models.base import Output, PairClassifier
+from rlnli.settings import EmbedderSettings, Settings
+
+
+class TransformerSettings(Settings):
+    backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A Hugging Face encoder, by name or folder."""
+    tune_words: bool = False
+    """Fine-tune its table of word pieces too, which in a small model is most of the weights."""
+    symmetric: bool = False
+    """Train on either order of the texts, and answer with the mean of both orders."""
+
+
+_SHARED = {"optimizer.name": "adamw", "optimizer.weight_decay": 0.01, "optimizer.clip": 1.0}
+
+
+class Transformer(PairClassifier):
+    """Any Hugging Face encoder, which reads both texts as one sequence."""
+
+    Settings = TransformerSettings
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "default": _SHARED
+        | {"optimizer.lr": 5e-5, "batch_size": 32, "epochs": 2, "max_length": 256},
+        "paper": _SHARED
+        | {"model.backbone": "google-bert/bert-base-uncased", "model.tune_words": True}
+        | {"optimizer.lr": 2e-5, "batch_size": 32, "epochs": 3},
+    }
+
+    def __init__(self, settings: TransformerSettings, backbone: Any) -> None:
+        super().__init__(settings)
+        self.backbone = backbone
+        backbone.get_input_embeddings().requires_grad_(settings.tune_words)
+
+    @classmethod
+    def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
+        if has_encoder or embedder != EmbedderSettings():
+            raise InputError(
+                "transformer reads its own word pieces, so it takes no --encoder and no embedder "
+                "key. To start from another encoder, set model.backbone."
+            )
+
+    def count_parameters(self) -> int:
+        return super().count_parameters() - self.backbone.get_input_embeddings().weight.numel()
+
+    def _in_order(self, batch: PairBatch) -> Output:
+        return Output(self.backbone(**batch.a).logits.float().log_softmax(-1), {})

@@ -1,0 +1,57 @@
+"""The rows that a run fits its temperature on."""
+
+import logging
+import zlib
+
+import numpy as np
+import pyarrow as pa
+from scipy.stats import ttest_ind_from_stats
+
+from rlnli.agreement import pairwise_agreement
+from rlnli.config import Config
+from rlnli.errors import InputError
+from rlnli.tasks.targets import gold_and_votes
+from rlnli.training.splits import Splits
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 2000
+_FEWEST_TO_HOLD_OUT = 200  # On fewer, the temperature's noise outweighs a bias of dev's.
+_UNLIKE = 0.001
+
+
+def _dev_is_unlike_train(splits: Splits) -> bool:
+    train, dev = (pairwise_agreement(gold_and_votes(own)[1]) for own in (splits.train, splits.dev))
+    if _HELD_OUT_SHARE * len(train) < _FEWEST_TO_HOLD_OUT or len(dev) < 2:
+        return False
+    figures = [figure for own in (train, dev) for figure in (own.mean(), own.std(), len(own))]
+    if not ttest_ind_from_stats(*figures).pvalue < _UNLIKE:
+        return False
+    logger.info(
+        f"Two votes on a row agree {train.mean():.1%} of the time in train and {dev.mean():.1%} in "
+        "dev, so a temperature from dev would mislead."
+    )
+    return True
+
+
+def _held_out(train: pa.Table) -> np.ndarray:
+    """Mark rows with several votes if there are any, and all that share their first text."""
+    totals = gold_and_votes(train)[1].sum(axis=1)
+    hashes = np.array([zlib.crc32(str(text).encode()) for text in train["text_a"].to_pylist()])
+    eligible = np.sort(hashes[totals > 1 if (totals > 1).any() else totals > 0])
+    wanted = min(round(_HELD_OUT_SHARE * len(eligible)), _MOST_HELD_OUT)
+    return np.isin(hashes, eligible[:wanted])
+
+
+def calibration_rows(splits: Splits, config: Config) -> tuple[pa.Table, pa.Table | None]:
+    """Return the rows left to train on, and those for the temperature."""
+    way = config.calibrate
+    if way == "none" or (way == "auto" and not config.objective.learns_votes):
+        return splits.train, None
+    if way == "dev" or (way == "auto" and not _dev_is_unlike_train(splits)):
+        return splits.train, splits.dev
+    is_held = _held_out(splits.train)
+    if not 0 < is_held.sum() <= len(is_held) / 2:
+        raise InputError("train has too few first texts with votes to hold out. Use calibrate=dev.")
+    logger.info(f"Holding out {is_held.sum():,} rows of train to fit the temperature on.")
+    return splits.train.filter(~is_held), splits.train.filter(is_held)

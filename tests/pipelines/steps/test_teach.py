@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+import rlnli
+from pipelines.corpus import open_corpus
+from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_pairs
+
+
+@pytest.fixture
+def corpus(cli, tmp_path):
+    """Its train has no label at all, and its labels are in another order than the teacher's."""
+    files = {"unlabelled": toy_pairs(96, seed=4), "dev": toy_pairs(9, seed=5)}
+    flags = [f"--{k}={write_pairs(tmp_path / f'{k}.jsonl', rows)}" for k, rows in files.items()]
+    cli("prepare", *flags, "--labels", ",".join(LABELS[::-1]), "--out", tmp_path / "corpus")
+    return tmp_path / "corpus"
+
+
+def test_a_student_learns_from_a_teacher_alone(cli, corpus, esim_run, tmp_path):
+    keys = [f"{key}={value}" for key, value in (TINY | FITTING).items()]
+    training = "train", corpus, "--model", "esim", "--out", tmp_path / "run", *keys
+    assert "too few rows with a gold label" in cli(*training, status=2).err
+    cli("teach", corpus, "--teacher", esim_run)
+    assert "96 pairs are model-labelled alone" in cli(*training).err
+    assert json.loads((tmp_path / "run/metrics.json").read_text())["dev"]["accuracy"] == 1
+    assert "model-labelled" in (tmp_path / "run/model/README.md").read_text()
+
+
+def test_its_probabilities_are_stored_by_name_and_apart_from_the_votes(cli, corpus, esim_run):
+    cli("teach", corpus, "--teacher", esim_run, "--temperature", "3")
+    assert "It read 0 distinct pairs" in cli("teach", corpus, "--teacher", esim_run).out
+    taught = open_corpus(corpus)
+    row = taught["train"][1]
+    (answer,) = row["model_votes"]
+    expected = rlnli.load(esim_run).predict([(row["text_a"], row["text_b"])])[0].probabilities
+    assert answer["probabilities"] == pytest.approx([expected[n] for n in LABELS[::-1]], abs=1e-5)
+    assert (row["votes"], row["label"]) == ([0, 0, 0], -1)
+    assert not any(taught["dev"]["model_votes"])
+    card = (corpus / "README.md").read_text()
+    assert "model-labelled" in card and str(esim_run.parent) not in card
+
+
+def test_a_second_teacher_is_one_more_annotator(cli, corpus, esim_run, encoder_run, tmp_path):
+    cli("teach", corpus, "--teacher", esim_run)
+    cli("teach", corpus, "--teacher", encoder_run, "--out", tmp_path / "copy")
+    counts = [
+        len(open_corpus(own)["train"][0]["model_votes"]) for own in (corpus, tmp_path / "copy")
+    ]
+    assert counts == [1, 2]
+
+
+def test_a_teachers_labels_are_joined_only_when_told(cli, esim_run, tmp_path):
+    rows = "".join(f"{row['text_a']},{row['text_b']},entailment\n" for row in toy_pairs(3))
+    (tmp_path / "a.csv").write_text(f"s1,s2,label\n{rows}a,b,not_entailment\n")
+    cli(
+        "prepare",
+        "--train",
+        tmp_path / "a.csv",
+        "--test",
+        tmp_path / "a.csv",
+        "--out",
+        tmp_path / "c",
+    )
+    teaching = "teach", tmp_path / "c", "--teacher", esim_run
+    assert "unknown label 'neutral'" in cli(*teaching, status=2).err
+    log = cli(*teaching, "--label-map", "neutral=not_entailment,contradiction=not_entailment").err
+    assert "trained on 3 pairs of test" in log
+    second = [
+        own[0]["probabilities"][1] for own in open_corpus(tmp_path / "c")["train"]["model_votes"]
+    ]
+    assert second[:3] == pytest.approx([0, 1, 1], abs=0.05)
+
+
+def test_a_run_that_ignores_teachers_resumes_on_the_taught_corpus(cli, esim_run, tmp_path):
+    cli(
+        "prepare",
+        "--train",
+        write_pairs(tmp_path / "a.jsonl", toy_pairs()),
+        "--out",
+        tmp_path / "c",
+    )
+    training = "train", tmp_path / "c", "--model", "esim", "--out", tmp_path / "run"
+    cli(*training, "model.hidden=4", "epochs=2", "max_steps=1", "objective.target=gold")
+    cli("teach", tmp_path / "c", "--teacher", esim_run)
+    assert "Resuming after step 1" in cli(*training, "--resume").err

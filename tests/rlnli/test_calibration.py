@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rlnli import InputError, calibration
+
+ROWS = st.lists(st.tuples(st.sampled_from([0.1, 0.3, 0.6, 0.9]), st.booleans()), min_size=1)
+GRID = np.linspace(0, 1, 21) + 0.01
+
+
+@pytest.mark.parametrize("temperature", [0.5, 1, 3])
+def test_the_fit_finds_the_temperature_that_made_the_votes(temperature):
+    logits = np.random.default_rng(0).normal(size=(50, 3))
+    p, q = (
+        np.exp(own) / np.exp(own).sum(1, keepdims=True) for own in (logits, logits / temperature)
+    )
+    assert calibration.fit_temperature(p, q) == pytest.approx(temperature, rel=1e-3)
+    np.testing.assert_allclose(calibration.tempered(p, temperature), q)
+
+
+def test_a_probability_of_zero_stays_finite():
+    p = np.array([[1.0, 0.0]])
+    assert np.isfinite(calibration.tempered(p, calibration.fit_temperature(p, p[:, ::-1]))).all()
+
+
+@given(ROWS, st.sampled_from(["f1", "accuracy"]))
+def test_no_threshold_beats_the_fitted_one(rows, metric):
+    scores, positive = map(np.array, zip(*rows, strict=True))
+
+    def merit(threshold):
+        said = scores >= threshold
+        if metric == "accuracy":
+            return np.mean(said == positive)
+        return 2 * (said & positive).sum() / max(said.sum() + positive.sum(), 1)
+
+    assert merit(calibration.fit_threshold(scores, positive, metric)) == max(map(merit, GRID))
+
+
+@given(ROWS, st.sampled_from([0.3, 0.5, 0.8, 1]))
+def test_abstaining_answers_as_many_rows_as_the_accuracy_allows_or_as_few_as_asked(rows, share):
+    confidence, correct = map(np.array, zip(*rows, strict=True))
+    choices = [own for threshold in GRID if (own := confidence >= threshold).any()]
+    answered = confidence >= calibration.cut_for_coverage(confidence, share)
+    assert answered.sum() == min(own.sum() for own in choices if own.mean() >= share)
+    if sizes := [own.sum() for own in choices if correct[own].mean() >= share]:
+        least = calibration.cut_for_accuracy(confidence, correct, share)
+        assert (confidence >= least).sum() == max(sizes)
+    else:
+        with pytest.raises(InputError, match="No threshold"):
+            calibration.cut_for_accuracy(confidence, correct, share)
