@@ -1,6 +1,5 @@
 """A trained model as one more annotator."""
 
-import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,8 @@ from rlnli.calibration import Calibration, tempered
 from rlnli.data.pretrained import shareable_name
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
-from rlnli.predictor import HUB_PREFIX, Predictor, calibration_of, digest_of, load, recalibrated
-
-logger = logging.getLogger(__name__)
+from rlnli.hub_classifier import HUB_PREFIX
+from rlnli.predictor import Predictor, calibration_of, digest_of, load, recalibrated
 
 
 def _is_of_hugging_face(source: str) -> bool:

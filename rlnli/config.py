@@ -68,7 +68,11 @@ def build_config(model: str, preset: str | None, *overrides: Mapping[str, Any]) 
     preset = preset or "default"
     if preset not in presets:
         raise InputError(f"Unknown preset '{preset}'. {suggest(preset, presets)}")
-    return layered_config(model, presets[preset], *overrides)
+    values = dict(presets[preset])
+    rule = layered_config(model, values, *overrides).optimizer.name
+    if values.get("optimizer.name") == "adamw" != rule:
+        del values["optimizer.weight_decay"]  # As an L2 penalty it would be far too strong.
+    return layered_config(model, values, *overrides)
 
 
 def layered_config(model: str, *layers: Mapping[str, Any]) -> Config:

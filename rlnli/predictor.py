@@ -13,26 +13,21 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from rlnli.backbone import Backbone
 from rlnli.calibration import Calibration, read_calibration, tempered
 from rlnli.data.pair_tasks import POSITIVE, PairTask
-from rlnli.data.pretrained import shareable_name
 from rlnli.data.records import SIDES, check_text
 from rlnli.data.tagging import Provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.ensemble import Member, load_members
 from rlnli.errors import InputError
+from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.labeller import Labeller
-from rlnli.markdown import escape
 from rlnli.models.base import Network
 from rlnli.models.srl import RoleModel
-from rlnli.models.transformer import TransformerSettings
-from rlnli.saved_model import Blueprint, around_backbone, find_model, fingerprint, save_model
+from rlnli.saved_model import Blueprint, find_model, fingerprint
 from rlnli.tasks.inference import predict_probabilities
 
 logger = logging.getLogger(__name__)
-
-HUB_PREFIX = "hf:"
 
 
 @dataclass(frozen=True)
@@ -163,33 +158,6 @@ def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:
     ]
 
 
-def _hub_classifier(name: str) -> Member:
-    backbone = Backbone.open(name)
-    if len(backbone.labels) < 2:
-        raise InputError(
-            f"{name} has no head over two or more labels. Train one: rlnli train CORPUS --model "
-            f"transformer model.backbone={name}"
-        )
-    backbone.model.config.id2label = dict(enumerate(label.lower() for label in backbone.labels))
-    backbone.model.config.label2id = {label: row for row, label in enumerate(backbone.labels)}
-    blueprint, network = around_backbone(
-        backbone,
-        TransformerSettings(backbone=shareable_name(name)),
-        labels=backbone.labels,
-        task="nli",
-        max_length=backbone.tokenizer.model_max_length,
-    )
-    return Member(blueprint, network, 1.0)
-
-
-def save_hub_classifier(predictor: Predictor, folder: Path) -> None:
-    """Make a model folder of what ``load`` opened from Hugging Face."""
-    ((blueprint, network, *_),) = predictor._members
-    name = escape(blueprint.model.model_dump()["backbone"])
-    card = f"# An rlnli model: transformer\n\nThe weights of {name}. Open it with `rlnli.load`.\n"
-    save_model(folder, blueprint, network.state_dict(), card)
-
-
 def load(
     path: str | os.PathLike[str],
     *,
@@ -203,8 +171,8 @@ def load(
         device: a torch device such as ``"cpu"``. By default, CUDA if it is there.
         stanza: where the stanza models are that annotated its corpus, if they have moved.
     """
-    if str(path).startswith(HUB_PREFIX):
-        members, calibration = [_hub_classifier(str(path).removeprefix(HUB_PREFIX))], None
+    if is_hub_classifier(path):
+        members, calibration = [open_hub_classifier(path)], None
     else:
         model = find_model(Path(path).expanduser())
         members, calibration = load_members(model), read_calibration(model)

@@ -15,14 +15,8 @@ from rlnli.data.pair_tasks import POSITIVE
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers, abstention
 from rlnli.files import new_folder, require_vacant
-from rlnli.predictor import (
-    HUB_PREFIX,
-    Predictor,
-    calibration_of,
-    load,
-    recalibrated,
-    save_hub_classifier,
-)
+from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
+from rlnli.predictor import Predictor, calibration_of, load, recalibrated
 from rlnli.saved_model import copy_model, find_model
 from rlnli.seen import read_seen, write_seen
 from rlnli.tasks.targets import vote_shares
@@ -57,12 +51,8 @@ class Calibrate:
                 raise InputError(f"{flag} takes a share above 0 and up to 1, such as 0.9.")
         if self.out:
             require_vacant(self.out)
-        elif self._is_from_hub:
+        elif is_hub_classifier(self.model):
             raise InputError(f"{self.model} cannot be changed in place. Pass --out.")
-
-    @property
-    def _is_from_hub(self) -> bool:
-        return str(self.model).startswith(HUB_PREFIX)
 
     def run(self) -> Iterator[str]:
         model = load(self.model, stanza=self.stanza)
@@ -81,8 +71,8 @@ class Calibrate:
         seen = [read_seen(self.model), {"dev": raw.digests}]
         if self.out:
             with new_folder(self.out) as run:
-                if self._is_from_hub:
-                    save_hub_classifier(model, run / "model")
+                if is_hub_classifier(self.model):
+                    save_hub_classifier(self.model, run / "model")
                 else:
                     copy_model(self.model, run / "model")
                 write_calibration(run / "model", after)

@@ -16,7 +16,7 @@ from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
 from rlnli.errors import InputError
 from rlnli.files import read_json, read_versioned, replacing, require_vacant, write_json
-from rlnli.predictor import HUB_PREFIX
+from rlnli.hub_classifier import is_hub_classifier
 from rlnli.settings import parse_assignments
 from rlnli.training.run_folder import RunFolder, tensorboard_hint
 
@@ -72,7 +72,7 @@ class Run:
         """Every path that a step holds must exist, unless the recipe is going to make it."""
         for value in vars(step).values():
             for path in value if isinstance(value, list) else [value]:
-                if not isinstance(path, Path) or path.exists() or str(path).startswith(HUB_PREFIX):
+                if not isinstance(path, Path) or path.exists() or is_hub_classifier(path):
                     continue
                 if not any(map(path.is_relative_to, self._outputs.values())):
                     raise InputError(f"{path} does not exist.")

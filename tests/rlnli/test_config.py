@@ -31,3 +31,11 @@ def test_bad_yaml_is_refused_with_its_line(tmp_path, text):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(InputError, match=r"c\.yaml, line 2"):
         read_yaml(tmp_path / "c.yaml")
+
+
+def test_a_presets_decay_for_adamw_does_not_become_another_rules_penalty():
+    def decay(**optimizer):
+        return build_config("cafe", None, {"optimizer": optimizer}).optimizer.weight_decay
+
+    assert decay() > 0 and decay(name="adam") == 0
+    assert decay(name="adam", weight_decay=1e-6) == 1e-6
