@@ -11,7 +11,8 @@ from rlnli.data.pretrained import shareable_name
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.hub_classifier import HUB_PREFIX
-from rlnli.predictor import Predictor, calibration_of, digest_of, load, recalibrated
+from rlnli.predictor import Predictor, calibration_of, digest_of, in_precision, load, recalibrated
+from rlnli.training.precision import training_dtype
 
 
 def _is_of_hugging_face(source: str) -> bool:
@@ -24,18 +25,21 @@ def _is_of_hugging_face(source: str) -> bool:
 class Teacher:
     """Its "texts" are pairs of raw texts, and its values their probabilities before calibration."""
 
-    def __init__(self, source: str, temperature: float | None, stanza: Path | None) -> None:
+    def __init__(
+        self, source: str, temperature: float | None, stanza: Path | None, precision: str
+    ) -> None:
+        self._dtype = training_dtype(precision)
         plain = source.removeprefix(HUB_PREFIX)
         is_foreign = plain != source or _is_of_hugging_face(source)
         model = load(HUB_PREFIX * is_foreign + plain, stanza=stanza)
         if not isinstance(model, Predictor):
             raise InputError(f"{source} labels roles. A teacher must be a model of pairs.")
         self.temperature = temperature or calibration_of(model).temperature
-        self._model = recalibrated(model, Calibration())
+        self._model = in_precision(recalibrated(model, Calibration()), self._dtype)
         self.name, self.labels, self.digest = shareable_name(plain), model.labels, digest_of(model)
 
     def version(self, column: str) -> str:
-        return self.digest
+        return f"{self.digest} {self._dtype}"
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
         answers = [list(own.probabilities.values()) for own in self._model.predict(texts)]

@@ -16,6 +16,8 @@ FORMAT_VERSION = 1
 _FILE = "calibration.json"
 # Rows that a model gets all right, or all wrong, would drive the temperature without end.
 TEMPERATURE_RANGE = (0.2, 20.0)
+# A symmetric Dirichlet fitted to the votes of SNLI has a total of 0.34, and to MNLI's of 0.39.
+PRIOR_VOTES = 0.35
 
 
 def _tempered_logs(probabilities: np.ndarray, temperature: float) -> np.ndarray:
@@ -46,8 +48,14 @@ class Calibration(Settings):
         return self.confidence(probabilities) < (self.abstain_below or 0)
 
 
-def fit_temperature(probabilities: np.ndarray, shares: np.ndarray) -> float:
-    """Minimise KL(shares || model), which has one minimum. Rows of zeros do not count."""
+def fit_temperature(probabilities: np.ndarray, votes: np.ndarray, prior: float) -> float:
+    """Minimise KL(shares || model), which has one minimum. Rows without votes do not count.
+
+    A row with several votes gets ``prior`` more, spread over the labels, since a few people who
+    agree are not certainty. A lone label may stand for any number of votes, so it gets none.
+    """
+    counts = votes + prior / votes.shape[1] * (votes.sum(axis=1, keepdims=True) > 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
     def cross_entropy(log_temperature: float) -> float:
         return -(shares * _tempered_logs(probabilities, np.exp(log_temperature))).sum()

@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from rlnli.calibration import PRIOR_VOTES
 from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, suggest
 from rlnli.models import model_class
@@ -45,6 +46,8 @@ class Config(Settings, Generic[M]):
     """The dev metric that picks the weights. auto: map to rank, kl for votes, else accuracy."""
     calibrate: Literal["auto", "none", "dev", "held-out"] = "auto"
     """The rows that a temperature is fitted on. auto fits one if the target is the votes."""
+    calibration_prior: float = Field(default=PRIOR_VOTES, ge=0)
+    """Votes spread over the labels of each row with several, when a temperature is fitted."""
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better dev score."""
     checkpoint_every: int = Field(default=1000, ge=1)

@@ -61,6 +61,7 @@ class Predictor:
         self._members = [Member(blueprint, network, share, temperature), *others]
         self._readers = [member.blueprint.reader(stanza) for member in self._members]
         self._calibration = calibration or Calibration()
+        self._dtype = torch.float32
 
     @property
     def labels(self) -> list[str]:
@@ -125,6 +126,13 @@ def recalibrated(predictor: Predictor, calibration: Calibration) -> Predictor:
     return other
 
 
+def in_precision(predictor: Predictor, dtype: torch.dtype) -> Predictor:
+    """Change the networks' arithmetic. Annotators, whose results are cached, keep theirs."""
+    other = copy.copy(predictor)
+    other._dtype = dtype
+    return other
+
+
 def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
     """Return ``(n_rows, n_labels)`` for records that are already tokenised."""
     mean = np.zeros((len(records), len(predictor.labels)))
@@ -138,9 +146,8 @@ def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
                 "parser.",
                 pairs.texts_without_parse,
             )
-        own = tempered(
-            predict_probabilities(member.network, pairs, len(labels)), member.temperature
-        )
+        own = predict_probabilities(member.network, pairs, len(labels), predictor._dtype)
+        own = tempered(own, member.temperature)
         mean += member.share * own[:, [labels.index(label) for label in predictor.labels]]
     return tempered(mean, predictor._calibration.temperature)
 

@@ -95,8 +95,6 @@ class ObjectiveSettings(Settings):
     """Weight of the gap between two passes under different dropout. It doubles the work."""
     smoothing: float = Field(default=0.05, gt=0, lt=1)
     """The share that the log-ratio reward spreads evenly over the labels."""
-    prior: float = Field(default=0.0, ge=0)
-    """Votes added to each label of each row, since a few that agree are not certainty."""
     vote_weighting: float = Field(default=0.0, ge=0, le=1)
     """A row's weight is its number of votes to this power. At 1, every vote counts the same."""
     max_votes: int | None = Field(default=None, ge=1)

@@ -34,12 +34,16 @@ def calibrate(
         float | None, Option(metavar="SHARE", help="Answer this share, and abstain on the rest.")
     ] = None,
     stanza: MovedStanza = None,
+    prior: Annotated[
+        float | None,
+        Option(metavar="VOTES", help="Added to each row with several votes.  [default: 0.35]"),
+    ] = None,
 ) -> Step:
     """Fit a temperature, and thresholds to decide or abstain by, and save them with the model."""
     from pipelines.steps.calibrate import Calibrate
 
     return Calibrate(
-        model, data, out, split, keep_temperature, threshold, accuracy, coverage, stanza
+        model, data, out, split, keep_temperature, threshold, accuracy, coverage, stanza, prior
     )
 
 
@@ -59,8 +63,11 @@ def teach(
         Option(metavar="OLD=NEW", help="Rename a label of the teacher's. May be repeated."),
     ] = None,
     stanza: MovedStanza = None,
+    precision: Annotated[
+        Literal["auto", "fp32", "bf16"], Option(help="The teacher's arithmetic, as in training.")
+    ] = "auto",
 ) -> Step:
     """Add a model's probabilities to the training rows, for a smaller model to learn from."""
     from pipelines.steps.teach import Teach
 
-    return Teach(corpus, teacher, out, temperature, label_map or [], stanza)
+    return Teach(corpus, teacher, out, temperature, label_map or [], stanza, precision)

@@ -19,7 +19,6 @@ from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.predictor import Predictor, calibration_of, load, recalibrated
 from rlnli.saved_model import copy_model, find_model
 from rlnli.seen import read_seen, write_seen
-from rlnli.tasks.targets import vote_shares
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +41,7 @@ class Calibrate:
     accuracy: float | None = None
     coverage: float | None = None
     stanza: Path | None = None
+    prior: float | None = None
 
     def check(self) -> None:
         if self.accuracy is not None and self.coverage is not None:
@@ -49,6 +49,8 @@ class Calibrate:
         for flag, share in (("--accuracy", self.accuracy), ("--coverage", self.coverage)):
             if share is not None and not 0 < share <= 1:
                 raise InputError(f"{flag} takes a share above 0 and up to 1, such as 0.9.")
+        if self.prior is not None and not 0 <= self.prior < float("inf"):
+            raise InputError("--prior takes a number of votes, from 0 up.")
         if self.out:
             require_vacant(self.out)
         elif is_hub_classifier(self.model):
@@ -89,7 +91,8 @@ class Calibrate:
     def _fit(self, raw: Answers, before: Calibration) -> Calibration:
         temperature = before.temperature
         if not self.keep_temperature:
-            temperature = fitting.fit_temperature(raw.probabilities, vote_shares(raw.votes))
+            prior = fitting.PRIOR_VOTES if self.prior is None else self.prior
+            temperature = fitting.fit_temperature(raw.probabilities, raw.votes, prior)
             if min(abs(temperature / end - 1) for end in fitting.TEMPERATURE_RANGE) < 0.01:
                 logger.warning(
                     "The temperature is at the end of its range: the model is right, or wrong, on "

@@ -31,6 +31,7 @@ class Teach:
     temperature: float | None = None
     label_map: Sequence[str] = ()
     stanza: Path | None = None
+    precision: str = "auto"
 
     def check(self) -> None:
         if self.temperature is not None and not 0 < self.temperature < float("inf"):
@@ -45,7 +46,7 @@ class Teach:
             record, corpus = corpus_record(self.corpus), open_corpus(self.corpus)
             if "labels" not in record or "train" not in corpus:
                 raise InputError(f"{self.corpus} has no train split of pairs.")
-            teacher = Teacher(self.teacher, self.temperature, self.stanza)
+            teacher = Teacher(self.teacher, self.temperature, self.stanza, self.precision)
             labels = LabelSet(record["labels"], "See --label-map.", record.get("task", "nli"))
             columns = self._columns(teacher, labels)
             self._warn_of_leaks(corpus)

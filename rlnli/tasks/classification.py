@@ -20,7 +20,7 @@ from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
 from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.inference import batch_for, predict_probabilities
-from rlnli.tasks.targets import gold_and_votes, training_targets, vote_shares
+from rlnli.tasks.targets import gold_and_votes, training_targets
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ class PairClassification:
         batch_size: int,
         seed: int,
         calibration: pa.Table | None = None,  # Rows to fit a temperature on; they may be dev.
+        calibration_prior: float = 0.0,
     ) -> None:
         self.labels, self._task = labels, task
         self.metric_names = (*metric_names(task), *["temperature"] * (calibration is not None))
@@ -51,11 +52,11 @@ class PairClassification:
             )
         self._train, self._dev = reader.encode(train), reader.encode(dev)
         self._dev_targets = (*gold_and_votes(dev), question_numbers(dev))
-        self._calibration = None
+        self._calibration, self._prior = None, calibration_prior
         if calibration is not None:
             self._calibration = (
                 self._dev if calibration is dev else reader.encode(calibration),
-                vote_shares(gold_and_votes(calibration)[1], objective.prior),
+                gold_and_votes(calibration)[1],
             )
         totals = self._targets.votes[rows].sum(axis=1)
         self.counts = {
@@ -119,9 +120,9 @@ class PairClassification:
         on_dev = predict_probabilities(network, self._dev, len(self.labels))
         if self._calibration is None:
             return pair_report(self._task, on_dev, *self._dev_targets)
-        pairs, shares = self._calibration
+        pairs, votes = self._calibration
         is_dev = pairs is self._dev
         own = on_dev if is_dev else predict_probabilities(network, pairs, len(self.labels))
-        temperature = fit_temperature(own, shares)
+        temperature = fit_temperature(own, votes, self._prior)
         report = pair_report(self._task, tempered(on_dev, temperature), *self._dev_targets)
         return replace(report, metrics=report.metrics | {"temperature": temperature})

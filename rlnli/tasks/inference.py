@@ -28,12 +28,15 @@ def exact_inference() -> AbstractContextManager[None]:
 
 
 @torch.no_grad()
-def predict_probabilities(network: nn.Module, pairs: Pairs, n_labels: int) -> np.ndarray:
-    """Return ``(n_rows, n_labels)`` in the rows' order, computed in float32 without dropout."""
+def predict_probabilities(
+    network: nn.Module, pairs: Pairs, n_labels: int, dtype: torch.dtype = torch.float32
+) -> np.ndarray:
+    """Return ``(n_rows, n_labels)`` in the rows' order, computed without dropout."""
     network.eval()
+    device = next(network.parameters()).device.type
     probabilities = np.empty((len(pairs), n_labels))
     for rows in similar_length_batches(np.arange(len(pairs)), pairs.lengths, _BATCH_SIZE):
-        with exact_inference():
+        with exact_inference(), torch.autocast(device, dtype, enabled=dtype != torch.float32):
             log_probabilities = network(batch_for(network, pairs, rows))
         probabilities[rows] = log_probabilities.cpu().double().softmax(dim=-1).numpy()
     return probabilities

@@ -30,11 +30,10 @@ def gold_and_votes(records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     return gold, votes
 
 
-def vote_shares(votes: np.ndarray, prior: float = 0.0) -> np.ndarray:
-    """Add ``prior`` votes to each label, and divide. A row without any stays at zero."""
-    counts = votes + prior * votes.any(axis=1, keepdims=True)
-    totals = counts.sum(axis=1, keepdims=True)
-    return counts / np.where(totals > 0, totals, 1)
+def vote_shares(votes: np.ndarray) -> np.ndarray:
+    """A row without any vote stays at zero."""
+    totals = votes.sum(axis=1, keepdims=True)
+    return votes / np.where(totals > 0, totals, 1)
 
 
 def elected(votes: np.ndarray) -> np.ndarray:
@@ -67,4 +66,4 @@ def training_targets(records: pa.Table, settings: ObjectiveSettings, seed: int) 
     rows = np.flatnonzero(totals > 0 if settings.learns_votes else gold != NO_LABEL)
     weights = totals**settings.vote_weighting
     weights /= weights[rows].mean() if len(rows) else 1
-    return Targets(rows, gold, votes, vote_shares(counts, settings.prior), weights)
+    return Targets(rows, gold, votes, vote_shares(counts), weights)

@@ -166,6 +166,7 @@ def make_task(splits: Splits, blueprint: Blueprint, config: Config) -> Task:
         task=splits.task,
         reader=blueprint.reader(training=True),
         calibration=calibration,
+        calibration_prior=config.calibration_prior,
         objective=config.objective,
         batch_size=config.batch_size,
         seed=config.seed,

@@ -99,7 +99,7 @@ def _with_paths_expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _keys_of_votes(config: Config) -> list[str]:
     """List the keys that were changed and that mean nothing without votes."""
     usual = ObjectiveSettings()
-    keys = ("reward", "target", "prior", "vote_weighting", "max_votes")
+    keys = ("reward", "target", "vote_weighting", "max_votes")
     changed = [key for key in keys if getattr(config.objective, key) != getattr(usual, key)]
     calibrates = config.calibrate not in ("auto", "none")
     return [*(f"objective.{key}" for key in changed), *["calibrate"] * calibrates]
@@ -157,8 +157,6 @@ def _settled(config: Config, splits: Splits) -> Config:
         is_taught = TEACHERS in splits.train.column_names and objective.teacher_votes
         target = "votes" if objective.learns_votes or is_taught else "gold"
         objective = objective.model_copy(update={"target": target})
-    if objective.prior and not objective.learns_votes:
-        logger.warning("objective.prior leaves gold labels as they are. See objective.target.")
     if select == "auto":
         select = (
             "map" if splits.task == "ranking" else "kl" if objective.learns_votes else "accuracy"

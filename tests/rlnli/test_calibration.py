@@ -15,13 +15,13 @@ def test_the_fit_finds_the_temperature_that_made_the_votes(temperature):
     p, q = (
         np.exp(own) / np.exp(own).sum(1, keepdims=True) for own in (logits, logits / temperature)
     )
-    assert calibration.fit_temperature(p, q) == pytest.approx(temperature, rel=1e-3)
+    assert calibration.fit_temperature(p, 5 * q, 0) == pytest.approx(temperature, rel=1e-3)
     np.testing.assert_allclose(calibration.tempered(p, temperature), q)
 
 
 def test_a_probability_of_zero_stays_finite():
     p = np.array([[1.0, 0.0]])
-    assert np.isfinite(calibration.tempered(p, calibration.fit_temperature(p, p[:, ::-1]))).all()
+    assert np.isfinite(calibration.tempered(p, calibration.fit_temperature(p, p[:, ::-1], 0))).all()
 
 
 @given(ROWS, st.sampled_from(["f1", "accuracy"]))
@@ -49,3 +49,17 @@ def test_abstaining_answers_as_many_rows_as_the_accuracy_allows_or_as_few_as_ask
     else:
         with pytest.raises(InputError, match="No threshold"):
             calibration.cut_for_accuracy(confidence, correct, share)
+
+
+@pytest.mark.parametrize(
+    ("votes", "prior", "expected"),
+    [
+        ([[5, 0]], 1, 5.5 / 6),
+        ([[4, 1], [0, 0]], 0, 0.8),
+        ([[1, 0], [1, 0], [1, 0], [0, 1]], 1, 0.75),
+    ],
+)
+def test_the_prior_is_spread_over_the_labels_of_rows_with_several_votes(votes, prior, expected):
+    p = np.tile([0.99, 0.01], (len(votes), 1))
+    temperature = calibration.fit_temperature(p, np.array(votes), prior)
+    assert calibration.tempered(p, temperature)[0, 0] == pytest.approx(expected, abs=1e-4)

@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 import rlnli
-from tests.helpers import LABELS, TINY, toy_pairs, write_jsonl
+from rlnli.calibration import read_calibration
+from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_jsonl
 
 PAIR = [("The dog runs.", "A dog moves")]
 
@@ -43,6 +44,17 @@ def test_a_temperature_softens_a_model_wherever_it_is_used(cli, esim_run, data, 
     assert "temperature of its own" in refusal.err
 
 
+def test_training_and_the_command_fit_the_same_temperature_under_each_prior(cli, data, tmp_path):
+    fitted = []
+    for keys, flags in [({"calibration_prior": 0}, ["--prior", "0"]), ({}, [])]:
+        run, settings = tmp_path / str(len(keys)), TINY | FITTING | {"calibrate": "dev"} | keys
+        rlnli.train(toy_pairs(), dev=toy_pairs(seed=3), model="esim", out=run, settings=settings)
+        fitted.append(read_calibration(run / "model").temperature)
+        cli("calibrate", run, data, *flags)
+        assert read_calibration(run / "model").temperature == pytest.approx(fitted[-1], rel=1e-3)
+    assert fitted[1] > 1.02 * fitted[0]
+
+
 def test_a_model_abstains_on_the_share_that_was_asked(cli, esim_run, data, tmp_path):
     cli("calibrate", esim_run, data, "--coverage", "0.75", "--out", tmp_path / "run")
     lines = [json.loads(line) for line in cli("predict", tmp_path / "run", data).out.splitlines()]
@@ -67,7 +79,11 @@ def test_a_threshold_decides_and_lasts_until_the_weights_change(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [("--threshold f1", "between two labels"), ("--accuracy 90", "such as 0.9")],
+    [
+        ("--threshold f1", "between two labels"),
+        ("--accuracy 90", "such as 0.9"),
+        ("--prior nan", "from 0 up"),
+    ],
 )
 def test_flags_that_do_not_fit_are_refused(cli, esim_run, data, flags, message):
     assert message in cli("calibrate", esim_run, data, *flags.split(), status=2).err

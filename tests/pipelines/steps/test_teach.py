@@ -4,6 +4,7 @@ import pytest
 
 import rlnli
 from pipelines.corpus import open_corpus
+from rlnli.training.precision import cpu_has_bfloat16
 from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_pairs
 
 
@@ -27,8 +28,9 @@ def test_a_student_learns_from_a_teacher_alone(cli, corpus, esim_run, tmp_path):
 
 
 def test_its_probabilities_are_stored_by_name_and_apart_from_the_votes(cli, corpus, esim_run):
-    cli("teach", corpus, "--teacher", esim_run, "--temperature", "3")
-    assert "It read 0 distinct pairs" in cli("teach", corpus, "--teacher", esim_run).out
+    teaching = "teach", corpus, "--teacher", esim_run, "--precision", "fp32"
+    cli(*teaching, "--temperature", "3")
+    assert "It read 0 distinct pairs" in cli(*teaching).out
     taught = open_corpus(corpus)
     row = taught["train"][1]
     (answer,) = row["model_votes"]
@@ -38,6 +40,17 @@ def test_its_probabilities_are_stored_by_name_and_apart_from_the_votes(cli, corp
     assert not any(taught["dev"]["model_votes"])
     card = (corpus / "README.md").read_text()
     assert "model-labelled" in card and str(esim_run.parent) not in card
+
+
+@pytest.mark.skipif(not cpu_has_bfloat16(), reason="This CPU has no bfloat16.")
+def test_each_precision_has_its_own_cache_and_nearly_the_same_answers(cli, corpus, esim_run):
+    answers = []
+    for precision in "fp32", "bf16":
+        cli("teach", corpus, "--teacher", esim_run, "--precision", precision)
+        rows = open_corpus(corpus)["train"]["model_votes"]
+        answers.append([share for (own,) in rows for share in own["probabilities"]])
+    assert answers[0] != answers[1]
+    assert answers[0] == pytest.approx(answers[1], abs=0.02)
 
 
 def test_a_second_teacher_is_one_more_annotator(cli, corpus, esim_run, encoder_run, tmp_path):

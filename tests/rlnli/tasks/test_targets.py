@@ -20,16 +20,11 @@ def targets(rows=ROWS, **settings):
         ({}, [0, 2]),
         ({"reward": "agreement"}, [0, 2]),
         ({"target": "votes"}, [0, 1, 2]),
-        ({"reward": "brier", "prior": 1}, [0, 1, 2]),
+        ({"reward": "brier"}, [0, 1, 2]),
     ],
 )
 def test_tied_rows_train_when_the_target_is_the_votes(settings, rows):
     assert targets(**settings).rows.tolist() == rows
-
-
-def test_the_prior_adds_votes_to_each_label():
-    shares = targets(target="votes", prior=0.5).shares
-    np.testing.assert_allclose(shares, [[0.75, 0.25], [0.5, 0.5], [0.25, 0.75], [0, 0]])
 
 
 def test_at_full_weighting_the_loss_is_the_mean_over_all_votes():

@@ -9,6 +9,7 @@ task: null
 precision: fp32
 select: auto
 calibrate: auto
+calibration_prior: 0.35
 patience: null
 checkpoint_every: 1000
 log_every: 20
@@ -48,7 +49,6 @@ objective:
   samples: 4
   consistency_weight: 0.0
   smoothing: 0.05
-  prior: 0.0
   vote_weighting: 0.0
   max_votes: null
   teacher_votes: 1.0
