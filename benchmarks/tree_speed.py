@@ -2,8 +2,8 @@
 
     python -m benchmarks.tree_speed CORPUS --vectors FILE
 
-The corpus should be annotated with trees. All use default sizes and float32, and take turns on the
-same batches of training rows. A tree-LSTM's time is that of a forward and a backward pass.
+The corpus should be annotated with trees. All use default sizes, float32 and one pass a batch, and
+take turns on the same training rows. A tree-LSTM's time is that of a forward and a backward pass.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def compare(steps: dict[str, Step], rounds: list[list[np.ndarray]]) -> None:
 
 
 def training_step(name: str, splits: Splits, vectors: str | None) -> Step:
-    config = build_config(name, None, {"vectors": vectors})
+    config = build_config(name, None, {"vectors": vectors, "objective.consistency_weight": 0})
     blueprint, network = assemble(name, config, splits, None)
     task = make_task(splits, blueprint, config)
     updater = Updater(network, config.optimizer, torch.float32)
