@@ -33,7 +33,8 @@ def feed_forward(
 ) -> nn.Sequential:
     """Return ``depth`` highway or ReLU layers, with dropout after each."""
     layers: list[nn.Module] = []
-    for before in [input_width] + [width] * (depth - 1):
+    for index in range(depth):
+        before = width if index else input_width
         if kind == "highway":
             layers.append(Highway(before, width))
         else:

@@ -23,8 +23,8 @@ from rlnli.models.cafe import CafeFamilySettings, pair_head
 
 
 class CsranSettings(CafeFamilySettings):
-    input_depth: int = Field(default=1, ge=1)
-    """Highway layers over the embeddings."""
+    input_depth: int = Field(default=1, ge=0)
+    """Highway layers over the embeddings. With none, the stack reads them at their full width."""
     stack: Literal["bilstm", "highway"] = "bilstm"
     """What each layer of the stack is."""
     layers: int = Field(default=2, ge=1)
@@ -51,7 +51,8 @@ def affinity(a: Tensor, b: Tensor) -> Tensor:
 _DEFAULT = {
     "embedder.match": True,
     "embedder.similarity": True,
-    "embedder.dropout": 0.15,
+    "embedder.dropout": 0.2,
+    "model.input_depth": 0,
     "model.gain": 3.0,
     "model.head_width": 128,
     "optimizer.lr": 2e-3,
@@ -103,7 +104,7 @@ class Csran(PairModel):
             dropout=rate,
         )
         self.refine, self.stack = nn.ModuleList(), nn.ModuleList()
-        width = hidden
+        width = hidden if settings.input_depth else embedder.width
         for _ in range(settings.layers):
             if settings.refine:
                 self.refine.append(block := CafeBlock(width, settings))
@@ -178,6 +179,6 @@ class CsranHighway(Csran):
         "default": _DEFAULT
         | _HIGHWAY
         | REGULARISED
-        | {"model.hidden": 112, "model.dropout": 0.05, "optimizer.lr": 3e-3},
+        | {"model.hidden": 112, "model.dropout": 0.1, "optimizer.lr": 3e-3},
         "paper": _PAPER | _HIGHWAY | {"model.input_depth": 2},
     }

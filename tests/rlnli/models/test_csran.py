@@ -23,6 +23,16 @@ def test_only_the_highway_stack_is_blind_to_word_order(name, blind):
     assert torch.allclose(states[0].roll(1, dims=0), states[1], atol=1e-5) == blind
 
 
+@pytest.mark.parametrize("name", ["csran", "csran-highway"])
+def test_without_an_input_layer_the_stack_reads_the_embeddings(name):
+    blueprint, network = build_model(name, {"model.input_depth": 0})
+    a, b = network.embedder.pair(batch_of(blueprint, [("The big dog runs", "A cat moves")]))
+    read = []
+    network.refine[0].register_forward_pre_hook(lambda _, inputs: read.extend(inputs))
+    network.score(a, b)
+    torch.testing.assert_close(read, [a.tokens, b.tokens])
+
+
 def test_the_paper_preset_has_the_specified_widths(annotators):
     _, network = build_model("csran", preset="paper", data=with_tags(toy_pairs(), "pos"))
     assert network.embedder.width == 438
