@@ -2,8 +2,11 @@
 
 from typing import Any, ClassVar
 
+from torch import Tensor, nn
+
 from rlnli.data.batches import PairBatch
 from rlnli.errors import InputError
+from rlnli.layers.dropout import Dropout
 from rlnli.models.base import Output, PairClassifier
 from rlnli.settings import EmbedderSettings, Settings
 
@@ -18,6 +21,23 @@ class TransformerSettings(Settings):
 
 
 _SHARED = {"optimizer.name": "adamw", "optimizer.weight_decay": 0.01, "optimizer.clip": 1.0}
+# These have BERT's layers, and a head that reads the first piece alone.
+_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "electra")
+
+
+def _first_piece(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(states[:, :1] for states in inputs)
+
+
+def _quicken(backbone: Any) -> None:
+    """Leave out work that cannot reach the logits, and draw dropout masks the cheap way."""
+    config = backbone.config
+    if config.model_type not in _LIKE_BERT or config.chunk_size_feed_forward:
+        return
+    layers = backbone.base_model.encoder.layer
+    layers[-1].attention.output.register_forward_pre_hook(_first_piece)
+    for block in (own for layer in layers for own in (layer.attention.output, layer.output)):
+        block.dropout = Dropout(config.hidden_dropout_prob).train(block.training)
 
 
 class Transformer(PairClassifier):
@@ -36,6 +56,7 @@ class Transformer(PairClassifier):
         super().__init__(settings)
         self.backbone = backbone
         backbone.get_input_embeddings().requires_grad_(settings.tune_words)
+        _quicken(backbone)
 
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
