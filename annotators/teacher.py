@@ -33,7 +33,9 @@ class Teacher:
         is_foreign = plain != source or _is_of_hugging_face(source)
         model = load(HUB_PREFIX * is_foreign + plain, stanza=stanza)
         if not isinstance(model, Predictor):
-            raise InputError(f"{source} labels roles. A teacher must be a model of pairs.")
+            raise InputError(
+                f"{source} gives no label to a pair. A teacher must be a model of pairs."
+            )
         self.temperature = temperature or calibration_of(model).temperature
         self._model = in_precision(recalibrated(model, Calibration()), self._dtype)
         self.name, self.labels, self.digest = shareable_name(plain), model.labels, digest_of(model)

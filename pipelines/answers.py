@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -55,6 +55,25 @@ class LabelledData:
     split: str | None
     options: ReadOptions
 
+    def chunks(
+        self, names: list[str], task: PairTask, predictor: Predictor | None
+    ) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
+        """Yield records with their gold labels and votes, numbered as in ``names``."""
+        labels, rules = LabelSet(names, _ADVICE, task), self.options.rules or LabelRules()
+        rules.declare(names)
+        if not self.path.is_dir():
+            options = replace(self.options, task=task, rules=rules)
+            for chunk in file_chunks(self.path, options, labels, split=self.split):
+                yield chunk, *gold_and_votes(chunk)
+            return
+        dataset = corpus_split(self.path, self.split, self.options)
+        for chunk in corpus_chunks(dataset, predictor):
+            own = dataset.features["label"].names
+            yield (
+                chunk,
+                *_in_model_order(*gold_and_votes(chunk), own, labels, rules, str(self.path)),
+            )
+
     def _answers(
         self,
         names: list[str],
@@ -63,21 +82,8 @@ class LabelledData:
         visit: Callable[[pa.Table], None],
         collect: Callable[[], np.ndarray],
     ) -> Answers:
-        labels, rules = LabelSet(names, _ADVICE, task), self.options.rules or LabelRules()
-        rules.declare(names)
-        own_names = None
-        chunks: Iterable[pa.Table]
-        if self.path.is_dir():
-            dataset = corpus_split(self.path, self.split, self.options)
-            chunks, own_names = corpus_chunks(dataset, predictor), dataset.features["label"].names
-        else:
-            options = replace(self.options, task=task, rules=rules)
-            chunks = file_chunks(self.path, options, labels, split=self.split)
         parts, asked = [], []
-        for chunk in chunks:
-            targets = gold_and_votes(chunk)
-            if own_names:
-                targets = _in_model_order(*targets, own_names, labels, rules, str(self.path))
+        for chunk, *targets in self.chunks(names, task, predictor):
             visit(chunk)
             parts.append((*targets, pair_digests(chunk)))
             if task == "ranking":  # A question's rows may lie in several chunks.
@@ -103,7 +109,7 @@ class LabelledData:
         if self.path.is_dir():
             record = corpus_record(self.path)
             if "labels" not in record:
-                raise InputError(f"{self.path} holds sentences with roles, not pairs.")
+                raise InputError(f"{self.path} holds no labelled pairs.")
             return record["labels"], record.get("task", "nli")
         counts: Counter[str] = Counter()
         places: dict[str, str] = {}

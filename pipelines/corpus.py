@@ -13,6 +13,7 @@ from datasets import Dataset, DatasetDict, Features
 from pipelines.corpus_card import corpus_card, split_statistics
 from pipelines.readers.labels import list_labels
 from pipelines.role_card import role_statistics
+from pipelines.span_card import span_statistics
 from rlnli.data.pair_tasks import PairTask, describe_task
 from rlnli.errors import InputError
 from rlnli.files import new_folder, read_versioned, recover_folder, write_json, write_text
@@ -47,6 +48,12 @@ def spill(
     return DatasetDict({split: Dataset.from_file(str(folder / split)) for split in splits})
 
 
+def _statistics(corpus: DatasetDict, features: Features, task: PairTask) -> dict[str, Any]:
+    if "label" in features:
+        return split_statistics(corpus, task)
+    return span_statistics(corpus) if "questions" in features else role_statistics(corpus)
+
+
 def write_corpus(
     out: Path,
     records: Iterable[tuple[str, dict[str, Any]]],
@@ -69,7 +76,7 @@ def write_corpus(
         record = {
             "sources": list(sources),
             "notes": {split: dict(+counts) for split, counts in notes.items() if +counts},
-            **(split_statistics(corpus, task) if "label" in features else role_statistics(corpus)),
+            **_statistics(corpus, features, task),
         }
         save_corpus(folder, corpus, record)
         return record
@@ -90,6 +97,8 @@ def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
     for split, figures in record["splits"].items():
         if "predicates" in figures:
             yield f"{split}: {figures['rows']:,} sentences, {figures['predicates']:,} predicates"
+        elif record.get("task") == "span":
+            yield f"{split}: {figures['questions']:,} questions on {figures['rows']:,} passages"
         else:
             yield (
                 f"{split}: {figures['rows']:,} rows, "
@@ -98,7 +107,7 @@ def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
             ) + (
                 "" if figures["alpha"] is None else f"; Krippendorff's alpha {figures['alpha']:.3f}"
             )
-        if "questions" in figures:
+        if "questions_without_right" in figures:
             yield (
                 f"{split}: {figures['questions']:,} questions, "
                 f"{figures['questions_without_right']:,} without a right answer, "

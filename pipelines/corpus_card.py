@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from datasets import DatasetDict
 
 from pipelines.role_card import role_sections
+from pipelines.span_card import span_sections
 from pipelines.vote_card import annotator_statistics, disputed_items, vote_sections, vote_statistics
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.records import NO_LABEL, SIDES
@@ -195,7 +196,9 @@ def corpus_card(record: Mapping[str, Any]) -> str:
     ]
     sections = {
         "Sources": "\n".join(f"- {escape(source)}" for source in record["sources"]),
-        **(role_sections if record.get("task") == "srl" else _pair_sections)(record),
+        **{"srl": role_sections, "span": span_sections}.get(record.get("task", ""), _pair_sections)(
+            record
+        ),
         "Skipped": table(["Split", "What and why", "Count"], skipped) if skipped else "Nothing.",
     }
     if annotations := record.get("annotations"):

@@ -6,13 +6,33 @@ from typing import TYPE_CHECKING, Any
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
+    from rlnli.answerer import Answer, Answerer
+    from rlnli.explanation.api import explain
+    from rlnli.explanation.page import Page
     from rlnli.labeller import Labeller, Roles
     from rlnli.predictor import Prediction, Predictor, Ranked, load
     from rlnli.training.api import train
 
-__all__ = ["InputError", "Labeller", "Prediction", "Predictor", "Ranked", "Roles", "load", "train"]
+__all__ = [
+    "Answer",
+    "Answerer",
+    "InputError",
+    "Labeller",
+    "Page",
+    "Prediction",
+    "Predictor",
+    "Ranked",
+    "Roles",
+    "explain",
+    "load",
+    "train",
+]
 
 _HOMES = {
+    "Answer": "rlnli.answerer",
+    "Answerer": "rlnli.answerer",
+    "Page": "rlnli.explanation.page",
+    "explain": "rlnli.explanation.api",
     "Labeller": "rlnli.labeller",
     "Roles": "rlnli.labeller",
     "Prediction": "rlnli.predictor",

@@ -17,6 +17,7 @@ from rlnli.errors import InputError
 logger = logging.getLogger(__name__)
 
 WEIGHTS = "model.safetensors"
+_NARROW = 512
 
 
 def _usual(label: str) -> str:
@@ -46,6 +47,12 @@ class Backbone:
         if not any("SequenceClassification" in name for name in config.architectures or ()):
             return []
         return [str(config.id2label[row]) for row in range(config.num_labels)]
+
+    @property
+    def usual_rate(self) -> float:
+        """Narrow encoders bear larger steps, and a trained classifier has more to lose."""
+        rate = 1e-4 if self.model.config.hidden_size <= _NARROW else 3e-5
+        return rate / 2 if self.labels else rate
 
     def fitted_length(self, wanted: int) -> int:
         """Return how many pieces of a pair are read."""

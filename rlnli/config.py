@@ -31,7 +31,7 @@ class Config(Settings, Generic[M]):
     batch_size: int = Field(default=64, ge=1)
     """Pairs, or the labeller's sentences, per update."""
     max_length: int = Field(default=128, ge=1)
-    """Tokens read of each text; for transformer, pieces of the pair. Cuts are counted."""
+    """Tokens read of each text; for transformer, pieces of the pair. dcn reads windows."""
     vectors: str | None = None
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
     init: str | None = None
@@ -41,7 +41,17 @@ class Config(Settings, Generic[M]):
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """Arithmetic in training. auto takes bf16 on a CPU where it is faster."""
     select: Literal[
-        "auto", "accuracy", "macro_f1", "f1", "f1_detected", "map", "mrr", "jsd", "kl", "brier"
+        "auto",
+        "accuracy",
+        "macro_f1",
+        "f1",
+        "f1_detected",
+        "exact_match",
+        "map",
+        "mrr",
+        "jsd",
+        "kl",
+        "brier",
     ] = "auto"
     """The dev metric that picks the weights. auto: map to rank, kl for votes, else accuracy."""
     calibrate: Literal["auto", "none", "dev", "held-out"] = "auto"

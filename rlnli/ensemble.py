@@ -8,6 +8,7 @@ from rlnli.calibration import read_calibration
 from rlnli.errors import InputError
 from rlnli.files import read_versioned, write_json, write_text
 from rlnli.markdown import escape, table
+from rlnli.models import DCN
 from rlnli.models.base import Network
 from rlnli.saved_model import (
     DESCRIPTION,
@@ -56,6 +57,8 @@ def _as_member(path: Path, share: float) -> list[Member]:
 def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
     first_path, (first, *_) = parts[0]
     for path, (member, *_) in parts:
+        if member.blueprint.name == DCN:
+            raise InputError(f"{path} answers with spans, which cannot be averaged.")
         if member.blueprint.task != first.blueprint.task:
             raise InputError(
                 f"{first_path} and {path} cannot be averaged: one was trained for "

@@ -9,6 +9,7 @@ from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
+from rlnli.grid import Grid
 from rlnli.ranking import QuestionRule, ranking_metrics
 
 _CALIBRATION_BINS = 10
@@ -18,6 +19,7 @@ _HEADLINES = (
     {"map": "MAP", "mrr": "MRR"},
     {"accuracy": "accuracy", "f1": "F1"},
     {"accuracy": "accuracy", "macro_f1": "macro-F1"},
+    {"exact_match": "exact match", "f1": "F1"},
     {"f1": "span F1", "f1_detected": "with detected predicates"},
 )
 LOWER_IS_BETTER = ("jsd", "kl", "brier", "total_variation", "ece", "ece_votes")
@@ -29,6 +31,7 @@ class Report:
     metrics: dict[str, float]
     confusion: np.ndarray | None = None  # (gold, predicted) counts
     reliability: dict[str, np.ndarray] | None = None  # By what is compared with: gold or votes.
+    examples: Sequence[Grid] = ()
 
 
 def headline_titles(metrics: Mapping[str, float]) -> dict[str, str]:

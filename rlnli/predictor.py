@@ -13,19 +13,22 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from rlnli.answerer import Answerer
 from rlnli.calibration import Calibration, read_calibration, tempered
 from rlnli.data.pair_tasks import POSITIVE, PairTask
-from rlnli.data.records import SIDES, check_text
+from rlnli.data.records import check_text, pair_table
 from rlnli.data.tagging import Provenance
-from rlnli.data.tokenizer import tokenize
 from rlnli.ensemble import Member, load_members
 from rlnli.errors import InputError
+from rlnli.grid import Grid
 from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.labeller import Labeller
-from rlnli.models.base import Network
+from rlnli.models.base import Network, PairClassifier
+from rlnli.models.dcn import Dcn
 from rlnli.models.srl import RoleModel
 from rlnli.saved_model import Blueprint, find_model, fingerprint
-from rlnli.tasks.inference import predict_probabilities
+from rlnli.tasks.grids import pair_grids
+from rlnli.tasks.inference import batch_for, predict_probabilities
 
 logger = logging.getLogger(__name__)
 
@@ -73,20 +76,7 @@ class Predictor:
 
     def predict(self, pairs: Iterable[Sequence[str]]) -> list[Prediction]:
         """Return one prediction for each ``(premise, hypothesis)``, in order."""
-        texts: dict[str, list[str]] = {side: [] for side in SIDES}
-        for number, pair in enumerate(pairs, start=1):
-            if isinstance(pair, str | dict) or not hasattr(pair, "__len__") or len(pair) != 2:
-                raise InputError(
-                    f"Item {number} is not a pair. Pass a list such as [(premise, hypothesis)]."
-                )
-            for column, text in zip(texts.values(), pair, strict=True):
-                column.append(check_text(text, f"Pair {number}"))
-        columns = {}
-        for side, column in texts.items():
-            tokens = [tokenize(text)[0] for text in column]
-            columns[f"text_{side}"] = pa.array(column, pa.string())
-            columns[f"tokens_{side}"] = pa.array(tokens, pa.list_(pa.string()))
-        return predictions(self, pa.table(columns))
+        return predictions(self, pair_table(pairs))
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
         """Return every candidate, best first. Those with equal scores are sorted by their text."""
@@ -152,6 +142,20 @@ def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
     return tempered(mean, predictor._calibration.temperature)
 
 
+def grids_of(predictor: Predictor, row: pa.Table) -> list[Grid]:
+    """Return every member's heat maps of a table's one pair."""
+    grids = []
+    for (blueprint, network, *_), reader in zip(
+        predictor._members, predictor._readers, strict=True
+    ):
+        assert isinstance(network, PairClassifier)
+        batch = batch_for(network, reader.encode(row), np.arange(1))
+        prefix = f"{blueprint.name}: " * (len(predictor._members) > 1)
+        own = pair_grids(network, reader, row, batch, blueprint.labels)
+        grids += [grid._replace(title=prefix + grid.title) for grid in own]
+    return grids
+
+
 def annotators_of(predictor: Predictor) -> list[tuple[str, Provenance]]:
     return [item for member in predictor._members for item in member.blueprint.annotators.items()]
 
@@ -171,7 +175,9 @@ def load(
     device: str | None = None,
     stanza: str | os.PathLike[str] | None = None,
 ) -> Predictor | Any:
-    """Open a run, or the model folder from one. The model ``srl`` opens as a ``Labeller``.
+    """Open a run, or the model folder from one.
+
+    The model ``srl`` opens as a ``Labeller``, and ``dcn`` as an ``Answerer``.
 
     Args:
         path: the folder, or ``"hf:NAME"`` for a Hugging Face classifier as it comes.
@@ -192,6 +198,8 @@ def load(
     if isinstance(first.network, RoleModel):
         return Labeller(members)
     folder = Path(stanza).expanduser() if stanza else None
+    if isinstance(first.network, Dcn):
+        return Answerer(first.blueprint, first.network, folder)
     return Predictor(
         first.blueprint,
         first.network,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from rlnli.errors import InputError, suggest
 from rlnli.files import read_lines
@@ -113,8 +113,8 @@ class ObjectiveSettings(Settings):
 class OptimizerSettings(Settings):
     name: Literal["adam", "adamw", "adamax", "adadelta", "rmsprop", "sgd"] = "adam"
     """The update rule."""
-    lr: float = Field(default=3e-3, gt=0)
-    """Learning rate; the peak, under one-cycle."""
+    lr: PositiveFloat | Literal["auto"] = 3e-3
+    """Learning rate; the peak, under one-cycle. For transformer, auto suits its backbone."""
     eps: float = Field(default=1e-8, gt=0)
     """The small constant in the update rule's denominator."""
     schedule: Literal["one-cycle", "constant", "halve", "plateau", "step"] = "one-cycle"

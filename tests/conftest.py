@@ -13,7 +13,9 @@ import torch
 import rlnli
 from pipelines.cli import main
 from rlnli.data import tagging
+from rlnli.training.curves import Curves
 from tests.helpers import FITTING, TINY, TINY_LABELLER, toy_pairs, toy_roles
+from tests.span_helpers import FITTING_DCN, toy_questions
 from tests.stanza_fixtures import stanza_folder  # noqa: F401
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -28,6 +30,19 @@ def _own_cache_and_annotators(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RLNLI_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("RLNLI_STANZA", str(tmp_path_factory.getbasetemp() / "no stanza"))
     monkeypatch.delenv("RLNLI_LABELLER", raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _skipped_drawing():
+    """Drawing an epoch's figures takes longer than training a tiny model for that epoch."""
+    draw, Curves._draw = Curves._draw, lambda *_: None
+    yield draw
+    Curves._draw = draw
+
+
+@pytest.fixture
+def figures(_skipped_drawing, monkeypatch):
+    monkeypatch.setattr(Curves, "_draw", _skipped_drawing)
 
 
 @pytest.fixture
@@ -69,6 +84,15 @@ def labeller_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("srl")
     settings = TINY_LABELLER | FITTING | {"model.detector_hidden": 16, "epochs": 12}
     rlnli.train(toy_roles(128), dev=toy_roles(seed=1), model="srl", out=out, settings=settings)
+    return out
+
+
+@pytest.fixture(scope="session")
+def dcn_run(tmp_path_factory):
+    """A DCN that gets every toy question right."""
+    out = tmp_path_factory.mktemp("dcn")
+    dev = toy_questions(6, seed=1)
+    rlnli.train(toy_questions(48), dev=dev, model="dcn", out=out, settings=FITTING_DCN)
     return out
 
 

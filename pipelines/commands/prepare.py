@@ -38,10 +38,11 @@ def prepare(
     dev: Annotated[list[Path] | None, files_option("Rows to choose the weights on.")] = None,
     test: Annotated[list[Path] | None, files_option("Rows for the final score.")] = None,
     task: Annotated[
-        Literal["nli", "paraphrase", "ranking", "srl"],
+        Literal["nli", "paraphrase", "ranking", "span", "srl"],
         Option(
             help="nli: one label per pair, from any set. paraphrase: whether two texts mean the "
-            "same. ranking: whether a candidate answers a question. srl: sentences with roles."
+            "same. ranking: whether a candidate answers a question. span: questions whose "
+            "answers lie in a passage. srl: sentences with roles."
         ),
     ] = "nli",
     split: Annotated[
@@ -76,6 +77,7 @@ def prepare(
     from pipelines.downloads import ROLE_CORPORA
     from pipelines.steps.prepare import Prepare
     from pipelines.steps.prepare_roles import PrepareRoles
+    from pipelines.steps.prepare_spans import PrepareSpans
 
     files = {"train": train or [], "dev": dev or [], "test": test or []}
     if task == "srl" or name in ROLE_CORPORA:
@@ -99,6 +101,10 @@ def prepare(
         votes=votes,
         group_by=group_by,
     )
+    if task == "span":
+        if labels or exclude or unlabelled:
+            raise InputError("--task span takes no --labels, --exclude or --unlabelled.")
+        return PrepareSpans(out, name, files, options, split, seed)
     options = replace(options, task=task)
     return Prepare(
         out, name, files, options, split, seed, exclude or [], names(labels), unlabelled or []

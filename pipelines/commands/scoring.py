@@ -25,12 +25,20 @@ from pipelines.commands.options import (
 )
 from pipelines.steps import Step
 
+_Inputs = Annotated[Path | None, Argument(metavar="[FILE_OR_CORPUS]", help="Pairs or questions.")]
+_Premise = Annotated[
+    str | None, Option("--premise", "--context", metavar="TEXT", help="One pair's first text.")
+]
+_Hypothesis = Annotated[
+    str | None, Option("--hypothesis", "--question", metavar="TEXT", help="Its second text.")
+]
+
 
 def evaluate(
     model: Annotated[
         Path, Argument(metavar="RUN", help="A run, hf:NAME, or a file of predictions.")
     ],
-    data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs.")],
+    data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs or questions.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     split: SplitName = None,
     questions: Annotated[
@@ -75,9 +83,9 @@ def evaluate(
 
 def predict(
     model: Model,
-    data: Annotated[Path | None, Argument(metavar="[FILE_OR_CORPUS]", help="Pairs.")] = None,
-    premise: Annotated[str | None, Option(metavar="TEXT", help="One pair's first text.")] = None,
-    hypothesis: Annotated[str | None, Option(metavar="TEXT", help="Its second text.")] = None,
+    data: _Inputs = None,
+    premise: _Premise = None,
+    hypothesis: _Hypothesis = None,
     split: SplitName = None,
     text_a: TextA = None,
     text_b: TextB = None,
@@ -85,9 +93,51 @@ def predict(
     encoding: Encoding = "utf-8",
     stanza: MovedStanza = None,
     sheet: Sheet = None,
+    squad: Annotated[
+        bool, Option("--squad", help="For dcn: print SQuAD's prediction file, answers by id.")
+    ] = False,
 ) -> Step:
-    """Print each pair's label and probabilities as JSON Lines, in order."""
+    """Print each pair's probabilities, or each question's answer, as JSON Lines, in order."""
     from pipelines.steps.predict import Predict
 
     options = read_options(encoding, None, sheet, text_a=text_a, text_b=text_b, id=id_column)
-    return Predict(model, data, options, split, premise, hypothesis, stanza)
+    return Predict(model, data, options, split, premise, hypothesis, stanza, squad)
+
+
+def explain(
+    model: Model,
+    data: _Inputs = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The page.")] = Path("explanation.html"),
+    premise: _Premise = None,
+    hypothesis: _Hypothesis = None,
+    limit: Annotated[int, Option(metavar="N", min=1, help="The most rows to show.")] = 20,
+    split: SplitName = None,
+    text_a: TextA = None,
+    text_b: TextB = None,
+    id_column: Id = None,
+    label: Label = None,
+    votes: Votes = None,
+    label_map: LabelMap = None,
+    ignore_label: IgnoreLabel = None,
+    annotator: Annotator = None,
+    vote_count: VoteCount = None,
+    encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    stanza: MovedStanza = None,
+) -> Step:
+    """Write a page that shows how a model came to its answers, the worst first."""
+    from pipelines.steps.explain import Explain
+
+    options = read_options(
+        encoding,
+        (label_map, ignore_label),
+        sheet,
+        annotator=annotator,
+        vote_count=vote_count,
+        text_a=text_a,
+        text_b=text_b,
+        id=id_column,
+        label=label,
+        votes=votes,
+    )
+    return Explain(out, model, data, options, limit, split, premise, hypothesis, stanza)

@@ -47,7 +47,7 @@ def train(
         Path | None, Option(metavar="RUN", help="A run of the same model to start from.")
     ] = None,
 ) -> Step:
-    """Train a matcher, or the role labeller, on a corpus."""
+    """Train a matcher, DCN or the role labeller on a corpus."""
     from pipelines.steps.train import Train
 
     keys = read_settings(config, settings) | ({"init": init} if init else {})

@@ -15,7 +15,7 @@ from rlnli.ensemble import load_members
 from rlnli.errors import InputError, check_format_version
 from rlnli.files import read_json, read_versioned
 from rlnli.metrics import headline
-from rlnli.models import ENSEMBLES, PAIR_MODELS
+from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
 from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
 from rlnli.settings import flatten
 from rlnli.training import checkpoint
@@ -55,7 +55,7 @@ def _described(folder: Path) -> Facts:
     return {
         "kind": "model",
         "model": name,
-        "task": description.get("task", "nli") if name in PAIR_MODELS else name,
+        "task": {DCN: "span", SRL: "srl"}.get(name, description.get("task", "nli")),
         "labels": description["labels"],
         "encoder": (description["encoder"] or {}).get("name"),
         "annotations": list(description.get("annotators", {})),
@@ -126,7 +126,7 @@ def _state(facts: Facts) -> str | None:
 def _speed(facts: Facts) -> str | None:
     if "train_seconds" not in facts:
         return None
-    unit = "sentences" if facts["model"] == "srl" else "pairs"
+    unit = unit_of(facts["model"])
     where = f", {facts['dtype']} on {facts['device']}" if "device" in facts else ""
     return (
         f"{facts['train_pairs_per_second']:,.0f} {unit} a second, for "

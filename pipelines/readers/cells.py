@@ -71,9 +71,10 @@ def tab_cells(
 
 
 def csv_cells(
-    source: Source, lines: Iterable[str], separator: str, lines_before: int
+    source: Source, lines: Iterable[str], separator: str, lines_before: int, *, padded: bool
 ) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    """If ``padded``, spaces after a separator are not part of the cell."""
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=padded)
     number = 1
     try:
         for cells in reader:

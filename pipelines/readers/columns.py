@@ -103,6 +103,13 @@ def _first(columns: tuple[str, ...], names: str, taken: Container[int | None]) -
     return next((n for n in positions if n is not None and n not in taken), None)
 
 
+def named_position(
+    columns: tuple[str, ...], chosen: str | None, flag: str, usual: str
+) -> int | None:
+    """Find the column that a flag chose, or else the first with one of the usual names."""
+    return _chosen(columns, chosen, flag) if chosen else _first(columns, usual, ())
+
+
 def _usual_names(columns: tuple[str, ...], task: PairTask, *, per_vote: bool) -> dict[str, str]:
     """Add the names that would mean something else in another file."""
     usual = _USUAL | {"vote_count": _VOTE_COUNTS}

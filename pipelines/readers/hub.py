@@ -8,10 +8,15 @@ import datasets
 from rlnli.errors import InputError, suggest
 
 _PREFIX = "hf:"
+_DEV_NAMES = ("validation", "valid", "val", "validation_matched")
 
 
 def is_hub_name(name: str) -> bool:
     return name.startswith(_PREFIX)
+
+
+def our_split(name: str) -> str:
+    return "dev" if name in _DEV_NAMES else name.replace("validation", "dev")
 
 
 def load_hub_dataset(name: str, **options: Any) -> Any:

@@ -37,7 +37,7 @@ class Row(NamedTuple):
 CheckHeader = Callable[[tuple[str, ...]], object]
 
 
-def _mapping_row(place: str, item: object) -> Row:
+def mapping_row(place: str, item: object) -> Row:
     if not isinstance(item, Mapping):
         raise InputError(f"{place}: expected a JSON object.")
     if isinstance(item.get("example"), Mapping):  # ChaosNLI nests its texts.
@@ -61,11 +61,23 @@ def _decode_json(text: str, source: Source, first_line: int) -> Any:
 def _json_rows(source: Source, lines: Iterator[str], *, is_array: bool) -> Iterator[Row]:
     if is_array:
         for number, item in enumerate(_decode_json("".join(lines), source, 1), start=1):
-            yield _mapping_row(f"{source}, item {number}", item)
+            yield mapping_row(f"{source}, item {number}", item)
         return
     for number, line in enumerate(lines, start=1):
         if line.strip():
-            yield _mapping_row(f"{source}, line {number}", _decode_json(line, source, number))
+            yield mapping_row(f"{source}, line {number}", _decode_json(line, source, number))
+
+
+def wrapped_items(source: Source, encoding: str, key: str) -> list[Any] | None:
+    """Return the list under ``key``, if the file is one JSON object that has such a list."""
+    if plain_name(unzipped(source)).suffix.lower() not in (".json", ".jsonl", ".txt", ""):
+        return None
+    lines = (line for line in read_lines(source, encoding) if line.strip())
+    first, second = next(lines, "").strip(), next(lines, "").lstrip()
+    if not first.startswith("{") or (first.endswith("}") and second.startswith("{")):
+        return None  # An array, a table, or an object a line.
+    content = _decode_json("".join(read_lines(source, encoding)), source, 1)
+    return content[key] if isinstance(content.get(key), list) else None
 
 
 def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features) -> Iterator[Row]:
@@ -85,7 +97,7 @@ def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features
         is_ours = "label" in classes and "tokens_a" in item
         if is_ours and isinstance(votes, list) and len(votes) == len(classes["label"]):
             item["votes"] = dict(zip(classes["label"].values(), votes, strict=True))
-        yield _mapping_row(f"{name}, row {number}", item)
+        yield mapping_row(f"{name}, row {number}", item)
 
 
 def _parquet_rows(source: Source) -> Iterator[Row]:
@@ -126,7 +138,7 @@ def _shape_without_header(source: Source, head: list[str], check: CheckHeader) -
 
 
 def _delimited_rows(
-    source: Source, lines: Iterator[str], check: CheckHeader, *, of_pairs: bool
+    source: Source, lines: Iterator[str], check: CheckHeader, *, of_pairs: bool, raw: bool
 ) -> Iterator[Row]:
     head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
     shape = _shape_without_header(source, head, check) if of_pairs else None
@@ -143,7 +155,8 @@ def _delimited_rows(
     if separator == "\t":
         numbered = tab_cells(body, always_quoted=always_quoted, width=len(columns))
     else:
-        numbered = csv_cells(source, body, separator, index + 1)
+        padded = not raw or f"{separator} " in head[index]
+        numbered = csv_cells(source, body, separator, index + 1, padded=padded)
     placed = ((f"{source}, line {index + 1 + number}", cells) for number, cells in numbered)
     yield from _body_rows(source, placed, columns, shape)
 
@@ -218,9 +231,10 @@ def read_rows(
     encoding: str,
     check_header: CheckHeader,
     of_pairs: bool = False,
+    raw: bool = False,
     sheet: str | None = None,
 ) -> Iterator[Row]:
-    """Only a file ``of_pairs`` may lack a header."""
+    """Only a file ``of_pairs`` may lack a header. ``raw`` keeps the spaces that offsets count."""
     suffix = plain_name(unzipped(source)).suffix.lower()
     if suffix in (".parquet", ".pq"):
         yield from _parquet_rows(source)
@@ -237,4 +251,4 @@ def read_rows(
     if suffix in (".json", ".jsonl", ".ndjson") or (start[0] == "{" and suffix != ".csv"):
         yield from _json_rows(source, lines, is_array=start[0] == "[")
     else:
-        yield from _delimited_rows(source, lines, check_header, of_pairs=of_pairs)
+        yield from _delimited_rows(source, lines, check_header, of_pairs=of_pairs, raw=raw)

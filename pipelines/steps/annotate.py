@@ -75,9 +75,9 @@ class Annotate:
 
     def _annotate_corpus(self, path: Path, cache: AnnotationCache) -> Iterator[str]:
         record, out = corpus_record(path), self.out or path
-        if record.get("task") == "srl":
+        if "labels" not in record:
             raise InputError(
-                f"{path} holds sentences with roles. annotate takes a corpus of pairs."
+                f"{path} is for --task {record['task']}. annotate takes a corpus of pairs."
             )
         if self.text_column:
             raise InputError(f"{path} is a corpus, so --text-column does not apply.")

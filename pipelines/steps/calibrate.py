@@ -59,7 +59,9 @@ class Calibrate:
     def run(self) -> Iterator[str]:
         model = load(self.model, stanza=self.stanza)
         if not isinstance(model, Predictor):
-            raise InputError(f"{self.model} labels roles. calibrate takes a model of pairs.")
+            raise InputError(
+                f"{self.model} gives no label to a pair. calibrate takes a model of pairs."
+            )
         if self.threshold and len(model.labels) != 2:
             raise InputError(
                 f"--threshold decides between two labels, and the model has {len(model.labels)}."

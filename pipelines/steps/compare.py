@@ -51,7 +51,7 @@ def _on(run: Path, data: LabelledData) -> Scored:
         answers = data.answers_of(model)
         warn_of_seen(run, answers.digests)
     else:
-        raise InputError(f"{run} labels roles, and --on takes pairs.")
+        raise InputError(f"{run} gives no label to a pair, and --on takes pairs.")
     return Scored(run, seed_of(run), answers.report.metrics, answers.by_item())
 
 

@@ -8,14 +8,17 @@ from typing import Any
 
 from pipelines.answers import LabelledData, warn_of_seen
 from pipelines.inspection.layout import aligned, section, shown
+from pipelines.questions import asked_in
 from pipelines.readers.pairs import ReadOptions
 from pipelines.steps.scoring import role_records
 from rlnli import evaluation
+from rlnli.answerer import Answerer, traces
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers
 from rlnli.labeller import Labeller, role_scores
 from rlnli.predictor import load
 from rlnli.ranking import QUESTION_RULES, QuestionRule
+from rlnli.tasks.answering import mean_scores, scores_by_question
 
 _MEANINGS = {
     "n": "rows with a gold label",
@@ -39,6 +42,16 @@ _ROLE_MEANINGS = {
     "precision": "of exact spans, given the gold predicates",
     "f1_detected": "the same F1, given the predicates that the model detects",
     "predicate_f1": "of detecting them",
+}
+_SPAN_MEANINGS = {
+    "n": "questions with an answer",
+    "skipped": "unanswerable ones",
+    "exact_match": "as SQuAD defines it",
+    "f1": "likewise",
+    "iterations": "of the pointer, on average",
+    "changed": "share of the questions whose last guess is not the first",
+    "converged": "share whose last guess repeats the one before",
+    "cycled": "share that came back to a guess that they had left",
 }
 _OF_LABELS_ALONE = ("n", "skipped", "accuracy", "macro_f1", "f1", "per_label")
 
@@ -116,6 +129,9 @@ class Evaluate:
         elif isinstance(model := load(self.model, stanza=self.stanza), Labeller):
             self._require_flags_of("srl")
             scores, meanings = self._score_roles(model), _ROLE_MEANINGS
+        elif isinstance(model, Answerer):
+            self._require_flags_of("span")
+            scores, meanings = self._score_spans(model), _SPAN_MEANINGS
         else:
             self._require_flags_of(model.task)
             answers = replace(data.answers_of(model), rule=rule)
@@ -128,6 +144,13 @@ class Evaluate:
                 f"--questions and --group-by are for ranking, and {self.model} was not trained "
                 "on a corpus from 'prepare --task ranking'."
             )
+
+    def _score_spans(self, answerer: Answerer) -> dict[str, Any]:
+        asked = list(asked_in(self.data, self.split, self.options, labelled=True))
+        rows = scores_by_question(traces(answerer, (own for own in asked if own.answers)))
+        if not rows:
+            raise InputError(f"{self.data} has no question with an answer.")
+        return {"n": len(rows), "skipped": len(asked) - len(rows)} | mean_scores(rows)
 
     def _score_roles(self, labeller: Labeller) -> dict[str, Any]:
         metrics = role_scores(labeller, role_records(self.data, self.split, self.options))

@@ -1,4 +1,4 @@
-"""``rlnli predict``: a line of JSON for each pair, or for each text of a role labeller."""
+"""``rlnli predict``: a line of JSON for each pair, question or text."""
 
 import json
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pipelines.questions import asked_in
 from pipelines.readers.labels import LabelSet
 from pipelines.readers.pairs import ReadOptions
 from pipelines.readers.roles import is_role_file
@@ -16,11 +17,15 @@ from pipelines.steps.scoring import (
     corpus_split,
     file_chunks,
     refuse_split,
+    require_one_input,
     role_records,
 )
+from rlnli.answerer import Answerer, answer_of, traces
+from rlnli.data.records import checked_pairs
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller, frames
 from rlnli.predictor import Prediction, calibration_of, load, predictions
+from rlnli.tasks.answering import asked_raw
 
 
 def _line(identifier: str, prediction: Prediction, *, may_abstain: bool) -> str:
@@ -39,14 +44,18 @@ class Predict:
     premise: str | None = None
     hypothesis: str | None = None
     stanza: Path | None = None
+    squad: bool = False
 
     def check(self) -> None:
-        texts_given = (self.premise is not None) + (self.hypothesis is not None)
-        if texts_given != (0 if self.data else 2):
-            raise InputError("Give a file or a corpus, or else both --premise and --hypothesis.")
+        require_one_input(self.data, self.premise, self.hypothesis)
 
     def run(self) -> Iterator[str]:
         predictor = load(self.model, stanza=self.stanza)
+        if isinstance(predictor, Answerer):
+            yield from self._answer(predictor)
+            return
+        if self.squad:
+            raise InputError(f"--squad is for answers, and {self.model} is not a dcn model.")
         if isinstance(predictor, Labeller):
             yield from self._label_roles(predictor)
             return
@@ -61,6 +70,23 @@ class Predict:
             chunks = file_chunks(self.data, self.options, labels, split=self.split)
         for chunk in chunks:
             yield from map(line, chunk["id"].to_pylist(), predictions(predictor, chunk))
+
+    def _answer(self, answerer: Answerer) -> Iterator[str]:
+        if self.data:
+            asked = asked_in(self.data, self.split, self.options, labelled=False)
+        else:
+            pairs = checked_pairs([(self.premise or "", self.hypothesis or "")], "")
+            asked = (asked_raw(*pair, "1") for pair in pairs)
+        by_id: dict[str, str] = {}
+        for trace in traces(answerer, asked):
+            if not self.squad:
+                yield json.dumps({"id": trace.asked.id, **asdict(answer_of(trace))})
+            elif trace.asked.id in by_id:
+                raise InputError(f"--squad needs distinct ids, and '{trace.asked.id}' comes twice.")
+            else:
+                by_id[trace.asked.id] = trace.answer
+        if self.squad:
+            yield json.dumps(by_id)
 
     def _label_roles(self, labeller: Labeller) -> Iterator[str]:
         if self.data is None:

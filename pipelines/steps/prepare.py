@@ -17,7 +17,7 @@ from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import CORPORA, ROLE_CORPORA, fetch
 from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.exclusion import Exclusion
-from pipelines.readers.hub import is_hub_name, load_hub_dataset
+from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
 from pipelines.readers.items import Pair, tally
 from pipelines.readers.labels import (
     SCITAIL_LABELS,
@@ -44,7 +44,6 @@ _LABEL_ADVICE = "Mend it, or see --label-map, --ignore-label and --labels."
 _TASK_ADVICE = "0 and 1 stand for them. Mend it, or see --label-map and --ignore-label."
 _EMPTY, _MOST_EMPTY_ROWS_NAMED = "rows with an empty text", 10
 _LEAKING = "unlabelled rows whose first text or group is in another split"
-_HUB_DEV_NAMES = ("validation", "valid", "val", "validation_matched")
 
 
 class Input(NamedTuple):
@@ -217,9 +216,8 @@ class Prepare:
 
         def of_hub(split: str, dataset: Any) -> Input:
             name = f"{self.name} {split}"
-            ours = "dev" if split in _HUB_DEV_NAMES else split.replace("validation", "dev")
             return Input(
-                ours,
+                our_split(split),
                 name,
                 lambda: pairs_of(typed_rows(name, dataset, dataset.features), self.options),
             )

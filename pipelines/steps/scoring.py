@@ -39,7 +39,8 @@ def corpus_split(path: Path, split: str | None, options: ReadOptions) -> Dataset
 def corpus_chunks(dataset: Dataset, predictor: Predictor | None) -> Iterator[pa.Table]:
     """Yield pairs, without the annotations that came from other annotators than the model's."""
     if "text_a" not in dataset.column_names:
-        raise InputError("This corpus holds sentences with roles, and the model reads pairs.")
+        held = "sentences with roles" if "srl" in dataset.column_names else "questions on passages"
+        raise InputError(f"This corpus holds {held}, and the model reads pairs.")
     made_by = read_provenance(dataset.info.description)
     foreign = {
         column
@@ -61,6 +62,8 @@ def role_records(path: Path, split: str | None, options: ReadOptions) -> pa.Tabl
         raise InputError("Sentences with roles take no flag for columns or labels.")
     if path.is_dir():
         dataset = corpus_split(path, split, options)
+        if "questions" in dataset.column_names:
+            raise InputError(f"{path} holds questions on passages, and the model labels roles.")
         if "srl" not in dataset.column_names:
             raise InputError(f"{path} holds pairs. Give them roles with 'rlnli annotate'.")
         return dataset.data.table
@@ -71,6 +74,14 @@ def role_records(path: Path, split: str | None, options: ReadOptions) -> pa.Tabl
     for reason, count in notes.items():
         logger.warning("Skipped: %d %s.", count, reason)
     return pa.Table.from_pylist(records, ROLE_FEATURES.arrow_schema)
+
+
+def require_one_input(data: Path | None, first: str | None, second: str | None) -> None:
+    if (first is not None) + (second is not None) != (0 if data else 2):
+        raise InputError(
+            "Give a file or a corpus, or else both --premise and --hypothesis (for dcn, --context "
+            "and --question)."
+        )
 
 
 def refuse_split(path: Path, split: str | None) -> None:

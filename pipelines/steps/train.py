@@ -10,6 +10,7 @@ from pipelines.downloads import VECTORS, fetch
 from rlnli.errors import InputError
 from rlnli.files import read_json, require_file
 from rlnli.metrics import headline
+from rlnli.models import unit_of
 from rlnli.training.api import plan_training
 from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan
@@ -59,6 +60,6 @@ class Train:
         yield (
             f"Saved {plan.folder.model}: dev {headline(metrics['dev'])}{step}; trained at "
             f"{metrics['train_pairs_per_second']:,.0f} "
-            f"{'sentences' if self.model == 'srl' else 'pairs'} a second."
+            f"{unit_of(self.model)} a second."
         )
         yield tensorboard_hint(plan.folder.tensorboard)

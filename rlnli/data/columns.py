@@ -1,5 +1,6 @@
 """Per-token columns of a table as flat arrays, from which a batch is a few look-ups."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from rlnli.data.records import SIDES
 from rlnli.data.roles import frame_fault, richest
+from rlnli.data.tokenizer import tokenize
 from rlnli.data.trees import branches, full_binary_tree
 from rlnli.data.vocabulary import PADDING
 from rlnli.errors import InputError
@@ -56,6 +58,15 @@ class TokenColumns:
         """Return ``(len(rows), length)`` indices, -1 at padding, at least one column wide."""
         lengths = np.minimum(self.lengths[side, rows], max_length)
         return padded_runs(self.indices, self._starts[side, rows], lengths, max(1, lengths.max()))
+
+
+def word_counts(table: pa.Table) -> dict[str, int]:
+    """Count the tokens of pairs, of sentences, or of passages and their questions."""
+    counts = Counter(TokenColumns(table, "tokens").counts())
+    if "questions" in table.column_names:
+        for text in pc.struct_field(pc.list_flatten(table["questions"]), "text").to_pylist():
+            counts.update(tokenize(text)[0])
+    return counts
 
 
 def _cells(table: pa.Table, name: str, side: str) -> Iterator[tuple[int, int, Any]]:

@@ -1,8 +1,9 @@
 """The record schemas: for pairs of texts, and for sentences with roles."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
+import pyarrow as pa
 from datasets import ClassLabel, Features, List, Value
 
 from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS, tokenize
@@ -62,6 +63,27 @@ def check_text(text: object, place: str) -> str:
     except UnicodeEncodeError as error:
         raise InputError(f"{place}: the text holds half of a Unicode surrogate pair.") from error
     return text
+
+
+def checked_pairs(pairs: Iterable[Sequence[str]], parts: str) -> Iterator[tuple[str, str]]:
+    """Check a Python caller's input, whose items should be ``(parts)``."""
+    for number, pair in enumerate(pairs, start=1):
+        if isinstance(pair, str | dict) or not hasattr(pair, "__len__") or len(pair) != 2:
+            raise InputError(f"Item {number} is not a pair. Pass a list such as [({parts})].")
+        first, second = (check_text(text, f"Pair {number}") for text in pair)
+        yield first, second
+
+
+def pair_table(pairs: Iterable[Sequence[str]]) -> pa.Table:
+    checked = list(checked_pairs(pairs, "premise, hypothesis"))
+    columns = {}
+    for at, side in enumerate(SIDES):
+        texts = [pair[at] for pair in checked]
+        columns[f"text_{side}"] = pa.array(texts, pa.string())
+        columns[f"tokens_{side}"] = pa.array(
+            [tokenize(own)[0] for own in texts], pa.list_(pa.string())
+        )
+    return pa.table(columns)
 
 
 def text_columns(text: str, side: str) -> dict[str, Any]:

@@ -30,6 +30,20 @@ class PieceReader:
     def encode(self, table: pa.Table) -> "JoinedPairs":
         return JoinedPairs(table, self)
 
+    def joined(self, first: list[str], second: list[str]) -> Any:
+        limit = _CHARACTERS_PER_PIECE * self.max_length
+        return self.tokenizer(
+            *([text[:limit] for text in side] for side in (first, second)),
+            truncation="longest_first",  # The longer text gives way, until they are equal.
+            max_length=self.max_length,
+            return_attention_mask=False,
+        )
+
+    def positions(self, first: str, second: str) -> list[list[int]]:
+        """Return where each text's pieces lie in the sequence."""
+        sides = self.joined([first.strip()], [second.strip()]).sequence_ids()
+        return [[at for at, own in enumerate(sides) if own == side] for side in (0, 1)]
+
 
 class _OneOrder:
     def __init__(self, first: list[str], second: list[str], reader: PieceReader) -> None:
@@ -39,12 +53,7 @@ class _OneOrder:
         self.cut, limit = 0, _CHARACTERS_PER_PIECE * reader.max_length
         for start in range(0, len(first), _ROWS_PER_CALL):
             texts = [side[start : start + _ROWS_PER_CALL] for side in (first, second)]
-            encoded = reader.tokenizer(
-                *([text[:limit] for text in side] for side in texts),
-                truncation="longest_first",  # The longer text gives way, until they are equal.
-                max_length=reader.max_length,
-                return_attention_mask=False,
-            )
+            encoded = reader.joined(*texts)
             lengths += map(len, encoded["input_ids"])
             for name, rows in encoded.items():
                 parts.setdefault(name, []).append(np.fromiter(chain(*rows), np.int32))

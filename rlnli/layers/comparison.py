@@ -7,6 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from rlnli.layers.attention import align, attend, standardised
+from rlnli.layers.probe import Probe
 from rlnli.layers.products import product
 from rlnli.settings import PairSettings
 
@@ -95,6 +96,7 @@ class CafeBlock(nn.Module):
         self.standardise = settings.standardise
         self.intra = Comparison(width, settings)
         self.inter = Comparison(width, settings) if settings.inter else None
+        self.probe = Probe("Alignment")
         self.width = width + len(self.intra.compress) * (1 + settings.inter)
 
     def forward(
@@ -109,6 +111,7 @@ class CafeBlock(nn.Module):
         parts_b += self._within(b, mask_b)
         if self.inter is not None:
             scores = product(self.inter.key(a), self.inter.key(b).mT)  # (batch, m, n)
+            self.probe(scores.mT)
             aligned_a, aligned_b = align(scores, a, b, mask_a=mask_a, mask_b=mask_b)
             parts_a += self.inter(a, aligned_a)
             parts_b += self.inter(b, aligned_b)

@@ -4,6 +4,7 @@ from rlnli.errors import InputError, suggest
 from rlnli.models.base import Network, PairClassifier, PairModel
 from rlnli.models.cafe import Cafe
 from rlnli.models.csran import Csran, CsranHighway
+from rlnli.models.dcn import Dcn
 from rlnli.models.dman import Dman
 from rlnli.models.drcn import Drcn
 from rlnli.models.esim import Esim
@@ -28,7 +29,8 @@ MODELS: dict[str, type[PairModel]] = {
 }
 TRANSFORMER = "transformer"
 PAIR_MODELS: dict[str, type[PairClassifier]] = {**MODELS, TRANSFORMER: Transformer}
-NETWORKS: dict[str, type[Network]] = {**PAIR_MODELS, "srl": RoleModel}
+DCN, SRL = "dcn", "srl"
+NETWORKS: dict[str, type[Network]] = {**PAIR_MODELS, DCN: Dcn, SRL: RoleModel}
 # Trained apart by one command, and then averaged. Members have the same keys.
 ENSEMBLES = {"him": ("esim", "tree-esim")}
 
@@ -36,6 +38,11 @@ ENSEMBLES = {"him": ("esim", "tree-esim")}
 def source_of_settings(name: str) -> str:
     """All members of an ensemble train with the presets of the last."""
     return ENSEMBLES[name][-1] if name in ENSEMBLES else name
+
+
+def unit_of(name: str) -> str:
+    """Name what a model's rate of training counts."""
+    return {DCN: "questions", SRL: "sentences"}.get(name, "pairs")
 
 
 def model_class(name: str) -> type[Network]:

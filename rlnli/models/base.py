@@ -86,16 +86,16 @@ class PairClassifier(Network):
 
     selectable = ("auto", "accuracy", "macro_f1", "f1", "map", "mrr", "jsd", "kl", "brier")
 
-    def _in_order(self, batch: PairBatch) -> Output:
+    def in_order(self, batch: PairBatch) -> Output:
         raise NotImplementedError
 
     def output(self, batch: PairBatch) -> Output:
         swapped = PairBatch(batch.b, batch.a)
         if not self.settings.symmetric:
-            return self._in_order(batch)
+            return self.in_order(batch)
         if self.training:  # Either order at random costs half as much as both.
-            return self._in_order(swapped if torch.rand(()) < 0.5 else batch)
-        one, other = (self._in_order(order).log_probabilities for order in (batch, swapped))
+            return self.in_order(swapped if torch.rand(()) < 0.5 else batch)
+        one, other = (self.in_order(order).log_probabilities for order in (batch, swapped))
         return Output(torch.logaddexp(one, other) - math.log(2), {})
 
     def forward(self, batch: PairBatch) -> Tensor:
@@ -135,7 +135,7 @@ class PairModel(PairClassifier, Model):
             setattr(self, name, None)
         return TransferredMatcher(self)
 
-    def _in_order(self, batch: PairBatch) -> Output:
+    def in_order(self, batch: PairBatch) -> Output:
         a, b = self.embedder.pair(batch)
         logits, terms = self.score_with_terms(a, b)
         if self.classify_sentences is not None:

@@ -16,6 +16,7 @@ from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.highway import Highway, feed_forward
 from rlnli.layers.masking import pool
+from rlnli.layers.probe import Probe
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import REGULARISED, PairModel
@@ -115,6 +116,7 @@ class Csran(PairModel):
             else:
                 self.stack.append(Highway(width, hidden))
                 width = hidden
+        self.probe = Probe("Alignment across all layers")
         self.state_width = 2 * hidden
         width *= settings.layers
         if settings.project:
@@ -148,6 +150,7 @@ class Csran(PairModel):
         p, h = self.layer_states(a, b)
         lowest = 0 if self.settings.co_stack else -1
         scores = affinity(p[:, :, lowest:], h[:, :, lowest:])
+        self.probe(scores.mT)
         p, h = p.flatten(2).float(), h.flatten(2).float()  # (batch, length, layers * width)
         aligned_p, aligned_h = align(scores, p, h, mask_a=a.mask, mask_b=b.mask)
         return self._aggregate(p, aligned_p, a.mask), self._aggregate(h, aligned_h, b.mask)

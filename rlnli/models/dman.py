@@ -14,6 +14,7 @@ from rlnli.layers.attention import AttentivePooling, EnhancedProjection, align
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max
+from rlnli.layers.probe import Probe
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
@@ -112,6 +113,7 @@ class Dman(PairModel):
             # Raw scores are summed over a whole text, so they must start small.
             sharpness=0.05 if settings.attention == "raw" else 1.0,
         )
+        self.probe = Probe("Alignment", softmax=settings.attention != "raw")
         self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
         self.state_width = 2 * hidden
@@ -141,6 +143,7 @@ class Dman(PairModel):
         p = self.encode(self.dropout(a.tokens), a.mask)  # (batch, m, 2d)
         u = self.encode(self.dropout(b.tokens), b.mask)  # (batch, n, 2d)
         scores = self.similarity(p, u, sentences)
+        self.probe(scores.mT)
         if self.settings.attention == "raw":
             scores = scores * (a.mask.unsqueeze(2) & b.mask.unsqueeze(1))
             aligned_p, aligned_u = product(scores, u), product(scores.mT, p)

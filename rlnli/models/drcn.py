@@ -14,6 +14,7 @@ from rlnli.layers.attention import align, cosines
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max
+from rlnli.layers.probe import Probe
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
 from rlnli.settings import PairSettings
@@ -126,6 +127,7 @@ class Drcn(PairModel):
         super().__init__(settings, embedder, n_labels)
         self.word_dropout, self.dropout = Dropout(settings.word_dropout), Dropout(settings.dropout)
         self.read, self.encode, self.decode = nn.ModuleList(), nn.ModuleDict(), nn.ModuleDict()
+        self.probe = Probe("Alignment")
         # Widths come from passing empty features through the same wiring.
         stack = Stack(torch.empty(0, embedder.width), settings)
         for layer in range(1, settings.layers + 1):
@@ -164,6 +166,7 @@ class Drcn(PairModel):
             states_p, states_q = lstm(p.features, a.mask), lstm(q.features, b.mask)
             if settings.attention:
                 scores = settings.sharpness * cosines(states_p, states_q)
+                self.probe(scores.mT)
                 seen_p, seen_q = align(scores, states_p, states_q, mask_a=a.mask, mask_b=b.mask)
                 p.add(states_p, seen_p)
                 q.add(states_q, seen_q)

@@ -9,6 +9,7 @@ from rlnli.layers.attention import EnhancedProjection, align
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import pool
+from rlnli.layers.probe import Probe
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
@@ -42,6 +43,7 @@ class Esim(PairModel):
         hidden = settings.hidden
         self.dropout = Dropout(settings.dropout)
         self.encode = BiLstm(input_width=embedder.width, hidden=hidden)
+        self.probe = Probe("Alignment")
         self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
         self.compose = BiLstm(input_width=hidden, hidden=hidden)
         self.state_width = 2 * hidden
@@ -51,9 +53,9 @@ class Esim(PairModel):
     def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
         states_a = self.encode(self.dropout(a.tokens), a.mask)  # (batch, m, 2d)
         states_b = self.encode(self.dropout(b.tokens), b.mask)  # (batch, n, 2d)
-        aligned_a, aligned_b = align(
-            product(states_a, states_b.mT), states_a, states_b, mask_a=a.mask, mask_b=b.mask
-        )
+        scores = product(states_a, states_b.mT)  # (batch, m, n)
+        self.probe(scores.mT)
+        aligned_a, aligned_b = align(scores, states_a, states_b, mask_a=a.mask, mask_b=b.mask)
         return (
             self.compose(self.dropout(self.project(states_a, aligned_a)), a.mask),
             self.compose(self.dropout(self.project(states_b, aligned_b)), b.mask),

@@ -13,6 +13,7 @@ from rlnli.layers.attention import attend
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_mean
+from rlnli.layers.probe import Probe
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiGru
 from rlnli.models.base import PairModel
@@ -136,6 +137,7 @@ class Mwan(PairModel):
         self.dropout = Dropout(settings.dropout)
         self.encode = BiGru(input_width=embedder.width, hidden=hidden)
         self.ways = nn.ModuleDict({way: Way(way, hidden) for way in WAYS if getattr(settings, way)})
+        self.probes = nn.ModuleDict({way: Probe(f"Attention: {way}") for way in self.ways})
         self.inside = nn.ModuleList(
             Inside(settings) for _ in range(1 if settings.share_inside else len(self.ways))
         )
@@ -156,7 +158,8 @@ class Mwan(PairModel):
 
     def readings(self, p: Tensor, q: Tensor, mask_q: Tensor) -> Tensor:
         """Return what each token of P reads of Q, ``(ways, batch, m, 2d)``."""
-        return torch.stack([attend(way(p, q), q, mask_q) for way in self.ways.values()])
+        scores = (self.probes[name](way(p, q)) for name, way in self.ways.items())
+        return torch.stack([attend(own, q, mask_q) for own in scores])
 
     def shares(self, by_way: Tensor) -> Tensor:
         """Return each way's weight at each token, ``(ways, batch, m)``."""

@@ -10,6 +10,7 @@ from rlnli.layers.attention import AttentivePooling, EnhancedProjection
 from rlnli.layers.dropout import Dropout, SequenceDropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_softmax
+from rlnli.layers.probe import Probe
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
@@ -106,6 +107,9 @@ class San(PairModel):
             self.key = nn.Sequential(nn.Linear(2 * hidden, 2 * hidden, bias=False), nn.ReLU())
         if settings.project:
             self.project = EnhancedProjection(state_width=2 * hidden, output_width=hidden)
+        self.probe = Probe("Alignment")
+        self.probe_readings = Probe("What each step reads", rows="steps", softmax=False)
+        self.probe_answers = Probe("Each step's answer", rows="steps", columns="labels")
         self.remember = BiLstm(input_width=hidden * (1 if settings.project else 6), hidden=hidden)
         self.state_width = width = 2 * hidden
         if settings.start == "attention":
@@ -135,6 +139,7 @@ class San(PairModel):
     def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
         p, h = self._read(a, 0), self._read(b, -1)
         scores = product(self.key(p), self.key(h).mT)  # (batch, m, n)
+        self.probe(scores.mT)
         return (
             self._memory(p, scores, h, a.mask, b.mask),
             self._memory(h, scores.mT, p, b.mask, a.mask),
@@ -166,14 +171,14 @@ class San(PairModel):
             scores = product(self.query(states[-1]).unsqueeze(1), memory_a.mT)
             weights.append(masked_softmax(scores, a.mask.unsqueeze(1)))  # (batch, 1, m)
             readings.append(product(weights[-1], memory_a).squeeze(1))
-        return self._answers(states, readings), torch.cat(weights, dim=1)
+        return self._answers(states, readings), self.probe_readings(torch.cat(weights, dim=1))
 
     def _answers(self, states: list[Tensor], readings: list[Tensor]) -> Tensor:
         s, x = torch.stack(states, dim=1), torch.stack(readings, dim=1)
         features = self.dropout(torch.cat([s, x, (s - x).abs(), s * x], dim=-1))
         if self.settings.head == "mlp":
             features = self.summarise(features).tanh()
-        return self.classify(features).float().log_softmax(dim=-1)
+        return self.probe_answers(self.classify(features).float().log_softmax(dim=-1))
 
     def score(self, a: Embedded, b: Embedded) -> Tensor:
         """Return the log of the kept steps' summed probabilities, which the caller normalises."""

@@ -2,9 +2,10 @@
 
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch
+from rlnli.data.batches import PairBatch, TextBatch
 from rlnli.errors import InputError
 from rlnli.layers.dropout import Dropout
 from rlnli.models.base import Output, PairClassifier
@@ -46,7 +47,7 @@ class Transformer(PairClassifier):
     Settings = TransformerSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": _SHARED
-        | {"optimizer.lr": 5e-5, "batch_size": 32, "epochs": 2, "max_length": 256},
+        | {"optimizer.lr": "auto", "batch_size": 32, "epochs": 2, "max_length": 256},
         "paper": _SHARED
         | {"model.backbone": "google-bert/bert-base-uncased", "model.tune_words": True}
         | {"optimizer.lr": 2e-5, "batch_size": 32, "epochs": 3},
@@ -69,5 +70,19 @@ class Transformer(PairClassifier):
     def count_parameters(self) -> int:
         return super().count_parameters() - self.backbone.get_input_embeddings().weight.numel()
 
-    def _in_order(self, batch: PairBatch) -> Output:
+    def mean_attention(self, pieces: TextBatch) -> Tensor | None:
+        """Return ``(batch, length, length)``, over all layers and heads, if the backbone tells."""
+        usual = self.backbone.config._attn_implementation
+        self.backbone.set_attn_implementation("eager")  # The fused kernels keep no weights.
+        try:
+            output = self.backbone(**pieces, output_attentions=True)
+        finally:
+            self.backbone.set_attn_implementation(usual)
+        layers = output.get("attentions") or output.get("encoder_attentions") or ()
+        length = pieces["input_ids"].shape[1]
+        if not layers or any(own.shape[2:] != (length, length) for own in layers):
+            return None
+        return torch.cat(layers, dim=1).mean(dim=1)
+
+    def in_order(self, batch: PairBatch) -> Output:
         return Output(self.backbone(**batch.a).logits.float().log_softmax(-1), {})

@@ -9,6 +9,7 @@ from rlnli.layers.attention import EnhancedProjection, align
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_mean
+from rlnli.layers.probe import Probe
 from rlnli.layers.tree_lstm import Forest, TreeLstm
 from rlnli.models.base import REGULARISED, PairModel
 from rlnli.models.esim import Esim
@@ -39,6 +40,7 @@ class TreeEsim(PairModel):
         self.dropout = Dropout(settings.dropout)
         self.placeholder = nn.Parameter(0.1 * torch.randn(1, embedder.width))  # An inner "word".
         self.encode = TreeLstm(input_width=embedder.width, hidden=hidden)
+        self.probe = Probe("Alignment of words and phrases")
         self.project = EnhancedProjection(state_width=hidden, output_width=hidden)
         self.compose = TreeLstm(input_width=hidden, hidden=hidden)
         self.state_width = hidden
@@ -58,7 +60,9 @@ class TreeEsim(PairModel):
             words = self.dropout(forest.leaves([a.tokens, b.tokens]))
             states = self.encode(words, self.placeholder, forest)  # (all_nodes, d)
             nodes_a, nodes_b = forest.padded(states)  # (batch, 2m - 1, d), (batch, 2n - 1, d)
-            aligned = align(nodes_a @ nodes_b.mT, nodes_a, nodes_b, mask_a=mask_a, mask_b=mask_b)
+            scores = nodes_a @ nodes_b.mT
+            self.probe(scores.mT)
+            aligned = align(scores, nodes_a, nodes_b, mask_a=mask_a, mask_b=mask_b)
             local = self.dropout(self.project(states, forest.flat(aligned)))
             composed = self.compose(*local.tensor_split([forest.n_leaves]), forest)
         return forest.padded(composed), forest.masks

@@ -1,6 +1,7 @@
 """Pair classification. Ranking trains the same way, and orders by the positive label."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +15,13 @@ from rlnli.data.bucketing import epoch_batches
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import NO_LABEL, TEACHERS
 from rlnli.errors import InputError
+from rlnli.grid import Grid
 from rlnli.metrics import Report, metric_names, pair_report
 from rlnli.models.base import PairClassifier
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
 from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
+from rlnli.tasks.grids import fixed_examples, pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.targets import gold_and_votes, training_targets
 
@@ -51,6 +54,8 @@ class PairClassification:
                 "tied votes, and on a teacher's probabilities."
             )
         self._train, self._dev = reader.encode(train), reader.encode(dev)
+        self._reader = reader
+        self._examples = {at: dev.slice(at, 1) for at in fixed_examples(len(dev))}
         self._dev_targets = (*gold_and_votes(dev), question_numbers(dev))
         self._calibration, self._prior = None, calibration_prior
         if calibration is not None:
@@ -118,11 +123,23 @@ class PairClassification:
     def evaluate(self, network: nn.Module) -> Report:
         """Score dev as the saved model would answer, which is after its temperature."""
         on_dev = predict_probabilities(network, self._dev, len(self.labels))
-        if self._calibration is None:
-            return pair_report(self._task, on_dev, *self._dev_targets)
-        pairs, votes = self._calibration
-        is_dev = pairs is self._dev
-        own = on_dev if is_dev else predict_probabilities(network, pairs, len(self.labels))
-        temperature = fit_temperature(own, votes, self._prior)
-        report = pair_report(self._task, tempered(on_dev, temperature), *self._dev_targets)
-        return replace(report, metrics=report.metrics | {"temperature": temperature})
+        fitted = {}
+        if self._calibration is not None:
+            pairs, votes = self._calibration
+            is_dev = pairs is self._dev
+            own = on_dev if is_dev else predict_probabilities(network, pairs, len(self.labels))
+            fitted["temperature"] = fit_temperature(own, votes, self._prior)
+            on_dev = tempered(on_dev, fitted["temperature"])
+        report = pair_report(self._task, on_dev, *self._dev_targets)
+        examples = list(self._example_grids(network, on_dev))
+        return replace(report, metrics=report.metrics | fitted, examples=examples)
+
+    def _example_grids(self, network: nn.Module, on_dev: np.ndarray) -> Iterator[Grid]:
+        assert isinstance(network, PairClassifier)
+        for at, row in self._examples.items():
+            batch = batch_for(network, self._dev, np.array([at]))
+            for grid in pair_grids(network, self._reader, row, batch, self.labels)[:1]:
+                top, votes = on_dev[at].argmax(), self._dev_targets[1][at]
+                title = f"{self.labels[top]}: {on_dev[at, top]:.2f}"
+                title += f", with {votes[top]} of {votes.sum()} votes"
+                yield grid._replace(title=title)

@@ -52,7 +52,8 @@ def train(
     Args:
         data: rows with ``text_a`` and ``text_b`` (or ``premise`` and ``hypothesis``), ``label``
             and, optionally, ``votes``: counts in the order of a ``ClassLabel``. For ``"srl"``,
-            rows with ``tokens`` and ``srl``; the result is then a ``Labeller``.
+            rows with ``tokens`` and ``srl``; the result is then a ``Labeller``. For ``"dcn"``,
+            rows with ``context``, ``question`` and ``answers``; the result is an ``Answerer``.
         model: a name that ``--model`` takes, or ``"marker"`` to pretrain an encoder.
         out: the run's folder.
         dev: rows to choose the weights on. Without them, part of ``data`` is held out.

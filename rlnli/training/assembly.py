@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rlnli.backbone import Backbone
 from rlnli.config import Config
-from rlnli.data.columns import TokenColumns, tag_columns
+from rlnli.data.columns import tag_columns, word_counts
 from rlnli.data.contextual import ContextualEncoder
 from rlnli.data.pretrained import shareable_name
 from rlnli.data.tagging import all_rows_have, has_annotator
@@ -23,12 +23,13 @@ from rlnli.data.vocabulary import (
 )
 from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
-from rlnli.models import PAIR_MODELS, TRANSFORMER, model_class
+from rlnli.models import DCN, SRL, TRANSFORMER, model_class
 from rlnli.models.base import Network
 from rlnli.saved_model import Blueprint, around_backbone
 from rlnli.tasks.base import Task
 from rlnli.tasks.classification import PairClassification
 from rlnli.tasks.roles import RoleLabelling
+from rlnli.tasks.spans import SpanAnswering
 from rlnli.training.calibration_rows import calibration_rows
 from rlnli.training.sources import annotators_for, load_encoder, load_start
 from rlnli.training.splits import Splits
@@ -117,7 +118,7 @@ def assemble(
     if place := config.embedder.contextual:
         contextual = ContextualEncoder.open(place, config.embedder.contextual_layers)
         settled["contextual"] = shareable_name(place)
-    counts = TokenColumns(splits.train, "tokens").counts()
+    counts = word_counts(splits.train)
     words, table = _first_words(config, counts, splits)
     if table is None:
         settled |= {"tune_words": True, "fixed_copy": False}
@@ -149,7 +150,15 @@ def assemble(
 
 
 def make_task(splits: Splits, blueprint: Blueprint, config: Config) -> Task:
-    if blueprint.name not in PAIR_MODELS:
+    if blueprint.name == DCN:
+        return SpanAnswering(
+            splits.train,
+            splits.dev,
+            featurizer=blueprint.featurizer(training=True),
+            batch_size=config.batch_size,
+            seed=config.seed,
+        )
+    if blueprint.name == SRL:
         return RoleLabelling(
             splits.train,
             splits.dev,

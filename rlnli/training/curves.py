@@ -1,6 +1,7 @@
 """What a run writes for TensorBoard."""
 
 import json
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from rlnli.metrics import Report
-from rlnli.training.figures import confusion_figure, reliability_figure
+from rlnli.training.figures import confusion_figure, grid_figure, reliability_figure
 
 
 class Curves:
@@ -59,12 +60,18 @@ class Curves:
         for name in self._metric_names:
             self._writer.add_scalar(f"dev/{name}", report.metrics[name], step)
         self._writer.add_scalar("dev/best_score", best, step)
+        self._draw(step, report, labels)
+
+    def _draw(self, step: int, report: Report, labels: Sequence[str]) -> None:
+        figures = {f"examples/{n}": grid_figure(own) for n, own in enumerate(report.examples, 1)}
         if report.confusion is not None:
-            figure = confusion_figure(report.confusion, labels)
-            self._writer.add_figure("dev/confusion_matrix", figure, step, close=False)
+            figures["dev/confusion_matrix"] = confusion_figure(report.confusion, labels)
         if report.reliability is not None:
-            figure = reliability_figure(report.reliability)
-            self._writer.add_figure("dev/reliability", figure, step, close=False)
+            figures["dev/reliability"] = reliability_figure(report.reliability)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            for tag, figure in figures.items():
+                self._writer.add_figure(tag, figure, step, close=False)
 
     def flush(self) -> None:
         self._writer.flush()

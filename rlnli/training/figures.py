@@ -5,11 +5,31 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from rlnli.grid import Grid
 from rlnli.metrics import calibration_error
 
 _MOST_LABELS_WITH_COUNTS = 12
 _MOST_LABELS_NAMED = 40
 _OUTCOMES = {"gold": "is the gold label", "votes": "is a given vote"}
+
+
+def _short(text: str, most: int = 20) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def grid_figure(grid: Grid) -> Figure:
+    rows, columns = (
+        list(map(_short, own[:_MOST_LABELS_NAMED])) for own in (grid.rows, grid.columns)
+    )
+    size = (max(5, 1.5 + 0.2 * len(columns)), 2 + 0.2 * len(rows))
+    figure = Figure(figsize=size, dpi=110, layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(grid.shades[: len(rows), : len(columns)], cmap="RdBu", vmin=-1, vmax=1)
+    axes.set_xticks(range(len(columns)), columns, rotation=90, parse_math=False)
+    axes.set_yticks(range(len(rows)), rows, parse_math=False)
+    lines = (_short(line, int(12 * size[0])) for line in grid.title.split("\n")[:2])
+    figure.suptitle("\n".join(lines), fontsize=10, parse_math=False)
+    return figure
 
 
 def confusion_figure(confusion: np.ndarray, labels: Sequence[str]) -> Figure:
@@ -21,7 +41,7 @@ def confusion_figure(confusion: np.ndarray, labels: Sequence[str]) -> Figure:
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     axes.set(xlabel="predicted", ylabel="gold")
     if len(labels) <= _MOST_LABELS_NAMED:
-        names = [label if len(label) <= 20 else f"{label[:19]}…" for label in labels]
+        names = list(map(_short, labels))
         # parse_math=False keeps a label with dollar signs from being read as TeX.
         axes.set_xticks(range(len(names)), names, rotation=35, ha="right", parse_math=False)
         axes.set_yticks(range(len(names)), names, parse_math=False)

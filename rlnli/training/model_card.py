@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rlnli.markdown import escape, table
-from rlnli.models import PAIR_MODELS
+from rlnli.models import DCN, SRL
 from rlnli.saved_model import Blueprint
 
 _USES = {
@@ -56,6 +56,15 @@ def _labeller(blueprint: Blueprint, metrics: Mapping[str, Any]) -> tuple[str, st
     )
 
 
+def _answerer(blueprint: Blueprint, metrics: Mapping[str, Any]) -> tuple[str, str, str]:
+    return (
+        "It answers an English question with a span of a passage. It always gives an answer.",
+        'predict([("Owls hunt at night.", "When do owls hunt?")])[0].text',
+        f"It reads a passage in windows of {blueprint.max_length} tokens. Trained on "
+        f"{metrics['train_rows']:,} questions, and checked on {metrics['dev']['n']:,} of dev.",
+    )
+
+
 def _annotators(blueprint: Blueprint) -> str:
     if not blueprint.annotators:
         return ""
@@ -79,9 +88,8 @@ def model_card(
     if blueprint.backbone:
         shown = {k: v for k, v in shown.items() if not k.startswith(("embedder.", "vectors"))}
     dev = metrics["dev"]
-    purpose, call, data = (_pair_model if blueprint.name in PAIR_MODELS else _labeller)(
-        blueprint, metrics
-    )
+    describe = {DCN: _answerer, SRL: _labeller}.get(blueprint.name, _pair_model)
+    purpose, call, data = describe(blueprint, metrics)
     return f"""# An rlnli model: {blueprint.name}
 
 {purpose}

@@ -16,7 +16,7 @@ from rlnli.data.records import TEACHERS
 from rlnli.errors import InputError
 from rlnli.files import read_json, require_file, write_json
 from rlnli.metrics import metric_names
-from rlnli.models import PAIR_MODELS, TRANSFORMER, model_class
+from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
 from rlnli.models.base import Model, Network
 from rlnli.saved_model import (
     Blueprint,
@@ -36,6 +36,7 @@ from rlnli.training.precision import training_dtype
 from rlnli.training.role_splits import make_role_splits
 from rlnli.training.run_folder import PATH_KEYS, PRETRAINED_KEYS, RunFolder, tensorboard_hint
 from rlnli.training.sources import load_start
+from rlnli.training.span_splits import make_span_splits
 from rlnli.training.splits import Splits, make_splits
 from rlnli.training.updater import Updater
 from rlnli.training.warm_start import inherited_settings
@@ -76,7 +77,7 @@ class Plan:
     def splits(self, data: Dataset, dev: Dataset | None) -> Splits:
         if self.model in PAIR_MODELS:
             return make_splits(data, dev, self.config.task)
-        return make_role_splits(data, dev)
+        return (make_span_splits if self.model == DCN else make_role_splits)(data, dev)
 
     def execute(self, data: Dataset, dev: Dataset | None) -> None:
         splits = self.splits(data, dev)
@@ -142,8 +143,12 @@ def plan_run(
         network.check(config.model, config.embedder, has_encoder=encoder is not None)
     if config.select not in network.selectable:
         raise InputError(f"select={config.select}: {model} has {', '.join(network.selectable)}.")
+    if model != TRANSFORMER and config.optimizer.lr == "auto":
+        raise InputError(f"optimizer.lr=auto is for transformer, and {model} needs a number.")
     if model not in PAIR_MODELS and config.task:
-        raise InputError(f"task={config.task} is for pairs, and {model} reads sentences.")
+        raise InputError(
+            f"task={config.task} is for labelled pairs, and {model} has a task of its own."
+        )
     if model not in PAIR_MODELS and (keys := _keys_of_votes(config)):
         raise InputError(f"{keys[0]} needs votes on pairs, and {model} has none.")
     training_dtype(config.precision)
@@ -198,6 +203,10 @@ def _train(plan: Plan, splits: Splits) -> None:
         splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
     torch.manual_seed(config.seed)
     blueprint, network = assemble(plan.model, config, splits, plan.encoder)
+    if blueprint.backbone and config.optimizer.lr == "auto":
+        optimizer = config.optimizer.model_copy(update={"lr": blueprint.backbone.usual_rate})
+        config = config.model_copy(update={"optimizer": optimizer})
+        logger.info(f"optimizer.lr is {optimizer.lr:g} for this backbone.")
     fingerprints = _fingerprints(blueprint, network, config, splits)
     if plan.resuming:
         folder.require_same_inputs(fingerprints)

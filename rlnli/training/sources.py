@@ -6,7 +6,8 @@ from pathlib import Path
 from rlnli.data.tagging import Provenance
 from rlnli.ensemble import load_members
 from rlnli.errors import InputError
-from rlnli.models.base import Network, PairClassifier, PairModel
+from rlnli.models.base import Network, PairModel
+from rlnli.models.srl import RoleModel
 from rlnli.saved_model import Blueprint, find_labeller, find_model, load_model
 from rlnli.training.splits import Splits
 
@@ -32,8 +33,8 @@ def load_start(path: Path, model: str) -> tuple[Blueprint, Network]:
     """Open the model that a run starts from. Each member of him takes its own kind."""
     members = load_members(path)
     alike = [member for member in members if member.blueprint.name == model]
-    if not isinstance(members[0].network, PairClassifier):
-        raise InputError(f"{path} holds a role labeller. --init takes a model of pairs.")
+    if isinstance(members[0].network, RoleModel):
+        raise InputError(f"{path} holds a role labeller. --init takes a model of pairs, or dcn.")
     if len(alike) != 1:
         raise InputError(
             f"--init needs one {model} model, and {path} holds "

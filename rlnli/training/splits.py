@@ -148,7 +148,7 @@ def _teachers(dataset: Dataset, labels: list[str], task: PairTask) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(sums[:, order].ravel(), len(labels))
 
 
-def _records(dataset: Dataset, labels: list[str], task: PairTask, split: str) -> pa.Table:
+def pair_records(dataset: Dataset, labels: list[str], task: PairTask, split: str) -> pa.Table:
     table = table_of(dataset, ["label", "votes", *_KEPT, *_TEXT_NAMES["a"], *_TEXT_NAMES["b"]])
     present = table.column_names
     columns = {"label": _gold(dataset, labels, task, split)}
@@ -221,13 +221,15 @@ def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = Non
         require_dataset(dataset, split)
         if "srl" in dataset.column_names:
             raise InputError(f"{split} holds sentences with roles, which train --model srl.")
+        if "questions" in dataset.column_names and "label" not in dataset.column_names:
+            raise InputError(f"{split} holds questions on passages, which train --model dcn.")
         if "label" not in dataset.column_names or not len(dataset):
             raise InputError(f"{split} needs rows, and a column named label.")
     task = read_task(train.info.description) if task is None else check_task(task)
     labels = list(TASK_LABELS.get(task) or _label_names(train))
     if not 2 <= len(labels) <= MAX_LABELS:
         raise InputError(f"Training needs 2 to {MAX_LABELS:,} labels, and has {len(labels):,}.")
-    table = _records(train, labels, task, "train")
+    table = pair_records(train, labels, task, "train")
     if TEACHERS in train.column_names:
         table = table.append_column(TEACHERS, _teachers(train, labels, task))
     if dev is None:
@@ -235,7 +237,7 @@ def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = Non
         _require_gold(table, "train")
         dev_table = dev_table.select([n for n in dev_table.column_names if n != TEACHERS])
     else:
-        dev_table = _records(dev, labels, task, "dev")
+        dev_table = pair_records(dev, labels, task, "dev")
     if task == "ranking":
         _require_right_answer(table, "train")
         _require_right_answer(dev_table, "dev")

@@ -22,19 +22,20 @@ def learning_rate(
     settings: OptimizerSettings, *, share_done: float, dev_scores: Sequence[float]
 ) -> float:
     """A pure function of progress, so that a resumed run has no schedule to restore."""
+    lr = float(settings.lr)
     if settings.schedule == "constant":
-        return settings.lr
+        return lr
     if settings.schedule == "halve":
-        return settings.lr / 2 ** sum(later < earlier for earlier, later in pairwise(dev_scores))
+        return lr / 2 ** sum(later < earlier for earlier, later in pairwise(dev_scores))
     if settings.schedule == "plateau":
         records = pairwise(accumulate(dev_scores, max))
-        return settings.lr * settings.decay ** sum(later == earlier for earlier, later in records)
+        return lr * settings.decay ** sum(later == earlier for earlier, later in records)
     if settings.schedule == "step":
-        return settings.lr * settings.decay ** (len(dev_scores) // settings.decay_every)
+        return lr * settings.decay ** (len(dev_scores) // settings.decay_every)
     if share_done < _WARM_UP_SHARE:
-        return settings.lr * share_done / _WARM_UP_SHARE
+        return lr * share_done / _WARM_UP_SHARE
     cooled = (share_done - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE)
-    return settings.lr * (1 + math.cos(math.pi * cooled)) / 2
+    return lr * (1 + math.cos(math.pi * cooled)) / 2
 
 
 def _groups(
@@ -70,10 +71,12 @@ def _optimizers(network: nn.Module, settings: OptimizerSettings) -> list[torch.o
         "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, eps=settings.eps),
         "sgd": torch.optim.SGD,
     }
-    dense = rules[settings.name](_groups(network, trained, settings.weight_decay), lr=settings.lr)
+    dense = rules[settings.name](
+        _groups(network, trained, settings.weight_decay), lr=float(settings.lr)
+    )
     if not sparse:
         return [dense]
-    return [dense, torch.optim.SparseAdam(sparse, settings.lr, eps=settings.eps)]
+    return [dense, torch.optim.SparseAdam(sparse, float(settings.lr), eps=settings.eps)]
 
 
 def clip_gradients(network: nn.Module, max_norm: float) -> float:

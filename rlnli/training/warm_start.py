@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from rlnli.config import Config
-from rlnli.data.columns import TokenColumns
+from rlnli.data.columns import word_counts
 from rlnli.data.contextual import ContextualEncoder
 from rlnli.data.vocabulary import Vocabulary, characters_of, frequent_words
 from rlnli.errors import InputError
@@ -116,7 +116,7 @@ def warm_start(name: str, config: Config, splits: Splits) -> tuple[Blueprint, Mo
     ]
     if fixed:
         raise _refuse(fixed)
-    old, counts = trained.state_dict(), TokenColumns(splits.train, "tokens").counts()
+    old, counts = trained.state_dict(), word_counts(splits.train)
     words = _new_words(source, old[_WORD_TABLES[0]], config, splits, counts)
     before = source.vocabulary
     characters = set(characters_of(counts) if config.embedder.characters else [])

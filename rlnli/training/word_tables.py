@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlnli.data.columns import TokenColumns
+from rlnli.data.columns import word_counts
 from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
 from rlnli.training.splits import Splits
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 def corpus_vectors(
     path: Path, counts: Mapping[str, int], splits: Splits, keep_words: int
 ) -> dict[str, np.ndarray]:
-    seen = {*counts, *TokenColumns(splits.dev, "tokens").values}
+    seen = {*counts, *word_counts(splits.dev)}
     logger.info("Reading word vectors from %s", path)
     vectors = read_vectors(path, wanted=seen | set(map(str.lower, seen)), keep_first=keep_words)
     covered = sum(n for word, n in counts.items() if word in vectors or word.lower() in vectors)

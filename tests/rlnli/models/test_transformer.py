@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 
@@ -5,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 import rlnli
 from rlnli import InputError
+from rlnli.backbone import Backbone
 from rlnli.calibration import read_calibration, tempered
+from rlnli.models.transformer import Transformer, TransformerSettings
 from rlnli.saved_model import load_model
 from tests.helpers import LABELS, toy_pairs, write_pairs
 
@@ -49,6 +52,8 @@ def with_head(source, folder, labels):
 
 def test_it_learns_and_its_folder_alone_opens_here_and_in_plain_transformers(tiny_bert, tmp_path):
     backbone = shutil.copytree(tiny_bert, tmp_path / "backbone")
+    still = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}  # It is only 8 wide.
+    AutoConfig.from_pretrained(backbone, **still).save_pretrained(backbone)
     data = toy_pairs().map(
         lambda row: {"text_a": "the", "text_b": ["dog", "cat", "runs"][row["label"]]}
     )
@@ -57,7 +62,7 @@ def test_it_learns_and_its_folder_alone_opens_here_and_in_plain_transformers(tin
         backbone,
         data,
         epochs=25,
-        **{"optimizer.lr": 0.005, "model.tune_words": True},
+        **{"optimizer.lr": 0.01, "model.tune_words": True},
     )
     assert [own.label for own in model.predict([("the", "dog"), ("the", "runs")])] == LABELS[::2]
     moved = shutil.move(tmp_path / "run" / "model", tmp_path / "moved")
@@ -152,3 +157,34 @@ def test_a_checkpoint_gets_a_temperature_without_training(cli, tiny_bert, tmp_pa
     expected = tempered(plainly(source), temperature)
     np.testing.assert_allclose(answers(rlnli.load(tmp_path / "run")), expected, atol=1e-5)
     assert temperature > 1
+
+
+def test_the_rate_is_lower_for_a_wide_backbone_and_for_a_trained_classifier(tiny_bert, tmp_path):
+    classifier = with_head(tiny_bert, tmp_path / "classifier", LABELS)
+    for number, (backbone, rate) in enumerate([(tiny_bert, 1e-4), (classifier, 5e-5)]):
+        train(tmp_path / str(number), backbone, max_steps=1, **{"optimizer.schedule": "constant"})
+        state = torch.load(tmp_path / f"{number}/checkpoints/last.pt", weights_only=True)
+        assert state["updater"]["optimizers"][0]["param_groups"][0]["lr"] == rate
+    wide = Backbone.open(str(classifier))
+    wide.model.config.hidden_size = 768
+    assert wide.usual_rate == 1.5e-5
+    with pytest.raises(InputError, match="esim needs a number"):
+        rlnli.train(
+            toy_pairs(), model="esim", out=tmp_path / "e", settings={"optimizer.lr": "auto"}
+        )
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "electra", "distilbert"])
+def test_the_shortcut_in_the_last_layer_changes_no_logit_and_no_gradient(kind):
+    sizes = {"hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 2, "vocab_size": 9}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(kind, **sizes, initializer_range=0.5)
+    plain = AutoModelForSequenceClassification.from_config(config).eval()
+    quick = Transformer(TransformerSettings(tune_words=True), copy.deepcopy(plain)).backbone
+    ids = torch.randint(2, 9, (3, 6))
+    mask = torch.arange(6) < torch.tensor([[6], [2], [4]])
+    results = []
+    for model in (plain, quick):
+        logits = model(ids, attention_mask=mask).logits
+        results.append([logits, *torch.autograd.grad(logits.sum(), list(model.parameters()))])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)

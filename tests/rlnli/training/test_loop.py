@@ -157,12 +157,19 @@ def test_resuming_with_other_settings_or_data_is_refused(unbroken):
     assert outcome(unbroken) == before
 
 
-def test_tensorboard_gets_every_curve_the_matrix_and_the_settings(unbroken):
+def test_tensorboard_gets_the_figures_of_each_epoch(tmp_path, figures):
+    train(tmp_path)
+    events = event_accumulator.EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    tags = ["dev/confusion_matrix", "dev/reliability", "examples/1", "examples/2", "examples/3"]
+    steps = {tag: [image.step for image in events.Images(tag)] for tag in events.Tags()["images"]}
+    assert steps == {tag: [6, 12] for tag in tags}
+
+
+def test_tensorboard_gets_every_curve_and_the_settings(unbroken):
     events = event_accumulator.EventAccumulator(str(unbroken / "tensorboard")).Reload()
     training = "loss cross_entropy reinforce reward policy_entropy accuracy learning_rate "
     training += "gradient_norm pairs_per_second"
     assert {f"train/{name}" for name in training.split()} <= set(events.Tags()["scalars"])
-    assert [image.step for image in events.Images("dev/confusion_matrix")] == [6, 12]
     logged = [value for _, value in scalars(unbroken, "dev/accuracy")]
     assert logged == pytest.approx([epoch["accuracy"] for epoch in metrics(unbroken)["epochs"]])
     start = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]

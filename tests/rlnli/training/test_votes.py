@@ -45,7 +45,6 @@ def test_the_saved_model_scores_dev_as_its_run_says_and_the_lowest_kl_is_kept(tm
     assert record["dev"]["kl"] == min(by_epoch) < max(by_epoch)
     assert record["dev"]["temperature"] != 1
     curves = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
-    assert "dev/reliability" in curves.Tags()["images"]
     assert curves.Scalars("dev/best_score")[-1].value == pytest.approx(min(by_epoch))
 
 

@@ -1,0 +1,36 @@
+"""The questions that a trained DCN is run on, from a file or a corpus."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.questions import read_questions
+from pipelines.steps.scoring import corpus_split, refuse_split
+from rlnli.data.passages import located_answers
+from rlnli.errors import InputError
+from rlnli.tasks.answering import Asked, asked_of, asked_raw
+
+
+def asked_in(
+    path: Path, split: str | None, options: ReadOptions, *, labelled: bool | None
+) -> Iterator[Asked]:
+    """Yield every question in order, but only after a whole file has been read without a fault.
+
+    Args:
+        labelled: whether a file's answers are read; with None, if it has any.
+    """
+    if path.is_dir():
+        dataset = corpus_split(path, split, options)
+        if "questions" not in dataset.column_names:
+            raise InputError(f"{path} holds no questions. Make a corpus with --task span.")
+        for passage in dataset:
+            yield from asked_of([passage])
+        return
+    refuse_split(path, split)
+    for _ in read_questions(path, options, labelled=labelled):
+        pass
+    notes: Counter[str] = Counter()
+    for own in read_questions(path, options, labelled=labelled):
+        asked = asked_raw(own.context, own.text, own.id)
+        yield asked._replace(answers=list(located_answers(own, notes)))

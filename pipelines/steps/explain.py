@@ -1,0 +1,60 @@
+"""``rlnli explain``: a page that shows how a model came to its answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from pipelines.answers import LabelledData
+from pipelines.questions import asked_in
+from pipelines.readers.pairs import ReadOptions
+from pipelines.steps.scoring import require_one_input
+from rlnli.answerer import Answerer
+from rlnli.errors import InputError
+from rlnli.explanation.api import explain, require_explainable
+from rlnli.explanation.cases import pair_sections, span_sections
+from rlnli.explanation.page import Page, is_page, render
+from rlnli.predictor import Predictor, load
+
+
+@dataclass
+class Explain:
+    out: Path
+    model: Path
+    data: Path | None
+    options: ReadOptions
+    limit: int
+    split: str | None = None
+    premise: str | None = None
+    hypothesis: str | None = None
+    stanza: Path | None = None
+
+    def check(self) -> None:
+        require_one_input(self.data, self.premise, self.hypothesis)
+        if self.out.exists() and not is_page(self.out):
+            raise InputError(
+                f"{self.out} exists, and explain did not write it. Choose another --out."
+            )
+
+    def run(self) -> Iterator[str]:
+        model = require_explainable(load(self.model, stanza=self.stanza))
+        if self.data is None:
+            page = explain(model, [(self.premise or "", self.hypothesis or "")])
+        else:
+            page = self._of_data(model, self.data)
+        page.save(self.out)
+        yield f"Wrote {self.out}. Open it in a browser."
+
+    def _of_data(self, model: Predictor | Answerer, data: Path) -> Page:
+        if isinstance(model, Answerer):
+            asked = asked_in(data, self.split, self.options, labelled=None)
+            return render(span_sections(model, list(asked), self.limit))
+        rows = LabelledData(data, self.split, self.options)
+        chunks = list(rows.chunks(model.labels, model.task, model))
+        if not chunks:
+            raise InputError(f"{data} has no rows.")
+        tables, gold, votes = zip(*chunks, strict=True)
+        targets = np.concatenate(gold), np.concatenate(votes)
+        return render(pair_sections(model, pa.concat_tables(tables), *targets, self.limit))

@@ -1,0 +1,83 @@
+"""``rlnli prepare --task span``: questions on passages, into a corpus that holds each text once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from pipelines.corpus import describe_corpus, write_corpus
+from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
+from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.questions import questions_of, read_questions
+from pipelines.readers.tables import typed_rows
+from pipelines.splitting import check_split, parse_shares, split_groups
+from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages
+from rlnli.errors import InputError
+from rlnli.files import plain_name, require_file, require_vacant
+from rlnli.progress import progress_bar
+
+
+def _group(passage: dict[str, Any]) -> str:
+    return passage["group"] or passage["text"]
+
+
+@dataclass
+class PrepareSpans:
+    out: Path
+    name: str | None
+    files: dict[str, list[Path]]  # By split.
+    options: ReadOptions
+    split: str | None = None
+    seed: int = 0
+
+    def check(self) -> None:
+        given = [split for split, paths in self.files.items() if paths]
+        if bool(self.name) == bool(given) or (self.name and not is_hub_name(self.name)):
+            raise InputError(
+                "With --task span, name hf:OWNER/NAME, or else give files with --train, --dev and "
+                "--test."
+            )
+        for path in chain(*self.files.values()):
+            require_file(path)
+        if given:
+            check_split(self.split, given)
+
+    def _inputs(self) -> Iterator[tuple[str, str, Iterator[Question]]]:
+        """Yield each source's split, its name and its questions."""
+        for split, paths in self.files.items():
+            for path in paths:
+                questions = read_questions(path, self.options, labelled=True)
+                yield split, plain_name(path).name, questions
+        for split, dataset in (load_hub_dataset(self.name) if self.name else {}).items():
+            name = f"{self.name} {split}"
+            rows = typed_rows(name, dataset, dataset.features)
+            yield our_split(split), name, questions_of(rows, self.options.columns, labelled=True)
+
+    def run(self) -> Iterator[str]:
+        require_vacant(self.out)
+        inputs = list(self._inputs())
+        check_split(self.split, [split for split, *_ in inputs])
+        notes: dict[str, Counter[str]] = defaultdict(Counter)
+        passages = {}
+        for split in dict.fromkeys(split for split, *_ in inputs):
+            questions = chain(*(own for of, _, own in inputs if of == split))
+            reading = progress_bar(f"Reading {split}", "question", questions)
+            passages[split] = answered_passages(reading, notes[split])
+            if not passages[split]:
+                raise InputError(f"{split} has no question with an answer.")
+        placed: dict[str, str] = {}
+        if self.split:
+            sizes = Counter(_group(own) for own in passages["train"] for _ in own["questions"])
+            placed = split_groups(sizes, parse_shares(self.split), self.seed)
+        records = (
+            (placed.get(_group(own), split) if split == "train" else split, own)
+            for split in passages
+            for own in passages[split]
+        )
+        sources = [f"{split}: {name}" for split, name, _ in inputs]
+        record = write_corpus(
+            self.out, records, features=PASSAGE_FEATURES, sources=sources, notes=notes
+        )
+        yield from describe_corpus(self.out, record)

@@ -1,0 +1,130 @@
+"""Passages with their questions: the records of a span corpus, and the windows that are read."""
+
+import logging
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from datasets import Features, List, Value
+
+from rlnli.data.records import check_text
+from rlnli.data.tokenizer import tokenize
+from rlnli.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+NOWHERE = -1  # The start of an answer that can be scored, but not trained on.
+_UNANSWERABLE = "unanswerable questions"
+_EMPTY = "questions with an empty context or no text"
+_MISPLACED = "offsets that do not match their answer, whose text is kept for scoring"
+_UNPLACED = "places of answers that have no offset and do not occur exactly once"
+_MOST_NAMED = 10
+
+_STRING = Value("string")
+_ANSWERS = List({"text": _STRING, "start": Value("int32")})
+PASSAGE_FEATURES = Features(
+    id=_STRING,
+    group=_STRING,
+    text=_STRING,
+    tokens=List(_STRING),
+    offsets=List(List(Value("int32"))),
+    questions=List({"id": _STRING, "text": _STRING, "answers": _ANSWERS}),
+)
+
+
+class Question(NamedTuple):
+    place: str
+    id: str
+    group: str | None
+    context: str
+    text: str
+    answers: list[tuple[str, int | None]]  # Each one's text, and its offset if one was given.
+
+
+def _offset(value: object, place: str) -> int | None:
+    if value in (None, ""):
+        return None
+    whole, _, fraction = str(value).strip().partition(".")  # Spreadsheets write 12.0.
+    if not whole.removeprefix("-").isdecimal() or len(whole) > 9 or fraction.strip("0"):
+        raise InputError(f"{place}: answer_start must be a whole number, not {value!r:.60}.")
+    return int(whole)
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def answers_of(cell: object, place: str) -> list[tuple[str, int | None]]:
+    """Read SQuAD's list of answers, the hub's two parallel lists, or bare texts."""
+    if isinstance(cell, Mapping) and "text" in cell:
+        texts, starts = _listed(cell["text"]), _listed(cell.get("answer_start"))
+        if starts and len(starts) != len(texts):
+            raise InputError(f"{place}: {len(texts)} answers, and {len(starts)} answer_start.")
+        given = list(zip(texts, starts or [None] * len(texts), strict=True))
+    else:
+        given = [
+            (own.get("text"), own.get("answer_start")) if isinstance(own, Mapping) else (own, None)
+            for own in _listed(cell)
+        ]
+    checked = [(check_text(text, f"{place}, answer"), _offset(at, place)) for text, at in given]
+    return [(text, at) for text, at in checked if text.strip()]
+
+
+def located_answers(question: Question, notes: Counter[str]) -> Iterable[dict[str, Any]]:
+    context = question.context
+    for text, start in question.answers:
+        if start is None:
+            start = context.find(text)
+            fault = _UNPLACED * (start < 0 or start != context.rfind(text))
+        else:
+            fault = _MISPLACED * (start < 0 or not context.startswith(text, start))
+        if fault:
+            notes[fault] += 1
+            if notes[fault] <= _MOST_NAMED:
+                why = f"is not at {start}" if fault == _MISPLACED else "has no one place"
+                logger.warning(f"{question.place}: the answer {text!r:.60} {why} in its context.")
+        yield {"text": text, "start": NOWHERE if fault else start}
+
+
+def _passage(first: Question) -> dict[str, Any]:
+    tokens, offsets = tokenize(first.context)
+    record = {"id": first.id, "group": first.group, "text": first.context}
+    return record | {"tokens": tokens, "offsets": offsets, "questions": []}
+
+
+def answered_passages(questions: Iterable[Question], notes: Counter[str]) -> list[dict[str, Any]]:
+    """Gather questions under their context, and count in ``notes`` what is left out."""
+    passages: dict[str, dict[str, Any]] = {}
+    for own in questions:
+        if not (own.context.strip() and own.text.strip()):
+            notes[_EMPTY] += 1
+        elif not own.answers:
+            notes[_UNANSWERABLE] += 1
+        else:
+            if own.context not in passages:
+                passages[own.context] = _passage(own)
+            passages[own.context]["questions"].append(
+                {"id": own.id, "text": own.text, "answers": list(located_answers(own, notes))}
+            )
+    return list(passages.values())
+
+
+def token_span(offsets: Sequence[Sequence[int]], start: int, end: int) -> tuple[int, int] | None:
+    """Return the first and the last token that overlap the characters ``[start, end)``."""
+    first = bisect_right(offsets, start, key=lambda token: token[1])
+    last = bisect_left(offsets, end, key=lambda token: token[0]) - 1
+    return (first, last) if first <= last else None
+
+
+def window_starts(length: int, size: int) -> list[int]:
+    """Cover a text with windows that overlap by half or more, the last ending with the text."""
+    last = max(length - size, 0)
+    return [*range(0, last, max(size // 2, 1)), last]
+
+
+def central_window(length: int, size: int, first: int, last: int) -> int | None:
+    """Return the start of the window that holds a span with most room on its tighter side."""
+    room = {at: min(first - at, at + size - 1 - last) for at in window_starts(length, size)}
+    best = max(room, key=room.__getitem__)
+    return best if room[best] >= 0 else None

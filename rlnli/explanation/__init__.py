@@ -1,0 +1,1 @@
+"""Pages that show how a model came to its answers."""

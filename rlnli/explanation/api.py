@@ -1,0 +1,58 @@
+"""Explaining from Python."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from datasets import Dataset
+
+from rlnli.answerer import Answerer
+from rlnli.data.records import NO_LABEL, checked_pairs, pair_table
+from rlnli.errors import InputError
+from rlnli.explanation.cases import pair_sections, span_sections
+from rlnli.explanation.page import Page, render
+from rlnli.predictor import Predictor
+from rlnli.tasks.answering import asked_of, asked_raw
+from rlnli.tasks.targets import gold_and_votes
+from rlnli.training.span_splits import passages_of
+from rlnli.training.splits import pair_records
+
+
+def require_explainable(model: object) -> Predictor | Answerer:
+    if not isinstance(model, Predictor | Answerer):
+        raise InputError(f"explain takes a model of pairs or a dcn, not a {type(model).__name__}.")
+    return model
+
+
+def explain(
+    model: Predictor | Answerer, inputs: Iterable[Sequence[str]] | Dataset, *, limit: int = 20
+) -> Page:
+    """Return a page that shows how a model came to its answers.
+
+    Args:
+        model: from ``rlnli.load`` or ``rlnli.train``.
+        inputs: pairs of texts as ``predict`` takes them, or labelled rows as ``rlnli.train`` takes
+            them, whose most confident mistakes and largest gaps to the votes come first.
+        limit: the most rows to show.
+    """
+    require_explainable(model)
+    rows = inputs if isinstance(inputs, Dataset) else list(inputs)
+    if limit < 1 or not len(rows):
+        raise InputError("explain needs at least one input, and a limit of 1 or more.")
+    if isinstance(model, Answerer):
+        if isinstance(rows, Dataset):
+            asked = asked_of(passages_of(rows, "inputs").to_pylist())
+        else:
+            pairs = enumerate(checked_pairs(rows, "context, question"), start=1)
+            asked = [asked_raw(*pair, str(number)) for number, pair in pairs]
+        return render(span_sections(model, asked, limit))
+    if isinstance(rows, Dataset):
+        if "label" not in rows.column_names:
+            raise InputError("A data set needs a column named label. Else pass a list of pairs.")
+        records = pair_records(rows, model.labels, model.task, "inputs")
+        if "id" in rows.column_names:
+            records = records.append_column("id", [list(map(str, rows["id"]))])
+        gold, votes = gold_and_votes(records)
+    else:
+        records = pair_table(rows)
+        gold, votes = np.full(len(rows), NO_LABEL), np.zeros((len(rows), len(model.labels)), int)
+    return render(pair_sections(model, records, gold, votes, limit))

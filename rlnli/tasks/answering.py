@@ -1,0 +1,143 @@
+"""Running DCN over many questions, with long passages in windows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from rlnli.answer_metrics import answer_scores
+from rlnli.data.batches import Featurizer
+from rlnli.data.bucketing import similar_length_batches
+from rlnli.data.passages import window_starts
+from rlnli.data.tokenizer import tokenize
+from rlnli.layers.pointer import best_spans
+from rlnli.models.dcn import Dcn
+from rlnli.tasks.inference import batch_for, exact_inference
+
+_BATCH_SIZE = 32
+
+
+class Asked(NamedTuple):
+    """A question beside its passage. Questions on one passage share its lists."""
+
+    id: str
+    question: str
+    context: str
+    tokens: Sequence[str]
+    offsets: Sequence[Sequence[int]]
+    answers: Sequence[Mapping[str, Any]]  # The gold ones, each with a text and a start.
+
+    @property
+    def golds(self) -> list[str]:
+        return [own["text"] for own in self.answers]
+
+    def characters(self, first: int, last: int) -> tuple[int, int]:
+        return self.offsets[first][0], self.offsets[last][1]
+
+
+def asked_of(passages: Iterable[Mapping[str, Any]]) -> list[Asked]:
+    return [
+        Asked(own["id"], own["text"], row["text"], row["tokens"], row["offsets"], own["answers"])
+        for row in passages
+        for own in row["questions"]
+    ]
+
+
+def asked_raw(context: str, question: str, identifier: str = "") -> Asked:
+    return Asked(identifier, question, context, *tokenize(context), [])
+
+
+def window_table(windows: Sequence[tuple[Asked, int]], size: int) -> pa.Table:
+    """Return the pairs that the model reads, for questions and the starts of their windows."""
+    columns = {
+        "tokens_a": (own.tokens[at : at + size] for own, at in windows),
+        "tokens_b": (tokenize(own.question)[0] for own, _ in windows),
+    }
+    return pa.table({name: pa.array(own, pa.list_(pa.string())) for name, own in columns.items()})
+
+
+@dataclass(frozen=True)
+class Trace:
+    """How the pointer went in the window that gave the answer. Tokens count from the passage's."""
+
+    asked: Asked
+    window: int  # Its first token.
+    probabilities: np.ndarray  # (iterations, 2, window's length): of the start and of the end.
+    guesses: list[tuple[int, int]]  # Each iteration's likeliest start and end, which may cross.
+    span: tuple[int, int] | None  # None if the passage has no token.
+
+    @property
+    def characters(self) -> tuple[int, int]:
+        return self.asked.characters(*self.span) if self.span else (0, 0)
+
+    @property
+    def answer(self) -> str:
+        return self.asked.context[slice(*self.characters)]
+
+    @property
+    def score(self) -> float:
+        if not self.span:
+            return 0.0
+        return float(self.probabilities[-1, [0, 1], np.subtract(self.span, self.window)].prod())
+
+    @property
+    def converged(self) -> bool:
+        return len(self.guesses) > 1 and self.guesses[-1] == self.guesses[-2]
+
+    @property
+    def cycled(self) -> bool:
+        """Say whether it came back to a guess that it had left."""
+        moves = self.guesses[:-1] if self.converged else self.guesses
+        return len(set(moves)) < len(moves)
+
+
+@torch.no_grad()
+def trace_answers(network: Dcn, featurizer: Featurizer, asked: Sequence[Asked]) -> list[Trace]:
+    """Of a passage's windows, the one whose best span has the highest raw score answers."""
+    network.eval()
+    size = featurizer.max_length
+    traces = [Trace(own, 0, np.zeros((0, 2, 0)), [], None) for own in asked]
+    windows = [
+        (number, at)
+        for number, own in enumerate(asked)
+        if own.tokens
+        for at in window_starts(len(own.tokens), size)
+    ]
+    if not windows:
+        return traces
+    pairs = featurizer.encode(window_table([(asked[n], at) for n, at in windows], size))
+    merits = [(-np.inf, 0)] * len(asked)
+    for rows in similar_length_batches(np.arange(len(pairs)), pairs.lengths[:1], _BATCH_SIZE):
+        with exact_inference():
+            scores, ran = (own.cpu() for own in network(batch_for(network, pairs, rows)))
+        counts = ran.sum(dim=1)
+        last = scores[torch.arange(len(rows)), counts - 1]
+        spans, totals = best_spans(last, network.settings.longest_answer)
+        for row, own, count, span, total in zip(
+            rows, scores, counts.tolist(), spans.tolist(), totals.tolist(), strict=True
+        ):
+            number, at = windows[row]
+            if (total, -at) > merits[number]:
+                merits[number] = (total, -at)
+                own = own[:count, :, : pairs.lengths[0, row]]
+                guesses = [(at + first, at + last) for first, last in own.argmax(dim=2).tolist()]
+                final = (at + span[0], at + span[1])
+                traces[number] = Trace(asked[number], at, own.softmax(2).numpy(), guesses, final)
+    return traces
+
+
+def scores_by_question(traces: Iterable[Trace]) -> list[dict[str, float]]:
+    return [
+        answer_scores(own.answer, own.asked.golds)
+        | {"iterations": len(own.guesses), "changed": own.guesses[:1] != own.guesses[-1:]}
+        | {"converged": own.converged, "cycled": own.cycled}
+        for own in traces
+    ]
+
+
+def mean_scores(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    return {"n": len(rows), **{name: fmean(row[name] for row in rows) for name in rows[0]}}

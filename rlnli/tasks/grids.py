@@ -1,0 +1,107 @@
+"""What a model did with one input, as heat maps."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import pyarrow as pa
+import torch
+from torch import Tensor
+
+from rlnli.data.batches import PairBatch, PairReader, TextBatch
+from rlnli.data.word_pieces import PieceReader
+from rlnli.grid import Grid
+from rlnli.layers.probe import Probe
+from rlnli.models.base import PairClassifier
+from rlnli.models.transformer import Transformer
+from rlnli.tasks.answering import Trace
+from rlnli.tasks.inference import exact_inference
+
+_EXAMPLES = 3
+_TOKENS_AROUND_ANSWER = 40
+
+
+def fixed_examples(n_rows: int) -> list[int]:
+    """Take rows from far apart, since neighbours often share a text."""
+    return sorted({n_rows * number // _EXAMPLES for number in range(_EXAMPLES)})
+
+
+def _names(tokens: list[str], text: TextBatch) -> list[str]:
+    """Name the tokens that were read, and after them any inner nodes of their tree."""
+    tokens = tokens[: int(text["mask"].sum())]
+    spans = [(at, at) for at in range(len(tokens))]
+    for left, right, _ in text["tree"][0, : len(tokens) - 1].tolist() if "tree" in text else ():
+        spans.append((spans[left][0], spans[right][1]))
+    return tokens + [
+        f"[{tokens[first]}{' ' if last == first + 1 else ' … '}{tokens[last]}]"
+        for first, last in spans[len(tokens) :]
+    ]
+
+
+def _probed(network: PairClassifier, batch: PairBatch) -> list[tuple[Probe, Tensor]]:
+    seen: list[tuple[Probe, Tensor]] = []
+    with ExitStack() as hooks:
+        for name, probe in network.named_modules():
+            if isinstance(probe, Probe) and not name.startswith("embedder."):
+                hook = probe.register_forward_hook(lambda own, _, out: seen.append((own, out[0])))
+                hooks.callback(hook.remove)
+        network.in_order(batch)
+    return seen
+
+
+def _matcher_grids(
+    network: PairClassifier, row: pa.Table, labels: list[str], batch: PairBatch
+) -> Iterator[Grid]:
+    seen = _probed(network, batch)
+    axes = {
+        "a": _names(row["tokens_a"][0].as_py(), batch.a),
+        "b": _names(row["tokens_b"][0].as_py(), batch.b),
+        "labels": labels,
+    }
+    totals, numbers = Counter(probe.title for probe, _ in seen), Counter[str]()
+    for probe, values in seen:
+        axes["steps"] = [f"step {number + 1}" for number in range(len(values))]
+        rows, columns = (axes[axis] for axis in probe.axes)
+        values = values[: len(rows), : len(columns)].float()
+        numbers[probe.title] += 1
+        title = probe.title + f", layer {numbers[probe.title]}" * (totals[probe.title] > 1)
+        yield Grid(
+            title, rows, columns, (values.softmax(1) if probe.softmax else values).cpu().numpy()
+        )
+
+
+def _transformer_grid(
+    network: Transformer, reader: PieceReader, row: pa.Table, pieces: TextBatch
+) -> Iterator[Grid]:
+    weights = network.mean_attention(pieces)
+    if weights is not None:
+        names = reader.tokenizer.convert_ids_to_tokens(pieces["input_ids"][0].tolist())
+        first, second = reader.positions(row["text_a"][0].as_py(), row["text_b"][0].as_py())
+        values = torch.nn.functional.normalize(weights[0, second][:, first], p=1, dim=1)
+        rows, columns = ([names[at] for at in own] for own in (second, first))
+        yield Grid("Attention, over all layers and heads", rows, columns, values.cpu().numpy())
+
+
+@torch.no_grad()
+def pair_grids(
+    network: PairClassifier, reader: PairReader, row: pa.Table, batch: PairBatch, labels: list[str]
+) -> list[Grid]:
+    """Return the maps of one pair, given as a row and as a batch. An empty text has none."""
+    network.eval()
+    with exact_inference():
+        if isinstance(network, Transformer) and isinstance(reader, PieceReader):
+            grids = _transformer_grid(network, reader, row, batch.a)
+        else:
+            grids = _matcher_grids(network, row, labels, batch)
+        return [grid for grid in grids if grid.values.size]
+
+
+def trace_grid(trace: Trace) -> Grid:
+    """Return each iteration's probabilities, on the tokens around the answer."""
+    assert trace.span
+    start = max(trace.span[0] - trace.window - _TOKENS_AROUND_ANSWER // 2, 0)
+    values = trace.probabilities[..., start : start + _TOKENS_AROUND_ANSWER]
+    rows = [f"{end} {n + 1}" for n in range(len(values)) for end in ("start", "end")]
+    tokens = trace.asked.tokens[trace.window + start :][: values.shape[2]]
+    title = f"{trace.asked.question}\nanswer: {trace.answer}; gold: {trace.asked.golds[0]}"
+    return Grid(title, rows, list(tokens), values.reshape(len(rows), -1))

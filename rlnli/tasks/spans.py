@@ -1,0 +1,86 @@
+"""Span answers as a task of the training loop. A row is a question, with one window of text."""
+
+import logging
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import nn
+
+from rlnli.data.batches import Featurizer
+from rlnli.data.bucketing import epoch_batches
+from rlnli.data.passages import NOWHERE, central_window, token_span
+from rlnli.errors import InputError
+from rlnli.metrics import Report
+from rlnli.models.dcn import Dcn
+from rlnli.objectives.pair import Loss
+from rlnli.objectives.spans import span_loss
+from rlnli.tasks.answering import (
+    Asked,
+    asked_of,
+    mean_scores,
+    scores_by_question,
+    trace_answers,
+    window_table,
+)
+from rlnli.tasks.grids import fixed_examples, trace_grid
+from rlnli.tasks.inference import batch_for
+
+logger = logging.getLogger(__name__)
+
+
+def _target(asked: Asked, size: int) -> tuple[int, int, int] | None:
+    """Return a window's start and, within it, the ends of the first answer that fits one."""
+    for answer in (own for own in asked.answers if own["start"] != NOWHERE):
+        span = token_span(asked.offsets, answer["start"], answer["start"] + len(answer["text"]))
+        if span and (at := central_window(len(asked.tokens), size, *span)) is not None:
+            return at, span[0] - at, span[1] - at
+    return None
+
+
+class SpanAnswering:
+    metric_names: tuple[str, ...] = ("f1", "exact_match", "iterations", "changed", "cycled")
+
+    def __init__(
+        self, train: pa.Table, dev: pa.Table, *, featurizer: Featurizer, batch_size: int, seed: int
+    ) -> None:
+        self.labels: list[str] = []
+        self._featurizer, self._batch_size, self._seed = featurizer, batch_size, seed
+        asked, size = asked_of(train.to_pylist()), featurizer.max_length
+        kept = [(own, target) for own in asked if (target := _target(own, size))]
+        if not kept:
+            raise InputError(
+                "train has no answer with a place in its context, and within max_length tokens."
+            )
+        self._train = featurizer.encode(window_table([(own, at) for own, (at, *_) in kept], size))
+        self._gold = torch.tensor([target[1:] for _, target in kept])
+        self._dev = asked_of(dev.to_pylist())
+        self.counts = {
+            "train_rows": len(kept),
+            "train_rows_skipped": len(asked) - len(kept),
+            "train_rows_in_windows": sum(len(own.tokens) > size for own, _ in kept),
+            "texts_cut": self._train.texts_cut,
+        }
+        logger.info(
+            "Training on {train_rows:,} questions, {train_rows_in_windows:,} of them on a window "
+            "of a longer context. Skipped {train_rows_skipped:,} whose answer has no place or fits "
+            "no window; cut {texts_cut:,} questions to max_length.".format_map(self.counts)
+        )
+
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        # Beside their contexts, the padding of questions costs nothing.
+        rows, lengths = np.arange(len(self._train)), self._train.lengths[:1]
+        return epoch_batches(
+            rows, lengths, batch_size=self._batch_size, seed=self._seed, epoch=epoch
+        )
+
+    def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
+        scores, ran = network(batch_for(network, self._train, rows))
+        return span_loss(scores, ran, self._gold[rows].to(scores.device))
+
+    def evaluate(self, network: nn.Module) -> Report:
+        assert isinstance(network, Dcn)
+        traces = trace_answers(network, self._featurizer, self._dev)
+        shown = (traces[row] for row in fixed_examples(len(traces)))
+        examples = [trace_grid(own) for own in shown if own.span]
+        return Report(mean_scores(scores_by_question(traces)), examples=examples)

@@ -1,0 +1,56 @@
+"""The train and dev tables of a model that answers with spans. A row is a passage."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from datasets import Dataset
+
+from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages, answers_of
+from rlnli.data.records import check_text
+from rlnli.errors import InputError
+from rlnli.training.splits import Splits, hold_out, require_dataset, table_of
+
+logger = logging.getLogger(__name__)
+
+_FLAT = ("context", "question", "answers")
+
+
+def _flat_questions(dataset: Dataset, split: str) -> Iterator[Question]:
+    for number, row in enumerate(dataset.with_format(None), start=1):
+        place = f"{split}, row {number}"
+        context, text = (check_text(row[name], place) for name in _FLAT[:2])
+        answers = [] if row.get("is_impossible") else answers_of(row["answers"], place)
+        title = None if row.get("title") is None else str(row["title"])
+        yield Question(place, str(row.get("id", number)), title, context, text, answers)
+
+
+def passages_of(dataset: Dataset, split: str) -> pa.Table:
+    """Read a split of a span corpus, or the hub's layout with a row for each question."""
+    require_dataset(dataset, split)
+    if len(dataset) and set(PASSAGE_FEATURES) <= set(dataset.column_names):
+        return table_of(dataset, list(PASSAGE_FEATURES))
+    if not set(_FLAT) <= set(dataset.column_names):
+        raise InputError(
+            f"dcn needs questions on passages, and {split} has none: it needs rows, and the "
+            f"columns {', '.join(_FLAT)}. Or make a corpus with 'rlnli prepare --task span'."
+        )
+    notes: Counter[str] = Counter()
+    passages = answered_passages(_flat_questions(dataset, split), notes)
+    for reason, count in notes.items():
+        logger.warning(f"Skipped in {split}: {count:,} {reason}.")
+    if not passages:
+        raise InputError(f"{split} has no question with an answer.")
+    return pa.Table.from_pylist(passages, PASSAGE_FEATURES.arrow_schema)
+
+
+def make_span_splits(train: Dataset, dev: Dataset | None) -> Splits:
+    table = passages_of(train, "train")
+    if dev is not None:
+        return Splits(table, passages_of(dev, "dev"), [])
+    if len(table) < 2:
+        raise InputError("One passage is too few to hold some out for dev.")
+    every = np.ones(len(table), bool)
+    return Splits(*hold_out(table, table["text"].to_pylist(), labelled=every), [])
