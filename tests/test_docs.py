@@ -39,8 +39,13 @@ def test_the_python_examples_and_the_example_recipe_run(cli, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     cli("run", "demo", "--out", "runs/demo", "max_steps=2")
     names = {}
-    for code in blocks("README.md", "python") + blocks("docs/using.md", "python"):
+    for code in (
+        code
+        for page in ("README.md", "docs/explain.md", "docs/using.md")
+        for code in blocks(page, "python")
+    ):
         exec(code, names)
+    assert names["page"].html == (tmp_path / "explanation.html").read_text()
     assert names["model"].labels == ["contradiction", "entailment"]
 
     (tmp_path / "recipe.yaml").write_text(blocks("docs/recipes.md", "yaml")[0])
@@ -61,6 +66,15 @@ def test_the_guide_runs(cli, tiny_bert, tmp_path, monkeypatch):
     names = {}
     exec(blocks("docs/guide.md", "python")[0], names)
     assert json.loads(output) == {"id": "1", **vars(names["answer"])}
+
+
+def test_the_example_of_spans_runs(dcn_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(dcn_run, "runs/dcn")
+    names = {}
+    exec(blocks("docs/spans.md", "python")[0], names)
+    answer = names["answer"]
+    assert "Owls hunt at night."[answer.start : answer.end] == answer.text != ""
 
 
 def test_the_examples_of_roles_run(labeller_run, stanza_folder, tmp_path, monkeypatch):

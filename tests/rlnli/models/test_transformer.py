@@ -52,17 +52,14 @@ def with_head(source, folder, labels):
 
 def test_it_learns_and_its_folder_alone_opens_here_and_in_plain_transformers(tiny_bert, tmp_path):
     backbone = shutil.copytree(tiny_bert, tmp_path / "backbone")
-    still = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}  # It is only 8 wide.
-    AutoConfig.from_pretrained(backbone, **still).save_pretrained(backbone)
-    data = toy_pairs().map(
-        lambda row: {"text_a": "the", "text_b": ["dog", "cat", "runs"][row["label"]]}
-    )
+    data = toy_pairs().filter(lambda row: row["label"] != 1)
+    data = data.map(lambda row: {"text_a": "the", "text_b": "runs" if row["label"] else "dog"})
     model = train(
         tmp_path / "run",
         backbone,
         data,
         epochs=25,
-        **{"optimizer.lr": 0.01, "model.tune_words": True},
+        **{"optimizer.lr": 0.005, "model.tune_words": True},
     )
     assert [own.label for own in model.predict([("the", "dog"), ("the", "runs")])] == LABELS[::2]
     moved = shutil.move(tmp_path / "run" / "model", tmp_path / "moved")
