@@ -38,7 +38,7 @@ class RoleAnnotator:
     def labeller(self) -> Labeller:
         model = load(self.folder, device=self._device)
         if not isinstance(model, Labeller):
-            raise InputError(f"{self._run} holds a model of pairs. {_HOW_TO_GET_ONE}")
+            raise InputError(f"{self._run} holds no role labeller. {_HOW_TO_GET_ONE}")
         return model
 
     @cached_property

@@ -1,5 +1,6 @@
 """The questions that a trained DCN is run on, from a file or a corpus."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +8,12 @@ from pathlib import Path
 from pipelines.readers.pairs import ReadOptions
 from pipelines.readers.questions import read_questions
 from pipelines.steps.scoring import corpus_split, refuse_split
+from rlnli.answerer import Answerer, traces
 from rlnli.data.passages import located_answers
 from rlnli.errors import InputError
-from rlnli.tasks.answering import Asked, asked_of, asked_raw
+from rlnli.tasks.answering import Asked, asked_of, asked_raw, scores_by_question
+
+logger = logging.getLogger(__name__)
 
 
 def asked_in(
@@ -34,3 +38,16 @@ def asked_in(
     for own in read_questions(path, options, labelled=labelled):
         asked = asked_raw(own.context, own.text, own.id)
         yield asked._replace(answers=list(located_answers(own, notes)))
+    for reason, count in notes.items():
+        logger.warning(f"Skipped: {count:,} {reason}.")
+
+
+def scored_questions(
+    answerer: Answerer, path: Path, split: str | None, options: ReadOptions
+) -> tuple[list[dict[str, float]], int]:
+    """Return the scores of each question that has an answer, and how many have none."""
+    asked = list(asked_in(path, split, options, labelled=True))
+    rows = scores_by_question(traces(answerer, (own for own in asked if own.answers)))
+    if not rows:
+        raise InputError(f"{path} has no question with an answer.")
+    return rows, len(asked) - len(rows)

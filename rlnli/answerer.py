@@ -8,7 +8,7 @@ from pathlib import Path
 from rlnli.data.records import checked_pairs
 from rlnli.models.dcn import Dcn
 from rlnli.saved_model import Blueprint
-from rlnli.tasks.answering import Asked, Trace, asked_raw, trace_answers
+from rlnli.tasks.answering import Asked, Trace, Windows, asked_raw, trace_answers
 
 _QUESTIONS_PER_CHUNK = 4096
 
@@ -46,7 +46,7 @@ class Answerer:
 def traces(answerer: Answerer, asked: Iterable[Asked]) -> Iterator[Trace]:
     waiting = iter(asked)
     while chunk := list(islice(waiting, _QUESTIONS_PER_CHUNK)):
-        yield from trace_answers(answerer._network, answerer._featurizer, chunk)
+        yield from trace_answers(answerer._network, Windows(chunk, answerer._featurizer))
 
 
 def answer_of(trace: Trace) -> Answer:

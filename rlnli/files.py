@@ -73,16 +73,22 @@ def open_bytes(source: Source) -> Iterator[IO[bytes]]:
 
 
 def read_lines(
-    source: Source, encoding: str = "utf-8", *, remedy: str = "Name its encoding with --encoding."
+    source: Source,
+    encoding: str = "utf-8",
+    *,
+    remedy: str = "Name its encoding with --encoding.",
+    newline: str | None = None,
 ) -> Iterator[str]:
-    """Yield a file's lines, each with its line end as a plain newline."""
+    """Yield a file's lines, each with its line end as a plain newline unless ``newline`` is ""."""
     try:
         codec = codecs.lookup(encoding).name
     except LookupError as error:
         raise InputError(f"Unknown encoding '{encoding}'. Try cp1252 or utf-16.") from error
     with open_bytes(source) as stream:
         # Marking bad bytes, not raising at once, lets the error name their line.
-        text = io.TextIOWrapper(stream, "utf-8-sig" if codec == "utf-8" else codec, "rlnli.mark")
+        text = io.TextIOWrapper(
+            stream, "utf-8-sig" if codec == "utf-8" else codec, "rlnli.mark", newline
+        )
         number = 0
         try:
             while line := text.readline(MAX_LINE_CHARACTERS):

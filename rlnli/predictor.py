@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import torch
+from datasets import Dataset
 
 from rlnli.answerer import Answerer
 from rlnli.calibration import Calibration, read_calibration, tempered
 from rlnli.data.pair_tasks import POSITIVE, PairTask
-from rlnli.data.records import check_text, pair_table
-from rlnli.data.tagging import Provenance
+from rlnli.data.records import SIDES, check_text, pair_table
+from rlnli.data.tagging import read_provenance
 from rlnli.ensemble import Member, load_members
 from rlnli.errors import InputError
 from rlnli.grid import Grid
@@ -156,8 +157,21 @@ def grids_of(predictor: Predictor, row: pa.Table) -> list[Grid]:
     return grids
 
 
-def annotators_of(predictor: Predictor) -> list[tuple[str, Provenance]]:
-    return [item for member in predictor._members for item in member.blueprint.annotators.items()]
+def without_foreign_annotations(predictor: Predictor, dataset: Dataset) -> Dataset:
+    made_by = read_provenance(dataset.info.description)
+    foreign = {
+        column
+        for member in predictor._members
+        for column, own in member.blueprint.annotators.items()
+        if made_by.get(column, own).checksum != own.checksum
+    }
+    if not foreign:
+        return dataset
+    logger.warning(
+        "The corpus has %s from other annotators than the model's, so the model makes its own.",
+        ", ".join(sorted(foreign)),
+    )
+    return dataset.remove_columns([f"{name}_{side}" for name in foreign for side in SIDES])
 
 
 def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:

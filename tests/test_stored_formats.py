@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -151,3 +152,17 @@ def test_a_ranking_corpus_opens_whole_and_a_warm_start_on_it_resumes(cli, tmp_pa
     assert corpus["train"].features["label"].names == ["irrelevant", "relevant"]
     log = cli("train", "out/corpus", "--model", "san", "--out", "out/warm", "--resume").err
     assert "Resuming after step 3" in log and "MAP" in log
+
+
+def test_a_span_corpus_opens_whole_and_its_paused_dcn_answers_and_resumes(
+    cli, tmp_path, monkeypatch
+):
+    enter_copy("v4", tmp_path, monkeypatch)
+    expected = json.loads(Path("spans/answer.json").read_text())
+    line = json.loads(cli("predict", "spans/dcn", "spans/questions.jsonl").out.splitlines()[0])
+    assert line == expected | {"score": pytest.approx(expected["score"], abs=1e-5)}
+    passage = open_corpus(Path("spans/corpus"))["train"][0]
+    assert passage["text"] == " The owl hunts at night."
+    assert passage["questions"][0]["answers"] == [{"text": "owl", "start": 5}]
+    log = cli("train", "spans/corpus", "--model", "dcn", "--out", "spans/dcn", "--resume").err
+    assert "Resuming after step 1" in log

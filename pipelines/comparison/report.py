@@ -21,6 +21,7 @@ TITLES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
     "f1": "F1",
+    "exact_match": "Exact match",
     "map": "MAP",
     "mrr": "MRR",
     "jsd": "JSD",

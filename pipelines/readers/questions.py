@@ -10,19 +10,19 @@ from typing import Any
 from pipelines.readers.columns import ColumnChoices, named_position
 from pipelines.readers.pairs import ReadOptions
 from pipelines.readers.tables import Row, mapping_row, read_rows, wrapped_items
-from rlnli.data.passages import Question, answers_of
+from rlnli.data.passages import Question, question_of
 from rlnli.data.records import check_text
 from rlnli.errors import InputError
 
-# By role: the flag that names its column, and its usual names.
+# By the hub's name: the choice that can name its column, that choice's flag, and other usual names.
 _COLUMNS = {
-    "text_a": ("--text-a", "context passage paragraph"),
-    "text_b": ("--text-b", "question"),
-    "label": ("--label", "answers answer answer_text"),
-    "id": ("--id", "id question_id qid"),
-    "group_by": ("--group-by", "title"),
-    "start": ("", "answer_start"),
-    "impossible": ("", "is_impossible"),
+    "context": ("text_a", "--text-a", "passage paragraph"),
+    "question": ("text_b", "--text-b", ""),
+    "answers": ("label", "--label", "answer answer_text"),
+    "id": ("id", "--id", "question_id qid"),
+    "title": ("group_by", "--group-by", ""),
+    "answer_start": ("", "", ""),
+    "is_impossible": ("", "", ""),
 }
 
 
@@ -30,22 +30,21 @@ def _positions(
     columns: tuple[str, ...], choices: ColumnChoices, labelled: bool | None
 ) -> dict[str, int]:
     found = {
-        role: named_position(columns, getattr(choices, role, None), flag, names)
-        for role, (flag, names) in _COLUMNS.items()
+        name: named_position(columns, getattr(choices, choice, None), flag, f"{name} {others}")
+        for name, (choice, flag, others) in _COLUMNS.items()
     }
-    for role in ("text_a", "text_b", "label")[: 2 + bool(labelled)]:
-        if found[role] is None:
-            flag, names = _COLUMNS[role]
+    for name in ("context", "question", "answers")[: 2 + bool(labelled)]:
+        if found[name] is None:
             raise InputError(
-                f"no column '{names.split()[0]}' among {', '.join(columns):.200}. Name it with "
-                f"{flag}."
+                f"no column '{name}' among {', '.join(columns):.200}. Name it with "
+                f"{_COLUMNS[name][1]}."
             )
-    return {role: at for role, at in found.items() if at is not None}
+    return {name: at for name, at in found.items() if at is not None}
 
 
-def _parsed(cell: Any, place: str) -> Any:
+def _parsed(cell: str, place: str) -> Any:
     """Read a list or a mapping of answers that was written into a cell as JSON or Python."""
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("{", "[{", "['", '["', "[]")):
+    if not cell.lstrip().startswith(("{", "[{", "['", '["', "[]")):
         return cell
     try:
         return json.loads(cell) if cell.lstrip("[{ ").startswith('"') else ast.literal_eval(cell)
@@ -70,17 +69,13 @@ def questions_of(
                 layouts[row.columns] = _positions(row.columns, choices, labelled)
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
-        cells = {role: row.values[at] for role, at in layouts[row.columns].items()}
-        context, text = (check_text(cells[role], place) for role in ("text_a", "text_b"))
-        answers = []
-        is_impossible = str(cells.get("impossible")).strip().lower() in ("true", "1", "yes")
-        if labelled is not False and not is_impossible:
-            given = cells.get("label")
-            if "start" in cells:
-                given = {"text": given, "answer_start": cells["start"]} if given else None
-            answers = answers_of(_parsed(given, place), place)
-        identifier, group = (str(cells.get(role) or "").strip() for role in ("id", "group_by"))
-        yield Question(place, identifier or str(number), group or None, context, text, answers)
+        cells = {name: row.values[at] for name, at in layouts[row.columns].items()}
+        given = cells.get("answers") if labelled is not False else None
+        if given and "answer_start" in cells and not isinstance(given, Mapping):
+            given = {"text": given, "answer_start": cells["answer_start"]}
+        elif isinstance(given, str) and given not in str(cells["context"]):
+            given = _parsed(given, place)
+        yield question_of(cells | {"answers": given}, place, number)
 
 
 def _within(item: object, key: str, place: str) -> Iterator[tuple[int, Mapping[str, Any]]]:
@@ -97,7 +92,8 @@ def _nested_rows(path: Path, articles: list[Any]) -> Iterator[Row]:
             continue
         for count, paragraph in _within(article, "paragraphs", f"{path}, article {number}"):
             place = f"{path}, article {number}, paragraph {count}"
-            shared = {"title": article.get("title"), "context": paragraph.get("context")}
+            context = check_text(paragraph.get("context"), f"{place}, context")
+            shared = {"title": article.get("title"), "context": context}
             for asked, question in _within(paragraph, "qas", place):
                 yield mapping_row(
                     f"{place}, question {asked}", {"answers": [], **shared, **question}

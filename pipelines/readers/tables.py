@@ -138,7 +138,12 @@ def _shape_without_header(source: Source, head: list[str], check: CheckHeader) -
 
 
 def _delimited_rows(
-    source: Source, lines: Iterator[str], check: CheckHeader, *, of_pairs: bool, raw: bool
+    source: Source,
+    lines: Iterator[str],
+    check: CheckHeader,
+    *,
+    of_pairs: bool,
+    raw: Iterator[str] | None,
 ) -> Iterator[Row]:
     head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
     shape = _shape_without_header(source, head, check) if of_pairs else None
@@ -155,6 +160,7 @@ def _delimited_rows(
     if separator == "\t":
         numbered = tab_cells(body, always_quoted=always_quoted, width=len(columns))
     else:
+        body = islice(raw, index + 1, None) if raw else body
         padded = not raw or f"{separator} " in head[index]
         numbered = csv_cells(source, body, separator, index + 1, padded=padded)
     placed = ((f"{source}, line {index + 1 + number}", cells) for number, cells in numbered)
@@ -234,7 +240,7 @@ def read_rows(
     raw: bool = False,
     sheet: str | None = None,
 ) -> Iterator[Row]:
-    """Only a file ``of_pairs`` may lack a header. ``raw`` keeps the spaces that offsets count."""
+    """Only a file ``of_pairs`` may lack a header. ``raw`` keeps white space, for offsets."""
     suffix = plain_name(unzipped(source)).suffix.lower()
     if suffix in (".parquet", ".pq"):
         yield from _parquet_rows(source)
@@ -251,4 +257,5 @@ def read_rows(
     if suffix in (".json", ".jsonl", ".ndjson") or (start[0] == "{" and suffix != ".csv"):
         yield from _json_rows(source, lines, is_array=start[0] == "[")
     else:
-        yield from _delimited_rows(source, lines, check_header, of_pairs=of_pairs, raw=raw)
+        exact = read_lines(source, encoding, newline="") if raw else None
+        yield from _delimited_rows(source, lines, check_header, of_pairs=of_pairs, raw=exact)

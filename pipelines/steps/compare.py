@@ -6,17 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from pipelines.answers import LabelledData, warn_of_seen
 from pipelines.comparison import report
 from pipelines.comparison.grid import Grid
 from pipelines.comparison.groups import data_of, grouped, is_recalibrated, seed_of
 from pipelines.comparison.summary import Scored, summarise
+from pipelines.questions import scored_questions
 from pipelines.readers.labels import LabelRules
 from pipelines.readers.pairs import ReadOptions, read_pairs
 from pipelines.steps.scoring import corpus_split, refuse_split
+from rlnli.answerer import Answerer
 from rlnli.errors import InputError, suggest
 from rlnli.files import read_json, require_vacant
 from rlnli.predictor import Predictor, load
+from rlnli.tasks.answering import mean_scores
 from rlnli.training.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -25,6 +30,7 @@ _USUAL_METRICS = (
     ("map", "mrr"),
     ("accuracy", "f1", "jsd", "kl"),
     ("accuracy", "jsd", "kl", "ece"),
+    ("exact_match", "f1"),
     ("f1",),
 )
 
@@ -50,8 +56,12 @@ def _on(run: Path, data: LabelledData) -> Scored:
     elif isinstance(model := load(run), Predictor):
         answers = data.answers_of(model)
         warn_of_seen(run, answers.digests)
+    elif isinstance(model, Answerer):
+        rows, _ = scored_questions(model, data.path, data.split, data.options)
+        by_item = {name: np.array([row[name] for row in rows]) for name in ("exact_match", "f1")}
+        return Scored(run, seed_of(run), mean_scores(rows), by_item)
     else:
-        raise InputError(f"{run} gives no label to a pair, and --on takes pairs.")
+        raise InputError(f"{run} labels roles, and --on takes pairs or questions.")
     return Scored(run, seed_of(run), answers.report.metrics, answers.by_item())
 
 

@@ -8,17 +8,17 @@ from typing import Any
 
 from pipelines.answers import LabelledData, warn_of_seen
 from pipelines.inspection.layout import aligned, section, shown
-from pipelines.questions import asked_in
+from pipelines.questions import scored_questions
 from pipelines.readers.pairs import ReadOptions
 from pipelines.steps.scoring import role_records
 from rlnli import evaluation
-from rlnli.answerer import Answerer, traces
+from rlnli.answerer import Answerer
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers
 from rlnli.labeller import Labeller, role_scores
 from rlnli.predictor import load
 from rlnli.ranking import QUESTION_RULES, QuestionRule
-from rlnli.tasks.answering import mean_scores, scores_by_question
+from rlnli.tasks.answering import mean_scores
 
 _MEANINGS = {
     "n": "rows with a gold label",
@@ -146,11 +146,8 @@ class Evaluate:
             )
 
     def _score_spans(self, answerer: Answerer) -> dict[str, Any]:
-        asked = list(asked_in(self.data, self.split, self.options, labelled=True))
-        rows = scores_by_question(traces(answerer, (own for own in asked if own.answers)))
-        if not rows:
-            raise InputError(f"{self.data} has no question with an answer.")
-        return {"n": len(rows), "skipped": len(asked) - len(rows)} | mean_scores(rows)
+        rows, skipped = scored_questions(answerer, self.data, self.split, self.options)
+        return {"n": len(rows), "skipped": skipped} | mean_scores(rows)
 
     def _score_roles(self, labeller: Labeller) -> dict[str, Any]:
         metrics = role_scores(labeller, role_records(self.data, self.split, self.options))

@@ -20,7 +20,7 @@ from pipelines.readers.marker_list import read_markers
 from pipelines.readers.pairs import ReadOptions
 from pipelines.readers.prose import Document, find_prose, is_conllu, read_documents
 from pipelines.splitting import parse_shares, split_of
-from rlnli.data.records import SIDES, pair_features
+from rlnli.data.records import pair_features
 from rlnli.errors import InputError
 from rlnli.files import require_vacant
 from rlnli.progress import progress_bar
@@ -118,8 +118,9 @@ class Mine:
         for path in self.exclude:
             if path.is_dir():
                 for split, rows in open_corpus(path).items():
+                    names = {"text", "text_a", "text_b"}.intersection(rows.column_names)
                     if split != "train":
-                        yield from (text for side in SIDES for text in rows[f"text_{side}"])
+                        yield from (text for name in names for text in rows[name])
             else:
                 for pair in read_excluded(path, ReadOptions(encoding=self.encoding)):
                     yield from (pair.text_a, pair.text_b)

@@ -65,7 +65,8 @@ class PrepareSpans:
             questions = chain(*(own for of, _, own in inputs if of == split))
             reading = progress_bar(f"Reading {split}", "question", questions)
             passages[split] = answered_passages(reading, notes[split])
-            if not passages[split]:
+            # A published test split often hides its answers.
+            if not passages[split] and (split == "train" or not self.name):
                 raise InputError(f"{split} has no question with an answer.")
         placed: dict[str, str] = {}
         if self.split:

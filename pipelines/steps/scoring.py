@@ -15,10 +15,9 @@ from pipelines.readers.labels import LabelSet
 from pipelines.readers.pairs import ReadOptions, read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
 from pipelines.readers.roles import read_roles
-from rlnli.data.records import ROLE_FEATURES, SIDES, pair_features
-from rlnli.data.tagging import read_provenance
+from rlnli.data.records import ROLE_FEATURES, pair_features
 from rlnli.errors import InputError
-from rlnli.predictor import Predictor, annotators_of
+from rlnli.predictor import Predictor, without_foreign_annotations
 
 logger = logging.getLogger(__name__)
 
@@ -41,18 +40,7 @@ def corpus_chunks(dataset: Dataset, predictor: Predictor | None) -> Iterator[pa.
     if "text_a" not in dataset.column_names:
         held = "sentences with roles" if "srl" in dataset.column_names else "questions on passages"
         raise InputError(f"This corpus holds {held}, and the model reads pairs.")
-    made_by = read_provenance(dataset.info.description)
-    foreign = {
-        column
-        for column, own in (annotators_of(predictor) if predictor else ())
-        if made_by.get(column, own).checksum != own.checksum
-    }
-    if foreign:
-        logger.warning(
-            "The corpus has %s from other annotators than the model's, so the model makes its own.",
-            ", ".join(sorted(foreign)),
-        )
-        dataset = dataset.remove_columns([f"{name}_{side}" for name in foreign for side in SIDES])
+    dataset = without_foreign_annotations(predictor, dataset) if predictor else dataset
     return dataset.with_format("arrow").iter(ROWS_PER_CHUNK)
 
 

@@ -55,7 +55,7 @@ def _listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def answers_of(cell: object, place: str) -> list[tuple[str, int | None]]:
+def _answers(cell: object, place: str) -> list[tuple[str, int | None]]:
     """Read SQuAD's list of answers, the hub's two parallel lists, or bare texts."""
     if isinstance(cell, Mapping) and "text" in cell:
         texts, starts = _listed(cell["text"]), _listed(cell.get("answer_start"))
@@ -69,6 +69,22 @@ def answers_of(cell: object, place: str) -> list[tuple[str, int | None]]:
         ]
     checked = [(check_text(text, f"{place}, answer"), _offset(at, place)) for text, at in given]
     return [(text, at) for text, at in checked if text.strip()]
+
+
+def question_of(cells: Mapping[str, Any], place: str, number: int) -> Question:
+    """Read a row that has the hub's names. Its number stands in for a missing id."""
+    names = ("context", "question", "id", "title", "is_impossible")
+    context, text, *rest = ("" if cells.get(name) is None else cells[name] for name in names)
+    identifier, group, impossible = (str(own).strip() for own in rest)
+    has_none = impossible.lower() in ("true", "1", "yes")
+    return Question(
+        place,
+        identifier or str(number),
+        group or None,
+        check_text(context, place),
+        check_text(text, place),
+        [] if has_none else _answers(cells.get("answers"), place),
+    )
 
 
 def located_answers(question: Question, notes: Counter[str]) -> Iterable[dict[str, Any]]:

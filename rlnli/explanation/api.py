@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
 from datasets import Dataset
 
 from rlnli.answerer import Answerer
@@ -10,7 +11,7 @@ from rlnli.data.records import NO_LABEL, checked_pairs, pair_table
 from rlnli.errors import InputError
 from rlnli.explanation.cases import pair_sections, span_sections
 from rlnli.explanation.page import Page, render
-from rlnli.predictor import Predictor
+from rlnli.predictor import Predictor, without_foreign_annotations
 from rlnli.tasks.answering import asked_of, asked_raw
 from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.span_splits import passages_of
@@ -21,6 +22,23 @@ def require_explainable(model: object) -> Predictor | Answerer:
     if not isinstance(model, Predictor | Answerer):
         raise InputError(f"explain takes a model of pairs or a dcn, not a {type(model).__name__}.")
     return model
+
+
+def _labelled(model: Predictor, rows: Dataset) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+    """Return the records, with their gold labels and votes in the order of the model's labels."""
+    if "label" not in rows.column_names:
+        raise InputError("A data set needs a column named label. Else pass a list of pairs.")
+    own = [label.lower() for label in model.labels]
+    names = getattr(rows.features["label"], "names", [])
+    if model.task != "nli" or sorted(map(str.lower, names)) != sorted(set(own)):
+        names, places = model.labels, np.arange(len(own))
+    else:
+        places = np.array([own.index(name.lower()) for name in names])
+    records = pair_records(without_foreign_annotations(model, rows), names, model.task, "inputs")
+    if "id" in rows.column_names:
+        records = records.append_column("id", [list(map(str, rows["id"]))])
+    gold, votes = gold_and_votes(records)
+    return records, np.where(gold == NO_LABEL, NO_LABEL, places[gold]), votes[:, places.argsort()]
 
 
 def explain(
@@ -46,12 +64,7 @@ def explain(
             asked = [asked_raw(*pair, str(number)) for number, pair in pairs]
         return render(span_sections(model, asked, limit))
     if isinstance(rows, Dataset):
-        if "label" not in rows.column_names:
-            raise InputError("A data set needs a column named label. Else pass a list of pairs.")
-        records = pair_records(rows, model.labels, model.task, "inputs")
-        if "id" in rows.column_names:
-            records = records.append_column("id", [list(map(str, rows["id"]))])
-        gold, votes = gold_and_votes(records)
+        records, gold, votes = _labelled(model, rows)
     else:
         records = pair_table(rows)
         gold, votes = np.full(len(rows), NO_LABEL), np.zeros((len(rows), len(model.labels)), int)

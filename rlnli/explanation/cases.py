@@ -54,12 +54,10 @@ def _sections(
 ) -> list[Section]:
     """Let the rankings take turns, each row once, and fill what room is left in the rows' order."""
     shown: dict[int, str] = {}
-    for turn in range(limit):
+    for turn in range(max(map(len, ranked.values()))):
         for title, rows in ranked.items():
             if turn < len(rows) and len(shown) < limit:
                 shown.setdefault(rows[turn], title)
-        if len(shown) == min(limit, n_rows):
-            break
     rest = "Other rows" if shown else "Rows"
     others = [row for row in range(n_rows) if row not in shown]
     shown |= dict.fromkeys(others[: limit - len(shown)], rest)

@@ -100,6 +100,8 @@ class Dcn(Model):
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
         if settings.bidirectional and settings.hidden % 2:
             raise InputError("With model.bidirectional, model.hidden must be even.")
+        if True in (embedder.pos, embedder.ner, embedder.srl):
+            raise InputError("dcn reads no tags, since a corpus of spans has none.")
         if has_encoder and not embedder.encoder_tokens:
             raise InputError("dcn reads an encoder's token states alone, so it needs them on.")
 

@@ -95,21 +95,28 @@ class Trace:
         return len(set(moves)) < len(moves)
 
 
+class Windows:
+    """Every window of every question's passage, ready to be cut into batches."""
+
+    def __init__(self, asked: Sequence[Asked], featurizer: Featurizer) -> None:
+        self.asked, size = asked, featurizer.max_length
+        self.places = [  # Each one's question, and its first token.
+            (number, at)
+            for number, own in enumerate(asked)
+            if own.tokens
+            for at in window_starts(len(own.tokens), size)
+        ]
+        self.pairs = featurizer.encode(
+            window_table([(asked[n], at) for n, at in self.places], size)
+        )
+
+
 @torch.no_grad()
-def trace_answers(network: Dcn, featurizer: Featurizer, asked: Sequence[Asked]) -> list[Trace]:
+def trace_answers(network: Dcn, windows: Windows) -> list[Trace]:
     """Of a passage's windows, the one whose best span has the highest raw score answers."""
     network.eval()
-    size = featurizer.max_length
+    asked, pairs = windows.asked, windows.pairs
     traces = [Trace(own, 0, np.zeros((0, 2, 0)), [], None) for own in asked]
-    windows = [
-        (number, at)
-        for number, own in enumerate(asked)
-        if own.tokens
-        for at in window_starts(len(own.tokens), size)
-    ]
-    if not windows:
-        return traces
-    pairs = featurizer.encode(window_table([(asked[n], at) for n, at in windows], size))
     merits = [(-np.inf, 0)] * len(asked)
     for rows in similar_length_batches(np.arange(len(pairs)), pairs.lengths[:1], _BATCH_SIZE):
         with exact_inference():
@@ -120,7 +127,7 @@ def trace_answers(network: Dcn, featurizer: Featurizer, asked: Sequence[Asked]) 
         for row, own, count, span, total in zip(
             rows, scores, counts.tolist(), spans.tolist(), totals.tolist(), strict=True
         ):
-            number, at = windows[row]
+            number, at = windows.places[row]
             if (total, -at) > merits[number]:
                 merits[number] = (total, -at)
                 own = own[:count, :, : pairs.lengths[0, row]]

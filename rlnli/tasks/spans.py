@@ -17,6 +17,7 @@ from rlnli.objectives.pair import Loss
 from rlnli.objectives.spans import span_loss
 from rlnli.tasks.answering import (
     Asked,
+    Windows,
     asked_of,
     mean_scores,
     scores_by_question,
@@ -39,13 +40,20 @@ def _target(asked: Asked, size: int) -> tuple[int, int, int] | None:
 
 
 class SpanAnswering:
-    metric_names: tuple[str, ...] = ("f1", "exact_match", "iterations", "changed", "cycled")
+    metric_names: tuple[str, ...] = (
+        "f1",
+        "exact_match",
+        "iterations",
+        "changed",
+        "converged",
+        "cycled",
+    )
 
     def __init__(
         self, train: pa.Table, dev: pa.Table, *, featurizer: Featurizer, batch_size: int, seed: int
     ) -> None:
         self.labels: list[str] = []
-        self._featurizer, self._batch_size, self._seed = featurizer, batch_size, seed
+        self._batch_size, self._seed = batch_size, seed
         asked, size = asked_of(train.to_pylist()), featurizer.max_length
         kept = [(own, target) for own in asked if (target := _target(own, size))]
         if not kept:
@@ -54,7 +62,7 @@ class SpanAnswering:
             )
         self._train = featurizer.encode(window_table([(own, at) for own, (at, *_) in kept], size))
         self._gold = torch.tensor([target[1:] for _, target in kept])
-        self._dev = asked_of(dev.to_pylist())
+        self._dev = Windows(asked_of(dev.to_pylist()), featurizer)
         self.counts = {
             "train_rows": len(kept),
             "train_rows_skipped": len(asked) - len(kept),
@@ -80,7 +88,7 @@ class SpanAnswering:
 
     def evaluate(self, network: nn.Module) -> Report:
         assert isinstance(network, Dcn)
-        traces = trace_answers(network, self._featurizer, self._dev)
+        traces = trace_answers(network, self._dev)
         shown = (traces[row] for row in fixed_examples(len(traces)))
         examples = [trace_grid(own) for own in shown if own.span]
         return Report(mean_scores(scores_by_question(traces)), examples=examples)

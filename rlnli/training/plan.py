@@ -143,6 +143,8 @@ def plan_run(
         network.check(config.model, config.embedder, has_encoder=encoder is not None)
     if config.select not in network.selectable:
         raise InputError(f"select={config.select}: {model} has {', '.join(network.selectable)}.")
+    if model == DCN and config.objective.consistency_weight:
+        raise InputError("objective.consistency_weight is for models that label pairs.")
     if model != TRANSFORMER and config.optimizer.lr == "auto":
         raise InputError(f"optimizer.lr=auto is for transformer, and {model} needs a number.")
     if model not in PAIR_MODELS and config.task:

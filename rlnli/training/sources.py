@@ -36,10 +36,12 @@ def load_start(path: Path, model: str) -> tuple[Blueprint, Network]:
     if isinstance(members[0].network, RoleModel):
         raise InputError(f"{path} holds a role labeller. --init takes a model of pairs, or dcn.")
     if len(alike) != 1:
+        advice = " Between different models, use --encoder." * isinstance(
+            members[0].network, PairModel
+        )
         raise InputError(
             f"--init needs one {model} model, and {path} holds "
-            f"{' and '.join(member.blueprint.name for member in members)}. Between different "
-            "models, use --encoder."
+            f"{' and '.join(member.blueprint.name for member in members)}.{advice}"
         )
     return alike[0].blueprint, alike[0].network
 

@@ -2,29 +2,18 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages, answers_of
-from rlnli.data.records import check_text
+from rlnli.data.passages import PASSAGE_FEATURES, answered_passages, question_of
 from rlnli.errors import InputError
 from rlnli.training.splits import Splits, hold_out, require_dataset, table_of
 
 logger = logging.getLogger(__name__)
 
 _FLAT = ("context", "question", "answers")
-
-
-def _flat_questions(dataset: Dataset, split: str) -> Iterator[Question]:
-    for number, row in enumerate(dataset.with_format(None), start=1):
-        place = f"{split}, row {number}"
-        context, text = (check_text(row[name], place) for name in _FLAT[:2])
-        answers = [] if row.get("is_impossible") else answers_of(row["answers"], place)
-        title = None if row.get("title") is None else str(row["title"])
-        yield Question(place, str(row.get("id", number)), title, context, text, answers)
 
 
 def passages_of(dataset: Dataset, split: str) -> pa.Table:
@@ -38,7 +27,9 @@ def passages_of(dataset: Dataset, split: str) -> pa.Table:
             f"columns {', '.join(_FLAT)}. Or make a corpus with 'rlnli prepare --task span'."
         )
     notes: Counter[str] = Counter()
-    passages = answered_passages(_flat_questions(dataset, split), notes)
+    rows = enumerate(dataset.with_format(None), start=1)
+    questions = (question_of(row, f"{split}, row {number}", number) for number, row in rows)
+    passages = answered_passages(questions, notes)
     for reason, count in notes.items():
         logger.warning(f"Skipped in {split}: {count:,} {reason}.")
     if not passages:

@@ -152,8 +152,8 @@ def warm_start(name: str, config: Config, splits: Splits) -> tuple[Blueprint, Mo
             tensor.copy_(old[key])
         else:
             raise _refuse(changed)
-    logger.info(
-        f"Starting from {config.init}: {len(shared)} of {len(splits.labels)} labels keep their "
-        f"weights, and {len(words):,} words are new."
+    kept = f"{len(shared)} of {len(splits.labels)} labels keep their weights, and " * bool(
+        splits.labels
     )
+    logger.info(f"Starting from {config.init}: {kept}{len(words):,} words are new.")
     return blueprint, network

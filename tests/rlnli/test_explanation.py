@@ -103,7 +103,7 @@ def test_rankings_take_turns_and_no_row_comes_twice():
         return [tuple(own) for own in sections]
 
     assert shown(3) == [("x", 3, [4, 2]), ("y", 2, [3])]
-    assert shown(9) == [("x", 3, [4, 2, 0]), ("y", 2, [3]), ("Other rows", 3, [1, 5, 6])]
+    assert shown(10**12) == [("x", 3, [4, 2, 0]), ("y", 2, [3]), ("Other rows", 3, [1, 5, 6])]
 
 
 def test_mistakes_and_gaps_come_first_from_python_and_from_a_file(cli, esim_run, tmp_path):
@@ -120,6 +120,12 @@ def test_mistakes_and_gaps_come_first_from_python_and_from_a_file(cli, esim_run,
     titles = ["The most confident mistakes", "The largest gaps to the votes"]
     assert outline(page) == [titles[0], *mistakes, titles[1], "r8"]
     assert "9 of 19" in page
+    turned = [
+        row | {"label": (row["label"] + 1) % 3, "votes": np.roll(row["votes"], 1)} for row in rows
+    ]
+    names = ClassLabel(names=[name.upper() for name in np.roll(LABELS, 1)])
+    data = Dataset.from_list(turned).cast_column("label", names)
+    assert rlnli.explain(model, data, limit=3).html == page
     named = [
         row | {"label": LABELS[row["label"]], "votes": dict(zip(LABELS, row["votes"], strict=True))}
         for row in rows

@@ -2,6 +2,7 @@ import csv
 import json
 
 import pytest
+from datasets import Dataset
 
 from pipelines.corpus import open_corpus
 from tests.helpers import toy_pairs, write_jsonl, write_pairs
@@ -102,7 +103,10 @@ def test_an_answer_without_an_offset_is_placed_only_if_it_occurs_once(prepare, t
     ("content", "message"),
     [
         ('{"data": [{"title": "x"}]}', "article 1: expected 'paragraphs'"),
-        ('{"data": [{"paragraphs": [{"qas": [{"question": "q"}]}]}]}', "question 1: expected text"),
+        (
+            '{"data": [{"paragraphs": [{"qas": [{"question": "q"}]}]}]}',
+            "paragraph 1, context: expected text",
+        ),
         ('{"data": []}', "has no questions"),
         ('{\n"data": [\n{]}', "line 3: not valid JSON"),
         ('{"context": "a", "question": "q"}', "line 1: no column 'answers'"),
@@ -166,3 +170,28 @@ def test_pairs_and_questions_are_not_mistaken_for_each_other(
         ("takes a model of pairs", "calibrate", dcn_run, pairs),
     ]:
         assert message in cli(*command, status=2).err
+
+
+def test_odd_cells_are_read_as_they_are(prepare, cli, dcn_run, tmp_path):
+    context = "Sets:\r\n{1, 2} and more."
+    rows = [{"id": n, "context": context, "question": "Which?", "answer": "{1, 2}"} for n in (0, 1)]
+    Dataset.from_list([*rows, rows[0] | {"id": 2, "question": None}]).to_parquet(tmp_path / "a.pq")
+    for file in (tmp_path / "a.pq", write_csv(tmp_path / "a.csv", rows)):
+        (passage,) = open_corpus(prepare(file)[0])["train"]
+        assert passage["text"] == context
+        assert [(own["id"], own["answers"]) for own in passage["questions"]] == [
+            (name, [{"text": "{1, 2}", "start": 7}]) for name in "01"
+        ]
+    empty = write_jsonl(tmp_path / "empty.jsonl", [{"context": None, "question": "Who?"}])
+    assert json.loads(cli("predict", dcn_run, empty).out)["text"] == ""
+
+
+def test_runs_are_compared_on_questions(prepare, cli, dcn_run, tmp_path):
+    corpus, _ = prepare(write_squad(tmp_path / "all.json", ROWS))
+    weak = tmp_path / "weak"
+    cli("train", corpus, "--model", "dcn", "--out", weak, "max_steps=1", "model.hidden=4")
+    on = (corpus, "--split", "train", "--json")
+    table = json.loads(cli("compare", dcn_run, weak, "--on", *on).out)
+    assert table["metrics"] == ["exact_match", "f1"]
+    f1 = json.loads(cli("evaluate", weak, *on).out)["f1"]
+    assert [row["metrics"]["f1"]["mean"] for row in table["rows"]] == pytest.approx([1, f1])
