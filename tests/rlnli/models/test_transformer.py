@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 import rlnli
 from rlnli import InputError
@@ -52,13 +52,17 @@ def with_head(source, folder, labels):
 
 def test_it_learns_and_its_folder_alone_opens_here_and_in_plain_transformers(tiny_bert, tmp_path):
     backbone = shutil.copytree(tiny_bert, tmp_path / "backbone")
-    data = toy_pairs().filter(lambda row: row["label"] != 1)
-    data = data.map(lambda row: {"text_a": "the", "text_b": "runs" if row["label"] else "dog"})
+    torch.manual_seed(0)  # At a width of 8, whether it learns depends on the seed.
+    wider = AutoConfig.from_pretrained(backbone, hidden_size=32, initializer_range=0.1)
+    AutoModel.from_config(wider).save_pretrained(backbone)
+    data = toy_pairs().map(
+        lambda row: {"text_a": "the", "text_b": ["dog", "cat", "runs"][row["label"]]}
+    )
     model = train(
         tmp_path / "run",
         backbone,
         data,
-        epochs=25,
+        epochs=8,
         **{"optimizer.lr": 0.005, "model.tune_words": True},
     )
     assert [own.label for own in model.predict([("the", "dog"), ("the", "runs")])] == LABELS[::2]
