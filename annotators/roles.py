@@ -9,7 +9,7 @@ from typing import Any
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller, frames
-from rlnli.predictor import load
+from rlnli.loading import load
 from rlnli.saved_model import find_model, model_checksum
 
 _REVISION = 1  # Raise it when the same labeller comes to give other frames.

@@ -11,8 +11,9 @@ from rlnli.data.pretrained import shareable_name
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.hub_classifier import HUB_PREFIX
-from rlnli.predictor import Predictor, calibration_of, digest_of, in_precision, load, recalibrated
-from rlnli.training.precision import training_dtype
+from rlnli.loading import load
+from rlnli.precision import training_dtype
+from rlnli.predictor import Predictor, calibration_of, digest_of, in_precision, recalibrated
 
 
 def _is_of_hugging_face(source: str) -> bool:
@@ -37,7 +38,7 @@ class Teacher:
                 f"{source} gives no label to a pair. A teacher must be a model of pairs."
             )
         self.temperature = temperature or calibration_of(model).temperature
-        self._model = in_precision(recalibrated(model, Calibration()), self._dtype)
+        self._model = in_precision(recalibrated(model, Calibration()), precision)
         self.name, self.labels, self.digest = shareable_name(plain), model.labels, digest_of(model)
 
     def version(self, column: str) -> str:

@@ -62,7 +62,7 @@ def main() -> None:
     )
 
     def our_step(rows: np.ndarray) -> None:
-        updater.update(partial(task.loss, rows=rows), config.optimizer.lr)
+        updater.update([(partial(task.loss, rows=rows), 1.0)], config.optimizer.lr)
 
     def usual_step(rows: np.ndarray) -> None:
         logits = usual(batch_for(usual, pairs, rows))

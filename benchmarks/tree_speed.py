@@ -43,7 +43,7 @@ def training_step(name: str, splits: Splits, vectors: str | None) -> Step:
     blueprint, network = assemble(name, config, splits, None)
     task = make_task(splits, blueprint, config)
     updater = Updater(network, config.optimizer, torch.float32)
-    return lambda rows: updater.update(partial(task.loss, rows=rows), 1e-4)
+    return lambda rows: updater.update([(partial(task.loss, rows=rows), 1.0)], 1e-4)
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from rlnli.explanation.api import explain
     from rlnli.explanation.page import Page
     from rlnli.labeller import Labeller, Roles
-    from rlnli.predictor import Prediction, Predictor, Ranked, load
+    from rlnli.loading import load
+    from rlnli.predictor import Prediction, Predictor, Ranked
     from rlnli.training.api import train
 
 __all__ = [
@@ -38,7 +39,7 @@ _HOMES = {
     "Prediction": "rlnli.predictor",
     "Predictor": "rlnli.predictor",
     "Ranked": "rlnli.predictor",
-    "load": "rlnli.predictor",
+    "load": "rlnli.loading",
     "train": "rlnli.training.api",
 }
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from rlnli.data.pair_tasks import NLI_ALIASES, POSITIVE, TASK_LABELS, PairTask, label_indices
 from rlnli.data.pretrained import load_pretrained, position_limit, without_progress_bars
+from rlnli.data.word_pieces import PieceReader
 from rlnli.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -61,6 +62,15 @@ class Backbone:
                 f"max_length counts both texts and their separators: {least} at least."
             )
         return min(wanted, position_limit(self.model))
+
+    def reader(self, max_length: int, *, both_orders: bool) -> PieceReader:
+        return PieceReader(
+            self.tokenizer.backend_tokenizer.to_str(),
+            max_length,
+            both_orders,
+            padding=self.tokenizer.pad_token_id,
+            type_ids="token_type_ids" in self.tokenizer.model_input_names,
+        )
 
     def _rows_kept(self, labels: Sequence[str], task: PairTask) -> dict[int, int]:
         """Return the row of the old head for each new label that it knows."""

@@ -29,7 +29,9 @@ class Config(Settings, Generic[M]):
     max_steps: int | None = Field(default=None, ge=1)
     """Stop after this many updates. The schedule still spans all epochs, so --resume can go on."""
     batch_size: int = Field(default=64, ge=1)
-    """Pairs, or the labeller's sentences, per update."""
+    """Pairs, or the labeller's sentences, per update, over all processes."""
+    accumulation: int = Field(default=1, ge=1, le=4096)
+    """Passes into which a process cuts its share of a batch, to save memory."""
     max_length: int = Field(default=128, ge=1)
     """Tokens read of each text; for transformer, pieces of the pair. dcn reads windows."""
     vectors: str | None = None

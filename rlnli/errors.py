@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
     """A file, setting or argument cannot be used. The message names the cause and the fix."""
+
+
+def import_extra(module: str, *, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f"This needs {module}: pip install 'rlnli[{extra}]'") from error
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

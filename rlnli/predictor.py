@@ -1,35 +1,22 @@
-"""A trained model that answers for raw text."""
+"""A trained model that answers for raw text. It needs no torch, so that an export does not."""
 
-import copy
 import hashlib
 import logging
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Protocol, Self
 
 import numpy as np
 import pyarrow as pa
-import torch
 from datasets import Dataset
 
-from rlnli.answerer import Answerer
-from rlnli.calibration import Calibration, read_calibration, tempered
+from rlnli.calibration import Calibration, tempered
+from rlnli.data.batches import PairReader, Pairs
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import SIDES, check_text, pair_table
-from rlnli.data.tagging import read_provenance
-from rlnli.ensemble import Member, load_members
+from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.errors import InputError
 from rlnli.grid import Grid
-from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
-from rlnli.labeller import Labeller
-from rlnli.models.base import Network, PairClassifier
-from rlnli.models.dcn import Dcn
-from rlnli.models.srl import RoleModel
-from rlnli.saved_model import Blueprint, find_model, fingerprint
-from rlnli.tasks.grids import pair_grids
-from rlnli.tasks.inference import batch_for, predict_probabilities
 
 logger = logging.getLogger(__name__)
 
@@ -48,32 +35,39 @@ class Ranked:
     score: float  # The probability of the positive label.
 
 
+class Scorer(Protocol):
+    """One network, in torch or in ONNX Runtime. An ensemble has several."""
+
+    name: str
+    labels: list[str]
+    task: PairTask
+    reader: PairReader
+    annotators: dict[str, Provenance]
+    share: float
+    temperature: float  # Its own, within an ensemble.
+
+    def probabilities(self, pairs: Pairs) -> np.ndarray: ...
+
+    def grids(self, row: pa.Table) -> list[Grid]: ...
+
+    def digest(self) -> str: ...
+
+    def in_precision(self, precision: str) -> Self: ...
+
+
 class Predictor:
     """Made by ``rlnli.load`` or ``rlnli.train``."""
 
-    def __init__(
-        self,
-        blueprint: Blueprint,
-        network: Network,
-        *,
-        others: Sequence[Member] = (),  # The rest of an ensemble.
-        stanza: Path | None = None,
-        temperature: float = 1.0,  # The first member's, in an ensemble.
-        calibration: Calibration | None = None,
-    ) -> None:
-        share = 1 - sum(member.share for member in others)
-        self._members = [Member(blueprint, network, share, temperature), *others]
-        self._readers = [member.blueprint.reader(stanza) for member in self._members]
-        self._calibration = calibration or Calibration()
-        self._dtype = torch.float32
+    def __init__(self, scorers: Sequence[Scorer], calibration: Calibration | None = None) -> None:
+        self._scorers, self._calibration = scorers, calibration or Calibration()
 
     @property
     def labels(self) -> list[str]:
-        return list(self._members[0].blueprint.labels)
+        return list(self._scorers[0].labels)
 
     @property
     def task(self) -> PairTask:
-        return self._members[0].blueprint.task
+        return self._scorers[0].task
 
     def predict(self, pairs: Iterable[Sequence[str]]) -> list[Prediction]:
         """Return one prediction for each ``(premise, hypothesis)``, in order."""
@@ -102,33 +96,32 @@ def calibration_of(predictor: Predictor) -> Calibration:
     return predictor._calibration
 
 
+def scorers_of(predictor: Predictor) -> Sequence[Scorer]:
+    return predictor._scorers
+
+
 def digest_of(predictor: Predictor) -> str:
     """Digest what decides the probabilities before calibration."""
-    parts = [
-        (fingerprint(network), blueprint.model, blueprint.labels, blueprint.max_length, *numbers)
-        for blueprint, network, *numbers in predictor._members
-    ]
+    parts = [(own.digest(), own.labels, own.share, own.temperature) for own in predictor._scorers]
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def recalibrated(predictor: Predictor, calibration: Calibration) -> Predictor:
-    other = copy.copy(predictor)
-    other._calibration = calibration
-    return other
+    return Predictor(predictor._scorers, calibration)
 
 
-def in_precision(predictor: Predictor, dtype: torch.dtype) -> Predictor:
+def in_precision(predictor: Predictor, precision: str) -> Predictor:
     """Change the networks' arithmetic. Annotators, whose results are cached, keep theirs."""
-    other = copy.copy(predictor)
-    other._dtype = dtype
-    return other
+    scorers = [own.in_precision(precision) for own in predictor._scorers]
+    return Predictor(scorers, predictor._calibration)
 
 
 def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
     """Return ``(n_rows, n_labels)`` for records that are already tokenised."""
     mean = np.zeros((len(records), len(predictor.labels)))
-    for member, reader in zip(predictor._members, predictor._readers, strict=True):
-        pairs, labels = reader.encode(records), member.blueprint.labels
+    for scorer in predictor._scorers:
+        reader, labels = scorer.reader, scorer.labels
+        pairs = reader.encode(records)
         if pairs.texts_cut:
             logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, reader.max_length)
         if pairs.texts_without_parse:
@@ -137,32 +130,27 @@ def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
                 "parser.",
                 pairs.texts_without_parse,
             )
-        own = predict_probabilities(member.network, pairs, len(labels), predictor._dtype)
-        own = tempered(own, member.temperature)
-        mean += member.share * own[:, [labels.index(label) for label in predictor.labels]]
+        own = tempered(scorer.probabilities(pairs), scorer.temperature)
+        mean += scorer.share * own[:, [labels.index(label) for label in predictor.labels]]
     return tempered(mean, predictor._calibration.temperature)
 
 
 def grids_of(predictor: Predictor, row: pa.Table) -> list[Grid]:
     """Return every member's heat maps of a table's one pair."""
-    grids = []
-    for (blueprint, network, *_), reader in zip(
-        predictor._members, predictor._readers, strict=True
-    ):
-        assert isinstance(network, PairClassifier)
-        batch = batch_for(network, reader.encode(row), np.arange(1))
-        prefix = f"{blueprint.name}: " * (len(predictor._members) > 1)
-        own = pair_grids(network, reader, row, batch, blueprint.labels)
-        grids += [grid._replace(title=prefix + grid.title) for grid in own]
-    return grids
+    several = len(predictor._scorers) > 1
+    return [
+        grid._replace(title=f"{scorer.name}: " * several + grid.title)
+        for scorer in predictor._scorers
+        for grid in scorer.grids(row)
+    ]
 
 
 def without_foreign_annotations(predictor: Predictor, dataset: Dataset) -> Dataset:
     made_by = read_provenance(dataset.info.description)
     foreign = {
         column
-        for member in predictor._members
-        for column, own in member.blueprint.annotators.items()
+        for scorer in predictor._scorers
+        for column, own in scorer.annotators.items()
         if made_by.get(column, own).checksum != own.checksum
     }
     if not foreign:
@@ -181,44 +169,3 @@ def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:
         Prediction(labels[label], dict(zip(labels, row.tolist(), strict=True)), bool(abstain))
         for row, label, abstain in zip(rows, rule.decide(rows), rule.abstains(rows), strict=True)
     ]
-
-
-def load(
-    path: str | os.PathLike[str],
-    *,
-    device: str | None = None,
-    stanza: str | os.PathLike[str] | None = None,
-) -> Predictor | Any:
-    """Open a run, or the model folder from one.
-
-    The model ``srl`` opens as a ``Labeller``, and ``dcn`` as an ``Answerer``.
-
-    Args:
-        path: the folder, or ``"hf:NAME"`` for a Hugging Face classifier as it comes.
-        device: a torch device such as ``"cpu"``. By default, CUDA if it is there.
-        stanza: where the stanza models are that annotated its corpus, if they have moved.
-    """
-    if is_hub_classifier(path):
-        members, calibration = [open_hub_classifier(path)], None
-    else:
-        model = find_model(Path(path).expanduser())
-        members, calibration = load_members(model), read_calibration(model)
-    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-    for member in members:
-        member.network.to(device)
-        for encoder in member.blueprint.contextual_encoders:
-            encoder.device = device
-    first, *others = members
-    if isinstance(first.network, RoleModel):
-        return Labeller(members)
-    folder = Path(stanza).expanduser() if stanza else None
-    if isinstance(first.network, Dcn):
-        return Answerer(first.blueprint, first.network, folder)
-    return Predictor(
-        first.blueprint,
-        first.network,
-        others=others,
-        stanza=folder,
-        temperature=first.temperature,
-        calibration=calibration,
-    )

@@ -23,7 +23,6 @@ from rlnli.data.contextual import ContextualEncoder, ContextualRecord
 from rlnli.data.pair_tasks import PairTask, check_task
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
-from rlnli.data.word_pieces import PieceReader
 from rlnli.errors import InputError
 from rlnli.files import (
     read_json,
@@ -70,7 +69,7 @@ class Blueprint:
 
     def reader(self, stanza: Path | None = None, *, training: bool = False) -> PairReader:
         if self.backbone and isinstance(self.model, TransformerSettings):
-            return PieceReader(self.backbone.tokenizer, self.max_length, self.model.symmetric)
+            return self.backbone.reader(self.max_length, both_orders=self.model.symmetric)
         return self.featurizer(stanza, training=training)
 
     @property

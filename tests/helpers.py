@@ -11,7 +11,7 @@ import torch
 from datasets import ClassLabel, Dataset
 
 from rlnli.config import build_config
-from rlnli.data.batches import EncodedPairs
+from rlnli.data.batches import EncodedPairs, PairBatch
 from rlnli.data.tokenizer import tokenize
 from rlnli.training.assembly import assemble
 from rlnli.training.splits import make_splits
@@ -59,12 +59,17 @@ def build_model(name, settings=None, *, encoder=None, preset=None, data=None):
     return blueprint, network.eval()
 
 
+def tensors(text):
+    return {name: torch.from_numpy(array) for name, array in text.items()}
+
+
 def batch_of(blueprint, pairs):
     columns = {
         f"tokens_{side}": pa.array([tokenize(text)[0] for text in texts], pa.list_(pa.string()))
         for side, texts in zip("ab", zip(*pairs, strict=True), strict=True)
     }
-    return EncodedPairs(pa.table(columns), blueprint.featurizer()).batch(np.arange(len(pairs)))
+    texts = EncodedPairs(pa.table(columns), blueprint.featurizer()).batch(np.arange(len(pairs)))
+    return PairBatch(*map(tensors, texts))
 
 
 def write_jsonl(path, rows):

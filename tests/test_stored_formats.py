@@ -166,3 +166,11 @@ def test_a_span_corpus_opens_whole_and_its_paused_dcn_answers_and_resumes(
     assert passage["questions"][0]["answers"] == [{"text": "owl", "start": 5}]
     log = cli("train", "spans/corpus", "--model", "dcn", "--out", "spans/dcn", "--resume").err
     assert "Resuming after step 1" in log
+
+
+def test_an_export_gives_the_probabilities_of_its_run(stored):
+    """It was made from the first version's DMAN, which reads characters and an encoder."""
+    expected = json.loads((stored / "probabilities.json").read_text())["dman"]
+    model = rlnli.load(ROOT / "tests/stored/v4/export")
+    (prediction,) = model.predict([("The dog runs, florpish.", "A Cat moves")])
+    assert prediction.probabilities == pytest.approx(expected, abs=1e-6)

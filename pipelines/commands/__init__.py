@@ -8,6 +8,7 @@ import typer
 from pipelines.commands import (
     annotate,
     compare,
+    export,
     inspection,
     mine,
     prepare,
@@ -37,6 +38,7 @@ app.command(cls=WithVoteColumns)(scoring.explain)
 app.command()(votes.calibrate)
 app.command()(votes.teach)
 app.command()(compare.compare)
+app.command()(export.export)
 app.command()(inspection.inspect)
 app.command()(inspection.models)
 app.command("download-stanza")(stanza.download_stanza)

@@ -74,6 +74,9 @@ MovedStanza = Annotated[
     Option(metavar="FOLDER", help="The stanza models that the model reads from, if they moved."),
 ]
 SplitSeed = Annotated[int, Option(help="Seeds the split.")]
+DevSplit = Annotated[
+    str | None, Option(metavar="NAME", help="The split of a corpus to read.  [default: dev]")
+]
 SplitName = Annotated[
     str | None, Option(metavar="NAME", help="The split of a corpus to read.  [default: test]")
 ]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from pipelines.commands.options import Corpus, Model, MovedStanza
+from pipelines.commands.options import Corpus, DevSplit, Model, MovedStanza
 from pipelines.steps import Step
 
 
@@ -17,9 +17,7 @@ def calibrate(
     out: Annotated[
         Path | None, Option(metavar="RUN", help="Write a copy here.  [default: in place]")
     ] = None,
-    split: Annotated[
-        str | None, Option(metavar="NAME", help="The split of a corpus to read.  [default: dev]")
-    ] = None,
+    split: DevSplit = None,
     keep_temperature: Annotated[
         bool, Option("--keep-temperature", help="Fit thresholds alone.")
     ] = False,

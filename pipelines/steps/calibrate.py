@@ -16,7 +16,8 @@ from rlnli.errors import InputError
 from rlnli.evaluation import Answers, abstention
 from rlnli.files import new_folder, require_vacant
 from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
-from rlnli.predictor import Predictor, calibration_of, load, recalibrated
+from rlnli.loading import load
+from rlnli.predictor import Predictor, calibration_of, recalibrated
 from rlnli.saved_model import copy_model, find_model
 from rlnli.seen import read_seen, write_seen
 

@@ -20,7 +20,9 @@ from pipelines.steps.scoring import corpus_split, refuse_split
 from rlnli.answerer import Answerer
 from rlnli.errors import InputError, suggest
 from rlnli.files import read_json, require_vacant
-from rlnli.predictor import Predictor, load
+from rlnli.loading import load
+from rlnli.predictor import Predictor
+from rlnli.processes import require_one_process
 from rlnli.tasks.answering import mean_scores
 from rlnli.training.run_folder import RunFolder
 
@@ -77,6 +79,7 @@ class Compare:
     as_json: bool
 
     def check(self) -> None:
+        require_one_process("compare")
         if not (self.runs or self.grid):
             raise InputError("Give finished runs, or a corpus with --train.")
         for metric in set(self.metrics) - set(report.TITLES):

@@ -16,7 +16,7 @@ from rlnli.answerer import Answerer
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers
 from rlnli.labeller import Labeller, role_scores
-from rlnli.predictor import load
+from rlnli.loading import load
 from rlnli.ranking import QUESTION_RULES, QuestionRule
 from rlnli.tasks.answering import mean_scores
 

@@ -16,7 +16,8 @@ from rlnli.errors import InputError
 from rlnli.explanation.api import explain, require_explainable
 from rlnli.explanation.cases import pair_sections, span_sections
 from rlnli.explanation.page import Page, is_page, render
-from rlnli.predictor import Predictor, load
+from rlnli.loading import load
+from rlnli.predictor import Predictor
 
 
 @dataclass

@@ -17,6 +17,7 @@ from pipelines.steps.predict import Predict
 from rlnli.errors import InputError
 from rlnli.files import read_json, read_versioned, replacing, require_vacant, write_json
 from rlnli.hub_classifier import is_hub_classifier
+from rlnli.processes import require_one_process
 from rlnli.settings import parse_assignments
 from rlnli.training.run_folder import RunFolder, tensorboard_hint
 
@@ -53,6 +54,7 @@ class Run:
     assignments: Sequence[str]
 
     def check(self) -> None:
+        require_one_process("run")
         self._specs = load_recipe(self.recipe, parse_assignments(self.assignments))
         self._outputs = {spec.name: spec.output(self.out) for spec in self._specs}
         self._record = self._read_record()

@@ -1,5 +1,6 @@
 """``rlnli train`` and ``rlnli pretrain``: a corpus into a run."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from rlnli.errors import InputError
 from rlnli.files import read_json, require_file
 from rlnli.metrics import headline
 from rlnli.models import unit_of
+from rlnli.processes import is_writer
 from rlnli.training.api import plan_training
 from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan
@@ -39,6 +41,8 @@ class Train:
         )
 
     def check(self) -> None:
+        if not is_writer():
+            logging.disable(logging.WARNING)
         vectors = self._plan().vectors
         if vectors and vectors not in VECTORS:
             require_file(Path(vectors))
@@ -53,6 +57,8 @@ class Train:
         if plan.vectors in VECTORS:
             plan = plan.with_vectors(fetch(VECTORS[plan.vectors]))
         plan.execute(corpus["train"], corpus.get("dev"))
+        if not is_writer():
+            return
         metrics = read_json(plan.folder.metrics)
         for name, member in metrics.get("members", {}).items():
             yield f"{name}: dev {headline(member['dev'])}"

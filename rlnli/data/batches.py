@@ -1,4 +1,4 @@
-"""Token lists, alone or in pairs, as padded tensors.
+"""Token lists, alone or in pairs, as padded arrays.
 
 Every feature of a word is computed once per distinct word, so a batch is a few array look-ups.
 """
@@ -6,29 +6,32 @@ Every feature of a word is computed once per distinct word, so a batch is a few 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
-import torch
 from nltk.stem import PorterStemmer
-from torch import Tensor
 
 from rlnli.data.columns import TokenColumns, TreeColumns, tag_columns
-from rlnli.data.contextual import ContextualEncoder
 from rlnli.data.contextual_cache import ContextualColumns
 from rlnli.data.tagging import Annotators
 from rlnli.data.vocabulary import PADDING, UNKNOWN, Vocabulary, symbol_rows
 from rlnli.errors import InputError
+
+if TYPE_CHECKING:  # An export reads its batches without torch.
+    from torch import Tensor
+
+    from rlnli.data.contextual import ContextualEncoder
 
 _ENCODER = "encoder_"  # Starts the names of the features that a transferred encoder reads.
 _SPELLINGS_STEP = 64
 
 _stem = lru_cache(maxsize=100_000)(PorterStemmer().stem)
 
-# Tensors by feature name. All start (batch, length), but for "spellings": the batch's distinct
+# Arrays by feature name. All start (batch, length), but for "spellings": the batch's distinct
 # words as (n_distinct, n_characters), which "spelling_rows" indexes. "mask" is True at tokens.
-TextBatch = dict[str, Tensor]
+TextArrays = dict[str, np.ndarray]
+TextBatch = dict[str, "Tensor"]
 
 
 class PairBatch(NamedTuple):
@@ -45,7 +48,7 @@ class Pairs(Protocol):
 
     def __len__(self) -> int: ...
 
-    def batch(self, rows: np.ndarray) -> PairBatch: ...
+    def batch(self, rows: np.ndarray) -> tuple[TextArrays, TextArrays]: ...
 
 
 class PairReader(Protocol):
@@ -78,7 +81,7 @@ class Featurizer:
     lemmas: bool = False
     encoder: "Featurizer | None" = None
     trees: bool = False
-    contextual: ContextualEncoder | None = None
+    contextual: "ContextualEncoder | None" = None
     training: bool = False  # Then contextual vectors stay in the cache for later runs.
     annotators: Annotators = field(default_factory=lambda: Annotators({}))
 
@@ -134,9 +137,9 @@ class EncodedTexts:
     def __len__(self) -> int:
         return self.lengths.shape[1]
 
-    def text(self, side: int, rows: np.ndarray) -> TextBatch:
+    def text(self, side: int, rows: np.ndarray) -> TextArrays:
         tokens = self._tokens.padded(side, rows, self._max_length)
-        arrays: dict[str, np.ndarray] = {"mask": tokens >= 0}
+        arrays: TextArrays = {"mask": tokens >= 0}
         for name, (column, table) in self._lookups.items():
             arrays[name] = table[column.padded(side, rows, self._max_length)]
         if self._spellings is not None:
@@ -144,7 +147,7 @@ class EncodedTexts:
             # Few different sizes mean few convolution kernels to compile.
             filler = np.full(-len(distinct) % _SPELLINGS_STEP, -1)
             arrays["spellings"] = self._spellings[np.concatenate([distinct, filler])]
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return arrays
 
 
 class EncodedPairs(EncodedTexts):
@@ -176,12 +179,12 @@ class EncodedPairs(EncodedTexts):
                 (lemmas, _equality_classes(lemmas, str.lower if featurizer.lemmas else _stem)),
             ]
 
-    def batch(self, rows: np.ndarray) -> PairBatch:
+    def batch(self, rows: np.ndarray) -> tuple[TextArrays, TextArrays]:
         a, b = self.text(0, rows), self.text(1, rows)
         for side, text in enumerate((a, b)):
             for name, columns in (("tree", self._trees), ("contextual", self._contextual)):
                 if columns is not None:
-                    text[name] = torch.from_numpy(columns.padded(side, rows, text["mask"].shape[1]))
+                    text[name] = columns.padded(side, rows, text["mask"].shape[1])
         if self._matchers:
             classes_a, classes_b = (
                 np.stack(
@@ -193,9 +196,9 @@ class EncodedPairs(EncodedTexts):
                 for side in (0, 1)
             )  # (flag, batch, length, 1)
             equal = (classes_a == classes_b.swapaxes(2, 3)) & (classes_a >= 0)
-            a["match"] = torch.from_numpy(equal.any(axis=3)).permute(1, 2, 0)
-            b["match"] = torch.from_numpy(equal.any(axis=2)).permute(1, 2, 0)
+            a["match"] = equal.any(axis=3).transpose(1, 2, 0)
+            b["match"] = equal.any(axis=2).transpose(1, 2, 0)
         if self._encoder is not None:
             for text, features in zip((a, b), self._encoder.batch(rows), strict=True):
                 text |= {_ENCODER + name: value for name, value in features.items()}
-        return PairBatch(a, b)
+        return a, b

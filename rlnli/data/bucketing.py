@@ -6,6 +6,7 @@ import numpy as np
 
 # Sorting within pools, not the whole epoch, keeps each batch's company changing.
 _BATCHES_PER_POOL = 256
+_PREDICTION_ROWS, _PREDICTION_TOKENS = 128, 4096
 
 
 def similar_length_batches(
@@ -25,6 +26,15 @@ def similar_length_batches(
         strip = strip[np.argsort(lengths[-1, strip], kind="stable")]
         batches += np.split(strip, range(batch_size, len(strip), batch_size))
     return batches
+
+
+def prediction_batches(lengths: np.ndarray) -> list[np.ndarray]:
+    """Batches of long texts are cut up, since attention's memory grows with both lengths."""
+    batches = similar_length_batches(np.arange(lengths.shape[1]), lengths, _PREDICTION_ROWS)
+    tokens = (len(rows) * max(1, lengths[:, rows].max()) for rows in batches)
+    counts = (math.ceil(own / _PREDICTION_TOKENS) for own in tokens)
+    parts = (part for own in map(np.array_split, batches, counts) for part in own)
+    return [rows for rows in parts if len(rows)]
 
 
 def equal_token_batches(

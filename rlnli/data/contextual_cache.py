@@ -5,14 +5,17 @@ import json
 import logging
 import weakref
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from rlnli.cache import cache_folder, explaining_faults, open_database
-from rlnli.data.contextual import ContextualEncoder
 from rlnli.data.records import SIDES
 from rlnli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from rlnli.data.contextual import ContextualEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +30,7 @@ class ContextualColumns:
     """The vectors of a table's texts. Unless ``kept``, they go when this object does."""
 
     def __init__(
-        self, table: pa.Table, encoder: ContextualEncoder, *, max_length: int, kept: bool
+        self, table: pa.Table, encoder: "ContextualEncoder", *, max_length: int, kept: bool
     ) -> None:
         record = encoder.record
         self._shape = (len(record.layers), record.width)
@@ -49,7 +52,7 @@ class ContextualColumns:
             self._store(texts, encoder, quietly=not kept)
 
     def _store(
-        self, texts: dict[bytes, list[str]], encoder: ContextualEncoder, *, quietly: bool
+        self, texts: dict[bytes, list[str]], encoder: "ContextualEncoder", *, quietly: bool
     ) -> None:
         query = "SELECT 1 FROM vectors WHERE key = ?"
         lacking = [key for key in texts if not self._database.execute(query, [key]).fetchone()]

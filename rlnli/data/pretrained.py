@@ -7,19 +7,13 @@ from typing import Any
 
 import torch
 
-from rlnli.errors import InputError
+from rlnli.errors import InputError, import_extra
 
 _USUAL_LIMIT = 512
 
 
 def _library() -> Any:
-    try:
-        import transformers
-    except ImportError as error:
-        raise InputError(
-            "Hugging Face models need transformers: pip install 'rlnli[transformers]'"
-        ) from error
-    return transformers
+    return import_extra("transformers", extra="transformers")
 
 
 @contextmanager

@@ -1,14 +1,14 @@
 """Pairs of raw texts as a cross-encoder reads them: one sequence of word pieces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import torch
 
-from rlnli.data.batches import PairBatch, TextBatch
+from rlnli.data.batches import TextArrays
 from rlnli.data.columns import padded_runs, run_starts
 from rlnli.data.records import SIDES, check_text
 
@@ -19,9 +19,22 @@ _CHARACTERS_PER_PIECE = 32
 
 @dataclass(frozen=True)
 class PieceReader:
-    tokenizer: Any
+    tokenizer_json: str = field(repr=False)  # As the library ``tokenizers`` writes it.
     max_length: int  # Of both texts and the separators.
     both_orders: bool
+    padding: int
+    type_ids: bool  # Whether the model is told which text a piece belongs to.
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_str(self.tokenizer_json)
+        tokenizer.encode_special_tokens = True  # Else "[SEP]" in a text would be the separator.
+        tokenizer.no_padding()
+        # The longer text gives way, until they are equal.
+        tokenizer.enable_truncation(self.max_length, strategy="longest_first")
+        return tokenizer
 
     @property
     def annotations(self) -> list[str]:
@@ -30,47 +43,46 @@ class PieceReader:
     def encode(self, table: pa.Table) -> "JoinedPairs":
         return JoinedPairs(table, self)
 
-    def joined(self, first: list[str], second: list[str]) -> Any:
+    def joined(self, first: list[str], second: list[str]) -> list[Any]:
         limit = _CHARACTERS_PER_PIECE * self.max_length
-        return self.tokenizer(
-            *([text[:limit] for text in side] for side in (first, second)),
-            truncation="longest_first",  # The longer text gives way, until they are equal.
-            max_length=self.max_length,
-            return_attention_mask=False,
-        )
+        pairs = zip(first, second, strict=True)
+        return self.tokenizer.encode_batch([(a[:limit], b[:limit]) for a, b in pairs])
 
     def positions(self, first: str, second: str) -> list[list[int]]:
         """Return where each text's pieces lie in the sequence."""
-        sides = self.joined([first.strip()], [second.strip()]).sequence_ids()
+        sides = self.joined([first.strip()], [second.strip()])[0].sequence_ids
         return [[at for at, own in enumerate(sides) if own == side] for side in (0, 1)]
 
 
 class _OneOrder:
     def __init__(self, first: list[str], second: list[str], reader: PieceReader) -> None:
-        self._padding = reader.tokenizer.pad_token_id
+        self._padding = reader.padding
         parts: dict[str, list[np.ndarray]] = {}
         lengths: list[int] = []
         self.cut, limit = 0, _CHARACTERS_PER_PIECE * reader.max_length
         for start in range(0, len(first), _ROWS_PER_CALL):
             texts = [side[start : start + _ROWS_PER_CALL] for side in (first, second)]
             encoded = reader.joined(*texts)
-            lengths += map(len, encoded["input_ids"])
-            for name, rows in encoded.items():
+            lengths += map(len, encoded)
+            columns = {"input_ids": (own.ids for own in encoded)}
+            if reader.type_ids:
+                columns["token_type_ids"] = (own.type_ids for own in encoded)
+            for name, rows in columns.items():
                 parts.setdefault(name, []).append(np.fromiter(chain(*rows), np.int32))
-            for own, a, b in zip(encoded.encodings, *texts, strict=True):
+            for own, a, b in zip(encoded, *texts, strict=True):
                 self.cut += bool(own.overflowing) or max(len(a), len(b)) > limit
         self._columns = {name: np.concatenate(own) for name, own in parts.items()}
         self.lengths = np.array(lengths, np.int64)
         self._starts = run_starts(self.lengths)
 
-    def batch(self, rows: np.ndarray) -> TextBatch:
+    def batch(self, rows: np.ndarray) -> TextArrays:
         runs = self._starts[rows], self.lengths[rows], self.lengths[rows].max()
         arrays = {name: padded_runs(items, *runs) for name, items in self._columns.items()}
         real = arrays["input_ids"] >= 0
         for name, array in arrays.items():
             array[~real] = self._padding if name == "input_ids" else 0
         arrays["attention_mask"] = real.astype(np.int64)
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return arrays
 
 
 class JoinedPairs:
@@ -90,7 +102,5 @@ class JoinedPairs:
     def __len__(self) -> int:
         return self.lengths.shape[1]
 
-    def batch(self, rows: np.ndarray) -> PairBatch:
-        return PairBatch(
-            self._given.batch(rows), self._swapped.batch(rows) if self._swapped else {}
-        )
+    def batch(self, rows: np.ndarray) -> tuple[TextArrays, TextArrays]:
+        return self._given.batch(rows), self._swapped.batch(rows) if self._swapped else {}

@@ -15,7 +15,8 @@ def cosines(a: Tensor, b: Tensor) -> Tensor:
 
 def standardised(states: Tensor) -> Tensor:
     """Centre each vector, at the size for which a plain dot product is a scaled one."""
-    return torch.layer_norm(states, states.shape[-1:]) * states.shape[-1] ** -0.25
+    width = int(states.shape[-1])
+    return torch.layer_norm(states, [width]) * width**-0.25
 
 
 def attend(scores: Tensor, states: Tensor, mask: Tensor) -> Tensor:

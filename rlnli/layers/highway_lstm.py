@@ -72,6 +72,21 @@ class _Recurrence(torch.autograd.Function):
         return d_gates, d_states * (1 - highway), d_weight, None
 
 
+def _plain_recurrence(projected: Tensor, carried: Tensor, recurrent: Tensor) -> Tensor:
+    """The same loop without dropout or writes in place, which ONNX can hold for any length."""
+    state, memory = torch.zeros_like(carried[0]), torch.zeros_like(carried[0])
+    states, hidden = [], carried.shape[2]
+    for t in range(carried.shape[0]):
+        step = projected[t] + state @ recurrent
+        gates = step[:, : 4 * hidden].sigmoid()
+        write, forget = gates[:, :hidden], gates[:, hidden : 2 * hidden]
+        show, highway = gates[:, 2 * hidden : 3 * hidden], gates[:, 3 * hidden :]
+        memory = forget * memory + write * step[:, 4 * hidden :].tanh()
+        state = carried[t] + highway * (show * memory.tanh() - carried[t])
+        states.append(state)
+    return torch.stack(states)
+
+
 class HighwayLstm(nn.Module):
     """One left-to-right layer, whose gated output is also what recurs."""
 
@@ -90,9 +105,12 @@ class HighwayLstm(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Turn ``(batch, length, input_width)`` into ``(batch, length, hidden)``."""
         by_step = inputs.transpose(0, 1).contiguous()
+        projected, carried = self.from_input(by_step), self.carry(by_step)
+        if torch.onnx.is_in_onnx_export():
+            loop = torch.jit.script(_plain_recurrence)
+            return loop(projected, carried, self.from_state.weight.T).transpose(0, 1)
         kept = inputs.new_ones(len(inputs), self.hidden)  # Drawn once per sequence, not per step.
         kept = nn.functional.dropout(kept, self.dropout, self.training)
-        projected, carried = self.from_input(by_step), self.carry(by_step)
         return _Recurrence.apply(projected, carried, self.from_state.weight, kept).transpose(0, 1)
 
 

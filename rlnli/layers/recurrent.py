@@ -21,7 +21,7 @@ def reorder(states: Tensor, order: Tensor) -> Tensor:
 def final_states(states: Tensor, mask: Tensor) -> Tensor:
     """Return where each direction of a ``BiLstm`` ends, ``(batch, 2 * hidden)``."""
     forward, backward = states.chunk(2, dim=-1)
-    rows = torch.arange(len(mask), device=mask.device)
+    rows = torch.arange(mask.shape[0], device=mask.device)
     last = (mask.sum(dim=1) - 1).clamp(min=0)
     return torch.cat([forward[rows, last], backward[:, 0]], dim=-1) * mask[:, :1]
 

@@ -66,7 +66,10 @@ class Way(nn.Module):
         if self.kind != "dot":  # A sum can be projected first and broadcast after.
             p, q = self.of_p(p) if self.kind == "concat" else -self.of_q(p), self.of_q(q)
         q, scores = q.float().unsqueeze(1), []
-        for rows in p.float().unsqueeze(2).split(max(1, _CELLS_PER_CHUNK // q.numel()), dim=1):
+        chunks = [p.float().unsqueeze(2)]
+        if not torch.onnx.is_in_onnx_export():  # A graph cannot vary their number.
+            chunks = list(chunks[0].split(max(1, _CELLS_PER_CHUNK // q.numel()), dim=1))
+        for rows in chunks:
             cells = product(rows * q, self.of_q.weight.T) if self.kind == "dot" else rows + q
             scores.append(product(cells.tanh(), self.v.weight[0]))
         return torch.cat(scores, dim=1)
@@ -180,7 +183,7 @@ class Mwan(PairModel):
                 inside(own.flatten(0, 1), b.mask.repeat(len(own), 1))
                 for inside, own in zip(self.inside, features.chunk(len(self.inside)), strict=True)
             ]
-        ).unflatten(0, read.shape[:2])
+        ).reshape(*read.shape[:3], -1)
         mixed = (self.shares(by_way).unsqueeze(3) * by_way).sum(dim=0)
         return q, self.aggregate(self.dropout(mixed), b.mask)
 

@@ -13,6 +13,7 @@ class Task(Protocol):
     labels: list[str]
     metric_names: tuple[str, ...]  # The dev metrics that get a curve.
     counts: dict[str, int]  # What was trained on, skipped or cut.
+    averages_rows: bool  # Whether a batch's loss is the mean of its rows', or else their sum.
 
     def batches(self, epoch: int) -> list[np.ndarray]:
         """Return the rows of each batch: as many batches every epoch, and no global randomness."""
@@ -20,4 +21,4 @@ class Task(Protocol):
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss: ...
 
     def evaluate(self, network: nn.Module) -> Report:
-        """Score the dev split."""
+        """Score the dev split, with its rows shared out among the processes."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from rlnli.grid import Grid
 from rlnli.metrics import Report, metric_names, pair_report
 from rlnli.models.base import PairClassifier
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
+from rlnli.processes import shared_out
 from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.grids import fixed_examples, pair_grids
@@ -29,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 
 class PairClassification:
+    averages_rows = True
+
     def __init__(
         self,
         train: pa.Table,
@@ -122,12 +126,14 @@ class PairClassification:
 
     def evaluate(self, network: nn.Module) -> Report:
         """Score dev as the saved model would answer, which is after its temperature."""
-        on_dev = predict_probabilities(network, self._dev, len(self.labels))
+        predict = partial(
+            predict_probabilities, network, n_labels=len(self.labels), over=shared_out
+        )
+        on_dev = predict(self._dev)
         fitted = {}
         if self._calibration is not None:
             pairs, votes = self._calibration
-            is_dev = pairs is self._dev
-            own = on_dev if is_dev else predict_probabilities(network, pairs, len(self.labels))
+            own = on_dev if pairs is self._dev else predict(pairs)
             fitted["temperature"] = fit_temperature(own, votes, self._prior)
             on_dev = tempered(on_dev, fitted["temperature"])
         report = pair_report(self._task, on_dev, *self._dev_targets)

@@ -75,7 +75,7 @@ def _transformer_grid(
 ) -> Iterator[Grid]:
     weights = network.mean_attention(pieces)
     if weights is not None:
-        names = reader.tokenizer.convert_ids_to_tokens(pieces["input_ids"][0].tolist())
+        names = list(map(reader.tokenizer.id_to_token, pieces["input_ids"][0].tolist()))
         first, second = reader.positions(row["text_a"][0].as_py(), row["text_b"][0].as_py())
         values = torch.nn.functional.normalize(weights[0, second][:, first], p=1, dim=1)
         rows, columns = ([names[at] for at in own] for own in (second, first))

@@ -6,15 +6,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from rlnli.data.batches import PairBatch, Pairs, TextBatch
-from rlnli.data.bucketing import similar_length_batches
+from rlnli.data.batches import PairBatch, Pairs, TextArrays, TextBatch
+from rlnli.data.bucketing import prediction_batches
+from rlnli.processes import Mapper
 
-_BATCH_SIZE = 128
 
-
-def on_device_of(network: nn.Module, text: TextBatch) -> TextBatch:
+def on_device_of(network: nn.Module, text: TextArrays) -> TextBatch:
     device = next(network.parameters()).device
-    return {name: value.to(device) for name, value in text.items()}
+    return {name: torch.as_tensor(array, device=device) for name, array in text.items()}
 
 
 def batch_for(network: nn.Module, pairs: Pairs, rows: np.ndarray) -> PairBatch:
@@ -29,14 +28,22 @@ def exact_inference() -> AbstractContextManager[None]:
 
 @torch.no_grad()
 def predict_probabilities(
-    network: nn.Module, pairs: Pairs, n_labels: int, dtype: torch.dtype = torch.float32
+    network: nn.Module,
+    pairs: Pairs,
+    n_labels: int,
+    dtype: torch.dtype = torch.float32,
+    over: Mapper = map,
 ) -> np.ndarray:
     """Return ``(n_rows, n_labels)`` in the rows' order, computed without dropout."""
     network.eval()
     device = next(network.parameters()).device.type
-    probabilities = np.empty((len(pairs), n_labels))
-    for rows in similar_length_batches(np.arange(len(pairs)), pairs.lengths, _BATCH_SIZE):
+
+    def score(rows: np.ndarray) -> np.ndarray:
         with exact_inference(), torch.autocast(device, dtype, enabled=dtype != torch.float32):
             log_probabilities = network(batch_for(network, pairs, rows))
-        probabilities[rows] = log_probabilities.cpu().double().softmax(dim=-1).numpy()
+        return log_probabilities.cpu().double().softmax(dim=-1).numpy()
+
+    probabilities, batches = np.empty((len(pairs), n_labels)), prediction_batches(pairs.lengths)
+    for rows, own in zip(batches, over(score, batches), strict=True):
+        probabilities[rows] = own
     return probabilities

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ from rlnli.data.roles import Frame, predicate_of, spans_of
 from rlnli.data.tagging import Texts
 from rlnli.metrics import role_metrics
 from rlnli.models.srl import RoleModel
+from rlnli.processes import Mapper
 from rlnli.tasks.inference import exact_inference, on_device_of
 from rlnli.tasks.viterbi import constrained_decode
 
 _TOKENS_PER_BATCH = 4096
+_TEXTS_PER_CHUNK = 1024
 
 
 class Voter(NamedTuple):
@@ -79,10 +82,16 @@ def label_roles(
 
 
 def score_labellers(
-    voters: Sequence[Voter], tags: Sequence[str], records: pa.Table
+    voters: Sequence[Voter], tags: Sequence[str], records: pa.Table, over: Mapper = map
 ) -> dict[str, float]:
     texts, gold = records["tokens"].to_pylist(), records["srl"].to_pylist()
     predicates = [list(map(predicate_of, frames)) for frames in gold]
-    return role_metrics(
-        gold, label_roles(voters, tags, texts, predicates), label_roles(voters, tags, texts)
-    )
+
+    def labelled(given: bool) -> list[list[Frame]]:
+        def label(start: int) -> list[list[Frame]]:
+            rows = slice(start, start + _TEXTS_PER_CHUNK)
+            return label_roles(voters, tags, texts[rows], predicates[rows] if given else None)
+
+        return list(chain(*over(label, range(0, len(texts), _TEXTS_PER_CHUNK))))
+
+    return role_metrics(gold, labelled(given=True), labelled(given=False))

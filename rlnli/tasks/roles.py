@@ -14,6 +14,7 @@ from rlnli.metrics import Report
 from rlnli.models.srl import RoleModel
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.roles import IGNORED, role_loss
+from rlnli.processes import shared_out
 from rlnli.tasks.inference import on_device_of
 from rlnli.tasks.labelling import Voter, score_labellers
 
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 class RoleLabelling:
+    averages_rows = False
     metric_names: tuple[str, ...] = ("f1", "precision", "recall", "f1_detected", "predicate_f1")
 
     def __init__(
@@ -87,4 +89,5 @@ class RoleLabelling:
 
     def evaluate(self, network: nn.Module) -> Report:
         assert isinstance(network, RoleModel)
-        return Report(score_labellers([Voter(self._featurizer, network)], self.labels, self._dev))
+        voters = [Voter(self._featurizer, network)]
+        return Report(score_labellers(voters, self.labels, self._dev, over=shared_out))

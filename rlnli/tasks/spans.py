@@ -15,6 +15,7 @@ from rlnli.metrics import Report
 from rlnli.models.dcn import Dcn
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.spans import span_loss
+from rlnli.processes import shared_out
 from rlnli.tasks.answering import (
     Asked,
     Windows,
@@ -40,6 +41,7 @@ def _target(asked: Asked, size: int) -> tuple[int, int, int] | None:
 
 
 class SpanAnswering:
+    averages_rows = True
     metric_names: tuple[str, ...] = (
         "f1",
         "exact_match",
@@ -88,7 +90,7 @@ class SpanAnswering:
 
     def evaluate(self, network: nn.Module) -> Report:
         assert isinstance(network, Dcn)
-        traces = trace_answers(network, self._dev)
+        traces = trace_answers(network, self._dev, over=shared_out)
         shown = (traces[row] for row in fixed_examples(len(traces)))
         examples = [trace_grid(own) for own in shown if own.span]
         return Report(mean_scores(scores_by_question(traces)), examples=examples)

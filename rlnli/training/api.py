@@ -7,8 +7,10 @@ from typing import Any
 
 from datasets import Dataset
 
+from rlnli.loading import load
 from rlnli.models import ENSEMBLES
-from rlnli.predictor import Predictor, load
+from rlnli.predictor import Predictor
+from rlnli.processes import processes
 from rlnli.training.ensemble_plan import EnsemblePlan, plan_ensemble
 from rlnli.training.plan import Plan, plan_run
 from rlnli.training.run_folder import RunFolder
@@ -74,4 +76,4 @@ def train(
         resume=resume,
     )
     plan.execute(data, dev)
-    return load(plan.folder.path)
+    return load(plan.folder.path, device=str(processes().device))

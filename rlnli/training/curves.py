@@ -79,3 +79,12 @@ class Curves:
     def close(self) -> None:
         self._add_summary(self._end)
         self._writer.close()
+
+
+class NoCurves(Curves):
+    """For the processes that leave the writing to another."""
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+    record = write_training = write_dev = flush = close = __init__

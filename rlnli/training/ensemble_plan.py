@@ -12,9 +12,11 @@ from rlnli.calibration import read_calibration, write_calibration
 from rlnli.config import layered_config
 from rlnli.ensemble import save_ensemble
 from rlnli.files import read_json, replacing_folder, write_json
+from rlnli.loading import load
 from rlnli.metrics import pair_report
 from rlnli.models import ENSEMBLES, source_of_settings
-from rlnli.predictor import load, probabilities
+from rlnli.predictor import probabilities
+from rlnli.processes import is_writer, wait_for_all
 from rlnli.ranking import question_numbers
 from rlnli.saved_model import holds_model, model_checksum
 from rlnli.seen import read_seen, write_seen
@@ -22,6 +24,7 @@ from rlnli.settings import flatten
 from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.plan import Plan, plan_run
 from rlnli.training.run_folder import RunFolder
+from rlnli.training.splits import Splits
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +47,15 @@ class EnsemblePlan:
         splits = self.members[0].splits(data, dev)
         for member in self.members:
             member.check_inputs(splits)
+        wait_for_all()  # Each has checked the folder before one writes to it.
+        if is_writer():
+            self._lead(data, dev, splits)
+        else:
+            for member in self.members:
+                member.execute(data, dev)
+        wait_for_all()
+
+    def _lead(self, data: Dataset, dev: Dataset | None, splits: Splits) -> None:
         with self.folder.locked():
             self.folder.mark_unfinished()
             first = self.members[0]
@@ -56,28 +68,31 @@ class EnsemblePlan:
             for number, member in enumerate(self.members, start=1):
                 logger.info("Member %d of %d: %s", number, len(self.members), member.model)
                 member.execute(data, dev)
-            with replacing_folder(self.folder.model) as folder:
-                save_ensemble(folder, [member.folder.path for member in self.members])
-                old = self.folder.model
-                if holds_model(old) and model_checksum(old) == model_checksum(folder):
-                    write_calibration(folder, read_calibration(old))
-            runs = [self.folder.path, *(member.folder.path for member in self.members)]
-            write_seen(self.folder.path, map(read_seen, runs))
-            averaged = probabilities(load(self.folder.path), splits.dev)
-            targets = gold_and_votes(splits.dev)
-            report = pair_report(splits.task, averaged, *targets, question_numbers(splits.dev))
-            members = {member.model: read_json(member.folder.metrics) for member in self.members}
-            seconds = sum(own["train_seconds"] for own in members.values())
-            pairs = sum(m["train_pairs_per_second"] * m["train_seconds"] for m in members.values())
-            metrics = {
-                "finished": True,
-                "dev": report.metrics,
-                "parameters": sum(own["parameters"] for own in members.values()),
-                "train_seconds": seconds,
-                "train_pairs_per_second": pairs / len(members) / seconds,
-                "members": members,
-            }
-            write_json(self.folder.metrics, metrics)
+            self._average(splits)
+
+    def _average(self, splits: Splits) -> None:
+        with replacing_folder(self.folder.model) as folder:
+            save_ensemble(folder, [member.folder.path for member in self.members])
+            old = self.folder.model
+            if holds_model(old) and model_checksum(old) == model_checksum(folder):
+                write_calibration(folder, read_calibration(old))
+        runs = [self.folder.path, *(member.folder.path for member in self.members)]
+        write_seen(self.folder.path, map(read_seen, runs))
+        averaged = probabilities(load(self.folder.path), splits.dev)
+        targets = gold_and_votes(splits.dev)
+        report = pair_report(splits.task, averaged, *targets, question_numbers(splits.dev))
+        members = {member.model: read_json(member.folder.metrics) for member in self.members}
+        seconds = sum(own["train_seconds"] for own in members.values())
+        pairs = sum(m["train_pairs_per_second"] * m["train_seconds"] for m in members.values())
+        metrics = {
+            "finished": True,
+            "dev": report.metrics,
+            "parameters": sum(own["parameters"] for own in members.values()),
+            "train_seconds": seconds,
+            "train_pairs_per_second": pairs / len(members) / seconds,
+            "members": members,
+        }
+        write_json(self.folder.metrics, metrics)
 
 
 def plan_ensemble(

@@ -10,12 +10,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from rlnli.config import Config
 from rlnli.errors import InputError
 from rlnli.metrics import LOWER_IS_BETTER, headline
+from rlnli.processes import from_all, is_writer, processes
 from rlnli.progress import progress_bar
 from rlnli.tasks.base import Task
 from rlnli.training.checkpoint import (
@@ -24,9 +26,9 @@ from rlnli.training.checkpoint import (
     save_checkpoint,
     trained_weights,
 )
-from rlnli.training.curves import Curves
+from rlnli.training.curves import Curves, NoCurves
 from rlnli.training.run_folder import RunFolder
-from rlnli.training.updater import Updater, learning_rate
+from rlnli.training.updater import Part, Updater, learning_rate
 
 logger = logging.getLogger(__name__)
 
@@ -74,14 +76,15 @@ class Loop:
         """Train to the end. ``settings`` are the hyperparameters that TensorBoard shows."""
         progress, config = self._progress, self._config
         first_step = progress.step
-        self._folder.mark_unfinished()
-        curves = Curves(
+        curves = (Curves if is_writer() else NoCurves)(
             self._folder.tensorboard,
             after_step=first_step,
             settings=settings,
             metric_names=self._task.metric_names,
         )
-        bar = progress_bar("Training", "batch", total=self._last_step, initial=first_step)
+        bar = progress_bar(
+            "Training", "batch", total=self._last_step, initial=first_step, hidden=not is_writer()
+        )
         with closing(curves), bar, _deferred_stop() as stop_asked:
             for rows in self._remaining_batches():
                 values = self._update(rows)
@@ -89,7 +92,7 @@ class Loop:
                 bar.set_postfix_str(f"loss {values['loss']:.3f}", refresh=False)
                 bar.update()
                 epoch_ended = progress.step % self._steps_per_epoch == 0
-                stopping = stop_asked.is_set()
+                stopping = any(from_all(stop_asked.is_set()))
                 saving = (
                     epoch_ended
                     or stopping
@@ -100,7 +103,7 @@ class Loop:
                     curves.write_training(progress.step)
                 if epoch_ended:
                     self._end_epoch(curves)
-                if saving:
+                if saving and is_writer():
                     curves.flush()
                     save_checkpoint(self._folder.checkpoint, self._updater, progress)
                 if stopping:
@@ -126,6 +129,16 @@ class Loop:
         scores, patience = self._scores(), self._config.patience
         return bool(scores and patience and len(scores) - 1 - np.argmax(scores) >= patience)
 
+    def _own_parts(self, rows: np.ndarray) -> list[Part]:
+        """Return this process's share of a batch. Batches are the same for any number of them."""
+        task, rank, count = self._task, processes().process_index, processes().num_processes
+        parts = np.array_split(rows, count * self._config.accumulation)[rank::count]
+        return [
+            (partial(task.loss, rows=own), len(own) / len(rows) if task.averages_rows else 1.0)
+            for own in parts
+            if len(own)
+        ] or [(partial(task.loss, rows=rows[:1]), 0.0)]  # The others wait for a gradient from it.
+
     def _update(self, rows: np.ndarray) -> dict[str, float]:
         progress = self._progress
         started = time.perf_counter()
@@ -135,8 +148,11 @@ class Loop:
             dev_scores=self._scores(),
         )
         self._updater.network.at_step(progress.step)
+        if rank := processes().process_index:  # So a checkpoint needs one random state, not all.
+            seeds = np.random.SeedSequence([self._config.seed, rank, progress.step])
+            torch.manual_seed(seeds.generate_state(1)[0])
         try:
-            values = self._updater.update(partial(self._task.loss, rows=rows), lr)
+            values = self._updater.update(self._own_parts(rows), lr)
         except FloatingPointError as error:
             raise InputError(
                 f"Training diverged at step {progress.step + 1}: {error}. Any earlier checkpoint "
@@ -151,6 +167,7 @@ class Loop:
     def _evaluate(self, curves: Curves | None) -> tuple[dict[str, float], bool]:
         """Return the dev metrics, and whether they beat every finished epoch's."""
         step, select = self._progress.step, self._config.select
+        self._updater.share_statistics()
         report = self._task.evaluate(self._updater.network)
         score, earlier = self._sign * report.metrics[select], self._scores()
         if curves:

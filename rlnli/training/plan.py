@@ -18,6 +18,8 @@ from rlnli.files import read_json, require_file, write_json
 from rlnli.metrics import metric_names
 from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
 from rlnli.models.base import Model, Network
+from rlnli.precision import training_dtype
+from rlnli.processes import is_writer, processes, wait_for_all
 from rlnli.saved_model import (
     Blueprint,
     adopt_labeller,
@@ -32,7 +34,6 @@ from rlnli.settings import ObjectiveSettings, flatten
 from rlnli.training.assembly import assemble, check_annotations, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card
-from rlnli.training.precision import training_dtype
 from rlnli.training.role_splits import make_role_splits
 from rlnli.training.run_folder import PATH_KEYS, PRETRAINED_KEYS, RunFolder, tensorboard_hint
 from rlnli.training.sources import load_start
@@ -83,6 +84,7 @@ class Plan:
         splits = self.splits(data, dev)
         self.check_inputs(splits)
         _train(self, splits)
+        wait_for_all()
 
 
 def _with_paths_expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -218,6 +220,7 @@ def _train(plan: Plan, splits: Splits) -> None:
     facts: dict[str, Any] = {
         "parameters": network.count_parameters(),
         "device": updater.device.type,
+        "processes": processes().num_processes,
         "dtype": str(dtype).removeprefix("torch."),
         **task.counts,
     }
@@ -237,6 +240,10 @@ def _train(plan: Plan, splits: Splits) -> None:
             write_calibration(folder.model, Calibration(temperature=temperature))
         write_json(folder.metrics, metrics)
 
+    wait_for_all()  # Each has checked the folder before one writes to it.
+    if not is_writer():
+        Loop(task, updater, config, folder, publish=lambda *_: None).run(shown)
+        return
     if not plan.resuming:
         folder.require_new()  # Again: another run may have claimed it while the vectors loaded.
     with folder.locked():
@@ -252,4 +259,5 @@ def _train(plan: Plan, splits: Splits) -> None:
             _record_seen(plan, splits)
         adopt_labeller(folder.model, blueprint)  # Now, since it may move during the first epoch.
         logger.info(tensorboard_hint(folder.tensorboard))
+        folder.mark_unfinished()
         loop.run(shown)

@@ -7,15 +7,19 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.utils import broadcast
 from torch import Tensor, nn
 
-from rlnli.errors import InputError
 from rlnli.layers.embedder import WordVectors
 from rlnli.objectives.pair import Loss
+from rlnli.processes import from_all, processes
 from rlnli.settings import OptimizerSettings
 
 _WARM_UP_SHARE = 0.1
+
+# How to compute the loss on a part of a batch, and that part's weight in the batch's loss.
+Part = tuple[Callable[[nn.Module], Loss], float]
 
 
 def learning_rate(
@@ -56,7 +60,8 @@ def _optimizers(network: nn.Module, settings: OptimizerSettings) -> list[torch.o
     tables = [module for module in network.modules() if isinstance(module, WordVectors)]
     is_adam = settings.name in ("adam", "adamw")
     for words in tables:
-        words.sparse = is_adam or settings.name == "sgd"  # The others have no sparse form.
+        # The other rules have no sparse form, and GPUs cannot add up sparse gradients.
+        words.sparse = (is_adam or settings.name == "sgd") and processes().num_processes == 1
     sparse = [own.table for own in tables if own.table.requires_grad and is_adam]
     trained = [
         parameter
@@ -95,31 +100,64 @@ def clip_gradients(network: nn.Module, max_norm: float) -> float:
     return norm
 
 
+class _Scoring(nn.Module):
+    """Gradients are shared for what a module's ``forward`` computes, so the loss runs in one."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, compute_loss: Callable[[nn.Module], Loss]) -> Loss:
+        return compute_loss(self.network)
+
+
 class Updater:
-    def __init__(self, network: nn.Module, settings: OptimizerSettings, dtype: torch.dtype) -> None:
+    def __init__(self, network: Any, settings: OptimizerSettings, dtype: torch.dtype) -> None:
+        # Fixed word vectors are buffers, and far too large to send with every step.
+        sharing = DistributedDataParallelKwargs(
+            find_unused_parameters=True, broadcast_buffers=False
+        )
         # Precision stays out of accelerate, which fixes it once for the whole process.
-        self._accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision="no")
-        if self._accelerator.num_processes > 1:
-            raise InputError("Training runs in one process. Start it without a launcher.")
+        self._accelerator = Accelerator(
+            cpu=not torch.cuda.is_available(), mixed_precision="no", kwargs_handlers=[sharing]
+        )
         self.device: torch.device = self._accelerator.device
-        self.network = self._accelerator.prepare(network)
+        self.network, self._scoring = network, self._accelerator.prepare(_Scoring(network))
         self._optimizers = [
             self._accelerator.prepare(optimizer) for optimizer in _optimizers(network, settings)
         ]
         self._max_norm, self._dtype = settings.clip, dtype
         self._scaler = torch.GradScaler(self.device.type, enabled=dtype == torch.float16)
 
-    def update(self, compute_loss: Callable[[nn.Module], Loss], lr: float) -> dict[str, float]:
-        """Take one step and return its curves. A loss that is not finite changes no weight."""
-        self.network.train()
+    def _backward(
+        self, compute_loss: Callable[[nn.Module], Loss], weight: float
+    ) -> dict[str, float]:
         with torch.autocast(self.device.type, self._dtype, enabled=self._dtype != torch.float32):
-            loss = compute_loss(self.network)
-        self._accelerator.backward(self._scaler.scale(loss.to_minimise))
+            loss = self._scoring(compute_loss)
+        # The processes' gradients are averaged, and the parts' must add up.
+        scaled = loss.to_minimise * (weight * self._accelerator.num_processes)
+        self._accelerator.backward(self._scaler.scale(scaled))
+        values = torch.stack(list(loss.curves.values())).tolist()
+        return {name: weight * value for name, value in zip(loss.curves, values, strict=True)}
+
+    def _gather_gradients(self, parts: Sequence[Part]) -> dict[str, float]:
+        self.network.train()
+        with self._accelerator.no_sync(self._scoring):
+            own = [self._backward(*part) for part in parts[:-1]]
+        own.append(self._backward(*parts[-1]))
+        every = [curves for share in from_all(own) for curves in share]
+        return {name: sum(curves[name] for curves in every) for name in every[0]}
+
+    def update(self, parts: Sequence[Part], lr: float) -> dict[str, float]:
+        """Take one step and return its curves. A loss that is not finite changes no weight."""
+        curves = self._gather_gradients(parts)
         for optimizer in self._optimizers:
+            if isinstance(optimizer.optimizer, torch.optim.SparseAdam):
+                for table in optimizer.param_groups[0]["params"]:
+                    if table.grad is not None and not table.grad.is_sparse:
+                        table.grad = table.grad.to_sparse(1)
             self._scaler.unscale_(optimizer.optimizer)
         norm = clip_gradients(self.network, self._max_norm)
-        values = torch.stack(list(loss.curves.values())).tolist()
-        curves = dict(zip(loss.curves, values, strict=True))
         # In float16 an overflowing gradient is routine: the scaler skips the step and backs off.
         if not math.isfinite(curves["loss"] + (0 if self._scaler.is_enabled() else norm)):
             raise FloatingPointError(f"the loss is {curves['loss']}, the gradient norm {norm}")
@@ -130,6 +168,11 @@ class Updater:
             optimizer.zero_grad()
         self._scaler.update()
         return curves | ({"gradient_norm": norm} if math.isfinite(norm) else {})
+
+    def share_statistics(self) -> None:
+        """Give every process the batch norms of the one that saves the model."""
+        norms = (own for own in self.network.modules() if isinstance(own, nn.BatchNorm1d))
+        broadcast([buffer for norm in norms for buffer in norm.buffers()])
 
     def state_dict(self) -> dict[str, Any]:
         return {

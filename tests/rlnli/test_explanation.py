@@ -9,8 +9,10 @@ from datasets import ClassLabel, Dataset
 
 import rlnli
 from rlnli.data.records import pair_table
+from rlnli.ensemble import Member
 from rlnli.explanation.cases import _sections
 from rlnli.models import MODELS
+from rlnli.networks import NetworkScorer
 from rlnli.predictor import Predictor, grids_of
 from tests.helpers import LABELS, TINY, batch_of, build_model, toy_pairs, write_jsonl
 from tests.span_helpers import toy_questions, write_squad
@@ -49,7 +51,11 @@ def outline(page):
 
 def grids(name, settings=None, pair=PAIR, **options):
     blueprint, network = build_model(name, settings, **options)
-    return blueprint, network, grids_of(Predictor(blueprint, network), pair_table([pair]))
+    return (
+        blueprint,
+        network,
+        grids_of(Predictor([NetworkScorer(Member(blueprint, network, 1.0))]), pair_table([pair])),
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -77,7 +83,7 @@ def test_esims_map_is_its_attention_and_an_encoders_is_left_out(esim_run):
 
 def test_sans_steps_average_to_its_answer():
     blueprint, network, found = grids("san")
-    (answer,) = Predictor(blueprint, network).predict([PAIR])
+    (answer,) = Predictor([NetworkScorer(Member(blueprint, network, 1.0))]).predict([PAIR])
     assert found[1].columns == LABELS and len(found[1].rows) == 5
     np.testing.assert_allclose(found[1].values.mean(0), [*answer.probabilities.values()], atol=1e-6)
 

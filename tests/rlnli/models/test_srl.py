@@ -12,7 +12,7 @@ from rlnli.data.batches import EncodedTexts
 from rlnli.data.roles import frame_fault
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.role_splits import make_role_splits
-from tests.helpers import TINY_LABELLER, span, toy_pairs, toy_roles
+from tests.helpers import TINY_LABELLER, span, tensors, toy_pairs, toy_roles
 
 
 @pytest.fixture(params=["default", "paper"])
@@ -26,7 +26,9 @@ def untrained(request):
 
 def scores(blueprint, network, texts, predicates):
     encoded = EncodedTexts(pa.table({"tokens": texts}), blueprint.featurizer())
-    reading, tags = network(encoded.text(0, np.arange(len(texts))), torch.tensor(predicates))
+    reading, tags = network(
+        tensors(encoded.text(0, np.arange(len(texts)))), torch.tensor(predicates)
+    )
     return reading.detection, tags
 
 

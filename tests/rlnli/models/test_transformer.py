@@ -107,7 +107,8 @@ def test_the_longer_text_gives_way_and_special_tokens_stay_text(tiny_bert, tmp_p
     texts["text_b"][3] += "[SEP]"
     pairs = blueprint.reader().encode(pa.table(texts))
     pieces = map(
-        blueprint.backbone.tokenizer.convert_ids_to_tokens, pairs.batch(np.arange(4)).a["input_ids"]
+        blueprint.backbone.tokenizer.convert_ids_to_tokens,
+        pairs.batch(np.arange(4))[0]["input_ids"],
     )
     counts = [[own.count(piece) for piece in ("dog", "cat", "[SEP]")] for own in pieces]
     assert counts == [[5, 5, 2], [3, 7, 2], [9, 1, 2], [2, 2, 2]] and pairs.texts_cut == 3

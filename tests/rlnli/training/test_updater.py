@@ -48,6 +48,6 @@ def test_weight_decay_spares_embedding_tables(name):
         loss = 0 * network(batch_of(blueprint, [("A dog", "A cat")])).sum()
         return Loss(loss, {"loss": loss})
 
-    updater.update(no_loss, lr=0.1)
+    updater.update([(no_loss, 1.0)], lr=0.1)
     same = [key for key, own in network.named_parameters() if torch.equal(own, before[key])]
     assert same == ["embedder.words.table", "embedder.characters.embed.weight"]

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from rlnli.errors import InputError
-from rlnli.training.precision import training_dtype
+from rlnli.precision import training_dtype
 
 
 @pytest.fixture

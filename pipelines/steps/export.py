@@ -1,0 +1,86 @@
+"""``rlnli export``: a model as ONNX, compared with the original on labelled pairs."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipelines.answers import LabelledData
+from pipelines.inspection.layout import aligned
+from pipelines.readers.labels import LabelRules
+from pipelines.readers.pairs import ReadOptions
+from rlnli.errors import InputError
+from rlnli.evaluation import Answers, abstention
+from rlnli.export.runtime import open_export
+from rlnli.export.writing import write_export
+from rlnli.files import new_folder, require_vacant, write_text
+from rlnli.loading import load
+from rlnli.markdown import escape
+from rlnli.predictor import Predictor, scorers_of
+
+logger = logging.getLogger(__name__)
+
+_COMPARED = ("accuracy", "f1", "map", "jsd", "kl", "ece", "ece_votes")
+# A warning follows if a metric gets worse by more than this.
+_ALLOWED = {"accuracy": -0.003, "ece": 0.01}
+
+
+def _comparison(original: Answers, exported: Answers) -> Iterator[str]:
+    old, new = (
+        {name: value for name, value in own.report.metrics.items() if name in _COMPARED}
+        | abstention(own)
+        for own in (original, exported)
+    )
+    for name, allowed in _ALLOWED.items():
+        before, after = (own.report.metrics[name] for own in (original, exported))
+        if (after - before) / allowed > 1:
+            logger.warning(f"Warning: {name} went from {before:.4f} to {after:.4f}.")
+    one, other = (own.calibration.decide(own.probabilities) for own in (original, exported))
+    yield f"On {len(one):,} pairs, {(one != other).sum():,} labels change."
+    yield from aligned([["", "torch", "export"], *([n, old[n], new.get(n)] for n in old)])
+
+
+def _card(model: Predictor, checks: list[str], *, int8: bool) -> str:
+    names = escape(", ".join(own.name for own in scorers_of(model)))
+    report = "\n".join(f"    {line}" for line in checks)
+    return (
+        f"# An rlnli export: {names}, in {'int8' if int8 else 'float32'}\n\n"
+        f"Labels: {escape(', '.join(model.labels))}.\n\n"
+        "Open this folder with `rlnli.load` or `rlnli predict`. To serve it without torch, install "
+        "`requirements.txt`, and then rlnli with `pip install --no-deps`.\n\n"
+        f"## Checks at export\n\n{report}\n"
+    )
+
+
+@dataclass
+class Export:
+    out: Path
+    model: Path
+    data: Path | None = None
+    split: str | None = None
+    int8: bool = False
+    stanza: Path | None = None
+
+    def check(self) -> None:
+        require_vacant(self.out)
+        if self.split and not self.data:
+            raise InputError("--split chooses a part of a corpus. Name the corpus after the run.")
+
+    def run(self) -> Iterator[str]:
+        model = load(self.model, device="cpu", stanza=self.stanza)
+        if not isinstance(model, Predictor):
+            raise InputError(f"{self.model} gives no label to a pair. export takes those that do.")
+        with new_folder(self.out) as folder:
+            gap = write_export(folder, model, self.stanza, int8=self.int8)
+            checks = [f"In float32, the graph's probabilities are within {gap:.0e} of torch's."]
+            exported = open_export(folder, self.stanza)
+            if self.data:
+                split = self.split or ("dev" if self.data.is_dir() else None)
+                data = LabelledData(self.data, split, ReadOptions(rules=LabelRules()))
+                checks += _comparison(data.answers_of(model), data.answers_of(exported))
+            elif self.int8:
+                checks.append("What int8 costs is not measured: name labelled pairs after the run.")
+            write_text(folder / "README.md", _card(model, checks, int8=self.int8))
+        yield from checks
+        size = sum(file.stat().st_size for file in self.out.rglob("*") if file.is_file())
+        yield f"Saved {self.out}: {size / 1e6:.1f} MB."

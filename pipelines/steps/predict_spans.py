@@ -1,0 +1,45 @@
+"""What ``rlnli predict`` prints for the models that mark spans: answers, and roles."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.roles import is_role_file
+from pipelines.readers.texts import text_chunks
+from pipelines.steps.scoring import refuse_split, role_records
+from rlnli.answerer import Answerer, answer_of, traces
+from rlnli.errors import InputError
+from rlnli.labeller import Labeller, frames
+from rlnli.tasks.answering import Asked
+
+
+def answer_lines(answerer: Answerer, asked: Iterable[Asked], *, squad: bool) -> Iterator[str]:
+    by_id: dict[str, str] = {}
+    for trace in traces(answerer, asked):
+        if not squad:
+            yield json.dumps({"id": trace.asked.id, **asdict(answer_of(trace))})
+        elif trace.asked.id in by_id:
+            raise InputError(f"--squad needs distinct ids, and '{trace.asked.id}' comes twice.")
+        else:
+            by_id[trace.asked.id] = trace.answer
+    if squad:
+        yield json.dumps(by_id)
+
+
+def role_lines(
+    labeller: Labeller, data: Path, split: str | None, options: ReadOptions
+) -> Iterator[str]:
+    chunks: Iterator[list[dict[str, Any]]]
+    if data.is_dir() or is_role_file(data):
+        table = role_records(data, split, options)
+        chunks = (batch.to_pylist() for batch in table.drop_columns("group").to_batches(4096))
+    else:
+        refuse_split(data, split)
+        chunks = text_chunks(data, options.columns.text_a, options.encoding)
+    for chunk in chunks:
+        found = frames(labeller, [record["tokens"] for record in chunk])
+        for record, own in zip(chunk, found, strict=True):
+            yield json.dumps(record | {"srl": own})

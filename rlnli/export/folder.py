@@ -1,0 +1,93 @@
+"""The files of an export, and how a reader of text is stored in them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter
+
+from rlnli.data.batches import Featurizer, PairReader, TextArrays
+from rlnli.data.pair_tasks import PairTask
+from rlnli.data.tagging import Annotators, Provenance
+from rlnli.data.vocabulary import Vocabulary
+from rlnli.data.word_pieces import PieceReader
+from rlnli.files import read_json, require_file, write_json, write_text
+from rlnli.settings import Settings
+
+FORMAT_VERSION = 1
+DESCRIPTION, GRAPH = "export.json", "model.onnx"
+_TOKENIZER, _VOCABULARY = "tokenizer.json", "vocabulary.json"
+
+
+class _Words(Settings):
+    max_length: PositiveInt
+    characters: bool
+    character_limit: int = Field(ge=1, le=256)
+    match: bool
+    lemmas: bool
+
+
+class _Pieces(Settings):
+    max_length: PositiveInt
+    both_orders: bool
+    padding: int
+    type_ids: bool
+
+
+class MemberRecord(Settings):
+    name: str
+    labels: list[str]
+    share: PositiveFloat
+    temperature: PositiveFloat
+    annotators: dict[str, Provenance]
+    reader: list[_Words] | _Pieces  # A list goes on with its encoder's, and so on.
+
+
+class ExportRecord(Settings):
+    format_version: int = FORMAT_VERSION
+    task: PairTask
+    int8: bool
+    members: list[MemberRecord] = Field(min_length=1)
+
+
+def is_export(path: Path) -> bool:
+    return (path / DESCRIPTION).is_file()
+
+
+def member_folders(folder: Path, count: int) -> list[Path]:
+    return [folder] if count == 1 else [folder / "members" / str(n + 1) for n in range(count)]
+
+
+def graph_inputs(texts: Sequence[TextArrays]) -> TextArrays:
+    sides = zip("ab", texts, strict=True)
+    return {f"{side}.{name}": array for side, text in sides for name, array in text.items()}
+
+
+def featurizer_chain(featurizer: Featurizer | None) -> list[Featurizer]:
+    return [featurizer, *featurizer_chain(featurizer.encoder)] if featurizer else []
+
+
+def write_reader(folder: Path, reader: PairReader) -> Any:
+    """Store the tokeniser or the vocabularies, and return the rest for the member's record."""
+    if isinstance(reader, PieceReader):
+        write_text(folder / _TOKENIZER, reader.tokenizer.to_str())
+        return _Pieces.model_validate(reader, from_attributes=True)
+    assert isinstance(reader, Featurizer)
+    chain = featurizer_chain(reader)
+    write_json(folder / _VOCABULARY, [asdict(own.vocabulary) for own in chain])
+    return [_Words.model_validate(own, from_attributes=True) for own in chain]
+
+
+def read_reader(folder: Path, record: MemberRecord, stanza: Path | None) -> PairReader:
+    if isinstance(record.reader, _Pieces):
+        require_file(folder / _TOKENIZER)
+        reader = PieceReader((folder / _TOKENIZER).read_text("utf-8"), **dict(record.reader))
+        reader.joined([""], [""])  # A damaged tokeniser shows now.
+        return reader
+    vocabularies = TypeAdapter(list[Vocabulary]).validate_python(read_json(folder / _VOCABULARY))
+    featurizer = None
+    for vocabulary, own in reversed(list(zip(vocabularies, record.reader, strict=True))):
+        featurizer = Featurizer(vocabulary, **dict(own), encoder=featurizer)
+    assert featurizer
+    return replace(featurizer, annotators=Annotators(record.annotators, stanza))

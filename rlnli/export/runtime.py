@@ -1,0 +1,83 @@
+"""Prediction through ONNX Runtime."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import softmax
+
+from rlnli.calibration import read_calibration
+from rlnli.data.batches import Pairs
+from rlnli.data.bucketing import prediction_batches
+from rlnli.data.pair_tasks import PairTask
+from rlnli.errors import InputError, import_extra
+from rlnli.export.folder import (
+    DESCRIPTION,
+    FORMAT_VERSION,
+    GRAPH,
+    ExportRecord,
+    MemberRecord,
+    graph_inputs,
+    member_folders,
+    read_reader,
+)
+from rlnli.files import read_versioned, require_file
+from rlnli.grid import Grid
+from rlnli.predictor import Predictor
+
+
+def _session(graph: bytes) -> Any:
+    runtime = import_extra("onnxruntime", extra="onnx")
+    options = runtime.SessionOptions()
+    options.log_severity_level = 4  # Faults come as exceptions.
+    threads = os.environ.get("OMP_NUM_THREADS", "")  # As torch does. At 0, it takes every core.
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+    return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+class GraphScorer:
+    def __init__(
+        self, folder: Path, record: MemberRecord, task: PairTask, stanza: Path | None
+    ) -> None:
+        self.name, self.labels, self.task = record.name, record.labels, task
+        self.share, self.temperature = record.share, record.temperature
+        self.annotators, self.reader = record.annotators, read_reader(folder, record, stanza)
+        require_file(folder / GRAPH)
+        graph = (folder / GRAPH).read_bytes()
+        self._session, self._digest = _session(graph), hashlib.sha256(graph).hexdigest()
+        self._inputs = [own.name for own in self._session.get_inputs()]  # Those that it uses.
+
+    def probabilities(self, pairs: Pairs) -> np.ndarray:
+        logs = np.empty((len(pairs), len(self.labels)))
+        for rows in prediction_batches(pairs.lengths):
+            arrays = graph_inputs(pairs.batch(rows))
+            (logs[rows],) = self._session.run(None, {name: arrays[name] for name in self._inputs})
+        return softmax(logs, axis=1)
+
+    def grids(self, row: pa.Table) -> list[Grid]:
+        """A graph gives its answer alone."""
+        return []
+
+    def digest(self) -> str:
+        return f"{self._digest} {self.reader.max_length}"
+
+    def in_precision(self, precision: str) -> Self:
+        """A graph's arithmetic was fixed at export."""
+        return self
+
+
+def open_export(folder: Path, stanza: Path | None = None) -> Predictor:
+    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
+    try:
+        record = ExportRecord.model_validate(description)
+        members = zip(member_folders(folder, len(record.members)), record.members, strict=True)
+        scorers = [GraphScorer(place, member, record.task, stanza) for place, member in members]
+    except InputError:
+        raise
+    except Exception as error:  # ONNX Runtime and the tokeniser raise plain exceptions.
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(f"{folder} is damaged: {reason}") from error
+    return Predictor(scorers, read_calibration(folder))

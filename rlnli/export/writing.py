@@ -1,0 +1,107 @@
+"""A model into an export's folder, and the check that it still answers as it did."""
+
+import logging
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from rlnli.calibration import write_calibration
+from rlnli.data.batches import Featurizer
+from rlnli.data.records import pair_table
+from rlnli.errors import InputError
+from rlnli.export.folder import (
+    DESCRIPTION,
+    GRAPH,
+    ExportRecord,
+    MemberRecord,
+    featurizer_chain,
+    member_folders,
+    write_reader,
+)
+from rlnli.export.runtime import open_export
+from rlnli.export.tracing import quantised, traced
+from rlnli.files import write_json, write_text
+from rlnli.networks import NetworkScorer
+from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
+
+logger = logging.getLogger(__name__)
+
+_TOLERANCE = 1e-3
+_SERVING = "datasets nltk numpy onnxruntime openpyxl pyarrow pydantic pyyaml scipy tqdm typer"
+_WORDS = "The tall woman near a café reads , while two dogs do not sleep ."
+# By batch, the lengths of each pair's texts. None is a shape that was traced.
+_CHECKED = [[(1, 1)], [(9, 3)], [(0, 4), (5, 0), (2, 13), (30, 6), (7, 7)]]
+
+
+def _exportable(scorer: Scorer) -> NetworkScorer:
+    if not isinstance(scorer, NetworkScorer):
+        raise InputError("This is an export already. Name the run that it came from.")
+    chain = featurizer_chain(scorer.reader if isinstance(scorer.reader, Featurizer) else None)
+    obstacles = {
+        "trees, which give each batch a graph of its own": any(own.trees for own in chain),
+        "contextual vectors, which need torch": any(own.contextual for own in chain),
+        "roles, whose labeller needs torch": "srl" in scorer.reader.annotations,
+    }
+    for obstacle in filter(obstacles.get, obstacles):
+        raise InputError(
+            f"This {scorer.name} cannot be exported: it reads {obstacle}. It can teach a model "
+            "that does not: see 'rlnli teach'."
+        )
+    if scorer.reader.annotations:
+        logger.warning(
+            f"This {scorer.name} reads {', '.join(scorer.reader.annotations)}, so its export still "
+            "needs the annotator, and with it torch."
+        )
+    return scorer
+
+
+def _largest_gap(one: Scorer, other: Scorer) -> float:
+    words, gaps = _WORDS.split() * 3, []
+    for lengths in _CHECKED:
+        table = pair_table((" ".join(words[:a]), " ".join(words[2 : 2 + b])) for a, b in lengths)
+        first, second = (own.probabilities(own.reader.encode(table)) for own in (one, other))
+        gaps.append(np.abs(first - second).max())
+    return float(np.max(gaps))
+
+
+def _requirements(record: ExportRecord) -> str:
+    has_pieces = any(not isinstance(member.reader, list) for member in record.members)
+    names = sorted(_SERVING.split() + ["tokenizers"] * has_pieces)
+    return "".join(f"{name}=={version(name)}\n" for name in names)
+
+
+def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: bool) -> float:
+    """Return the largest gap between a probability of torch's and of the float32 graph's."""
+    scorers = list(map(_exportable, scorers_of(model)))
+    places, members = member_folders(folder, len(scorers)), []
+    for place, scorer in zip(places, scorers, strict=True):
+        members.append(
+            MemberRecord(
+                name=scorer.name,
+                labels=scorer.labels,
+                share=scorer.share,
+                temperature=scorer.temperature,
+                annotators=scorer.annotators,
+                reader=write_reader(place, scorer.reader),
+            )
+        )
+    record = ExportRecord(task=model.task, int8=int8, members=members)
+    write_json(folder / DESCRIPTION, record.model_dump())
+    write_calibration(folder, calibration_of(model))
+    write_text(folder / "requirements.txt", _requirements(record))
+    try:
+        for place, scorer in zip(places, scorers, strict=True):
+            (place / GRAPH).write_bytes(traced(scorer))
+        exported = scorers_of(open_export(folder, stanza))
+        gap = float(np.max(list(map(_largest_gap, scorers, exported))))
+        if not gap <= _TOLERANCE:
+            raise ValueError(f"on batches of other sizes, its probabilities are off by {gap:.3g}.")
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # A backbone may use any operator, and each fails in its own way.
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(f"This model cannot be exported: {reason}") from error
+    for place in places if int8 else ():
+        (place / GRAPH).write_bytes(quantised((place / GRAPH).read_bytes()))
+    return gap

@@ -1,0 +1,72 @@
+"""Saved networks, opened for prediction in torch."""
+
+import copy
+import os
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from rlnli.answerer import Answerer
+from rlnli.calibration import read_calibration
+from rlnli.data.batches import Pairs
+from rlnli.ensemble import Member, load_members
+from rlnli.grid import Grid
+from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
+from rlnli.labeller import Labeller
+from rlnli.models.base import PairClassifier
+from rlnli.models.dcn import Dcn
+from rlnli.models.srl import RoleModel
+from rlnli.precision import training_dtype
+from rlnli.predictor import Predictor
+from rlnli.saved_model import find_model, fingerprint
+from rlnli.tasks.grids import pair_grids
+from rlnli.tasks.inference import batch_for, predict_probabilities
+
+
+class NetworkScorer:
+    def __init__(self, member: Member, stanza: Path | None = None) -> None:
+        blueprint, network, self.share, self.temperature = member
+        assert isinstance(network, PairClassifier)
+        self.network, self.reader = network, blueprint.reader(stanza)
+        self.name, self.labels, self.task = blueprint.name, blueprint.labels, blueprint.task
+        self.annotators = blueprint.annotators
+        self._dtype = torch.float32
+
+    def probabilities(self, pairs: Pairs) -> np.ndarray:
+        return predict_probabilities(self.network, pairs, len(self.labels), self._dtype)
+
+    def grids(self, row: pa.Table) -> list[Grid]:
+        batch = batch_for(self.network, self.reader.encode(row), np.arange(1))
+        return pair_grids(self.network, self.reader, row, batch, self.labels)
+
+    def digest(self) -> str:
+        return repr((fingerprint(self.network), self.network.settings, self.reader.max_length))
+
+    def in_precision(self, precision: str) -> Self:
+        other = copy.copy(self)
+        other._dtype = training_dtype(precision)
+        return other
+
+
+def open_networks(
+    path: str | os.PathLike[str], device: str | None, stanza: Path | None
+) -> Predictor | Labeller | Answerer:
+    if is_hub_classifier(path):
+        members, calibration = [open_hub_classifier(path)], None
+    else:
+        model = find_model(Path(path).expanduser())
+        members, calibration = load_members(model), read_calibration(model)
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    for member in members:
+        member.network.to(device)
+        for encoder in member.blueprint.contextual_encoders:
+            encoder.device = device
+    first = members[0]
+    if isinstance(first.network, RoleModel):
+        return Labeller(members)
+    if isinstance(first.network, Dcn):
+        return Answerer(first.blueprint, first.network, stanza)
+    return Predictor([NetworkScorer(member, stanza) for member in members], calibration)

@@ -1,0 +1,180 @@
+import json
+import random
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import rlnli
+from rlnli.calibration import Calibration, write_calibration
+from rlnli.ensemble import Member
+from rlnli.export import writing
+from rlnli.export.writing import write_export
+from rlnli.models.esim import Esim
+from rlnli.networks import NetworkScorer
+from rlnli.predictor import Predictor
+from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_pairs
+
+MATCHERS = ["esim", "dman", "drcn", "san", "cafe", "csran", "csran-highway", "mwan", "marker"]
+WITHOUT_TORCH = """
+import sys
+from importlib.machinery import PathFinder
+absent = "torch stanza allennlp_light transformers accelerate onnx tensorboard matplotlib".split()
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name, *rest)
+from pipelines.cli import main
+for model in sys.argv[2:]:
+    try:
+        main(["predict", model, sys.argv[1]])
+    except SystemExit as stop:
+        print(stop.code)
+"""
+
+
+def random_pairs(n, seed=0):
+    chance, words = (
+        random.Random(seed),
+        ["The", "dog", "cat", "runs", "Runs", "hunting", "florpish", "é", "[SEP]", "."],
+    )
+    return [
+        [" ".join(chance.choices(words, k=chance.randrange(20))) for _ in "ab"] for _ in range(n)
+    ]
+
+
+def probabilities(model, pairs):
+    return np.array([list(own.probabilities.values()) for own in model.predict(pairs)])
+
+
+def assert_answers_alike(exported, model, tolerance=1e-5):
+    assert (exported.labels, exported.task) == (model.labels, model.task)
+    for pairs in (random_pairs(1, seed=1), random_pairs(37), [("", "")]):
+        expected = probabilities(model, pairs)
+        assert probabilities(exported, pairs) == pytest.approx(expected, abs=tolerance)
+    assert exported.predict([]) == []
+
+
+def untrained(name, settings=None, **options):
+    blueprint, network = build_model(name, settings, **options)
+    with torch.no_grad():  # Some weights start at zero, where a wrong graph would not show.
+        for parameter in network.parameters():
+            parameter.add_(0.2 * torch.randn_like(parameter))
+    return Predictor([NetworkScorer(Member(blueprint, network, 1.0))])
+
+
+@pytest.fixture(scope="module")
+def transformer_run(tiny_bert, tmp_path_factory):
+    out = tmp_path_factory.mktemp("transformer")
+    settings = {"model.backbone": tiny_bert, "model.symmetric": True, "epochs": 1}
+    rlnli.train(toy_pairs(), model="transformer", out=out, settings=settings)
+    return out
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        *((name, {}) for name in MATCHERS),
+        ("esim", {"model.symmetric": True, "embedder.similarity": True, "max_length": 5}),
+        ("dman", {"embedder.character_model": "bilstm"}),
+        ("mwan", {"model.share_inside": False, "embedder.character_model": "three-cnn"}),
+    ],
+)
+def test_a_matchers_graph_answers_as_torch_does_on_any_shape(tmp_path, name, settings):
+    model = untrained(name, settings)
+    write_export(tmp_path, model, None, int8=False)
+    assert_answers_alike(rlnli.load(tmp_path), model, tolerance=1e-4)
+
+
+@pytest.mark.parametrize("source", ["encoder_run", "esim_run"])
+def test_a_transferred_encoder_comes_along(tmp_path, request, source):
+    model = untrained("dman", encoder=request.getfixturevalue(source))
+    write_export(tmp_path, model, None, int8=False)
+    assert_answers_alike(rlnli.load(tmp_path), model)
+
+
+def test_a_tagged_model_keeps_its_annotator(tmp_path, annotators, caplog):
+    model = untrained("esim", {"embedder.pos": True}, data=with_tags(toy_pairs(), "pos"))
+    write_export(tmp_path, model, None, int8=False)
+    assert "still needs the annotator" in caplog.text
+    assert_answers_alike(rlnli.load(tmp_path), model)
+
+
+def test_an_ensemble_keeps_its_temperatures_and_thresholds(
+    cli, esim_run, transformer_run, tmp_path
+):
+    warm = shutil.copytree(esim_run, tmp_path / "warm")
+    write_calibration(warm / "model", Calibration(temperature=3))
+    cli("ensemble", warm, transformer_run, "--out", tmp_path / "both")
+    write_calibration(tmp_path / "both/model", Calibration(temperature=0.5, abstain_below=0.6))
+    cli("export", tmp_path / "both", "--out", tmp_path / "export")
+    exported, model = (rlnli.load(tmp_path / name) for name in ("export", "both"))
+    assert_answers_alike(exported, model)
+    one, other = ([p.abstain for p in own.predict(random_pairs(37))] for own in (exported, model))
+    assert one == other and set(one) == {True, False}
+
+
+def test_int8_is_smaller_and_reports_what_evaluate_finds(cli, tmp_path):
+    run, data = tmp_path / "run", write_pairs(tmp_path / "pairs.jsonl", toy_pairs(seed=3))
+    rlnli.train(toy_pairs(), model="esim", out=run, settings=TINY | {"model.hidden": 64})
+    cli("export", run, "--out", tmp_path / "float")
+    report = cli("export", run, data, "--int8", "--out", tmp_path / "int8").out
+    large, small = ((tmp_path / own / "model.onnx").stat().st_size for own in ("float", "int8"))
+    assert small < 0.6 * large
+    before, after = (
+        json.loads(cli("evaluate", own, data, "--json").out) for own in (run, tmp_path / "int8")
+    )
+    rows = {line.split()[0]: line.split()[1:] for line in report.splitlines()}
+    for name in ("accuracy", "kl", "ece"):
+        assert rows[name] == [f"{before[name]:.4f}", f"{after[name]:.4f}"]
+    assert_answers_alike(rlnli.load(tmp_path / "int8"), rlnli.load(run), tolerance=0.03)
+
+
+def test_a_loss_of_accuracy_is_warned_of(cli, esim_run, tmp_path, monkeypatch):
+    other = writing.traced(untrained("esim", data=toy_pairs(96))._scorers[0])
+    monkeypatch.setattr(writing, "quantised", lambda _: other)
+    data = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(seed=3))
+    output = cli("export", esim_run, data, "--int8", "--out", tmp_path / "int8")
+    assert "Warning: accuracy went from 1.0000 to 0." in output.err
+
+
+def test_a_graph_that_is_tied_to_one_length_is_refused(cli, esim_run, tmp_path, monkeypatch):
+    score = Esim.score
+    monkeypatch.setattr(Esim, "score", lambda own, a, b: score(own, a, b) / len(a.mask[0]))
+    output = cli("export", esim_run, "--out", tmp_path / "export", status=2)
+    assert "on batches of other sizes" in output.err and not list(tmp_path.iterdir())
+
+
+def test_exports_predict_without_torch(cli, esim_run, transformer_run, tmp_path):
+    data, expected = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(5)), ""
+    for name, run in (("esim", esim_run), ("transformer", transformer_run)):
+        cli("export", run, "--int8", "--out", tmp_path / name)
+        expected += cli("predict", tmp_path / name, data).out + "0\n"
+    models = [tmp_path / "esim", tmp_path / "transformer", esim_run]
+    result = subprocess.run(
+        [sys.executable, "-c", WITHOUT_TORCH, data, *models],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert result.stdout == expected + "2\n", result.stderr
+    assert "is not an export, and any other model needs torch" in result.stderr
+
+
+def test_what_cannot_be_exported_is_named(cli, dcn_run, tmp_path):
+    assert "gives no label" in cli("export", dcn_run, "--out", tmp_path / "a", status=2).err
+    with pytest.raises(rlnli.InputError, match="it reads trees"):
+        write_export(tmp_path, untrained("tree-esim"), None, int8=False)
+    stored = ROOT / "tests/stored/v4/export"
+    assert "export already" in cli("export", stored, "--out", tmp_path / "a", status=2).err
+    with pytest.raises(rlnli.InputError, match="CPU alone"):
+        rlnli.load(stored, device="cuda")
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "vocabulary.json", "export.json"])
+def test_a_damaged_export_is_named(tmp_path, name):
+    file = shutil.copytree(ROOT / "tests/stored/v4/export", tmp_path / "export") / name
+    file.write_bytes(file.read_bytes()[:100])
+    with pytest.raises(rlnli.InputError, match="is damaged"):
+        rlnli.load(file.parent)
