@@ -74,7 +74,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
-
-
-if __name__ == "__main__":
-    main()
+    except ModuleNotFoundError as error:  # An environment may be made for serving exports alone.
+        print(f"Error: This command needs {error.name}, which is not installed.", file=sys.stderr)
+        sys.exit(2)

@@ -27,6 +27,7 @@ _COMMANDS = (
     "ensemble",
     "teach",
     "calibrate",
+    "export",
     *TRAINING_COMMANDS,
     *_OUTPUT_SUFFIXES,
 )

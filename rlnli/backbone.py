@@ -70,6 +70,7 @@ class Backbone:
             both_orders,
             padding=self.tokenizer.pad_token_id,
             type_ids="token_type_ids" in self.tokenizer.model_input_names,
+            cut_side=self.tokenizer.truncation_side,
         )
 
     def _rows_kept(self, labels: Sequence[str], task: PairTask) -> dict[int, int]:

@@ -42,8 +42,8 @@ class NetworkScorer:
         batch = batch_for(self.network, self.reader.encode(row), np.arange(1))
         return pair_grids(self.network, self.reader, row, batch, self.labels)
 
-    def digest(self) -> str:
-        return repr((fingerprint(self.network), self.network.settings, self.reader.max_length))
+    def identity(self) -> tuple[object, object]:
+        return fingerprint(self.network), self.network.settings
 
     def in_precision(self, precision: str) -> Self:
         other = copy.copy(self)

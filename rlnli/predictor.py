@@ -50,7 +50,8 @@ class Scorer(Protocol):
 
     def grids(self, row: pa.Table) -> list[Grid]: ...
 
-    def digest(self) -> str: ...
+    def identity(self) -> tuple[object, object]:
+        """Return a digest of its weights, and its settings."""
 
     def in_precision(self, precision: str) -> Self: ...
 
@@ -101,8 +102,16 @@ def scorers_of(predictor: Predictor) -> Sequence[Scorer]:
 
 
 def digest_of(predictor: Predictor) -> str:
-    """Digest what decides the probabilities before calibration."""
-    parts = [(own.digest(), own.labels, own.share, own.temperature) for own in predictor._scorers]
+    """Digest what decides the probabilities before calibration.
+
+    A corpus knows its teachers by this, so it must never change for a model.
+    """
+    scorers = predictor._scorers
+    others = [own.share for own in scorers[1:]]
+    parts = [
+        (*own.identity(), own.labels, own.reader.max_length, share, own.temperature)
+        for own, share in zip(scorers, [1 - sum(others), *others], strict=True)
+    ]
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

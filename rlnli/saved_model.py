@@ -24,6 +24,7 @@ from rlnli.data.pair_tasks import PairTask, check_task
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError
+from rlnli.export.folder import is_export
 from rlnli.files import (
     read_json,
     read_versioned,
@@ -267,6 +268,8 @@ def find_model(path: Path) -> Path:
         raise InputError(f"{path} does not exist.")
     if folder := _model_in(path):
         return folder
+    if is_export(path):
+        raise InputError(f"{path} is an export. Name the run that it came from.")
     patterns = (f"*/model/{DESCRIPTION}", f"members/*/model/{DESCRIPTION}")
     inside = sorted(str(found.parents[1]) for pattern in patterns for found in path.glob(pattern))
     hint = f" These do: {', '.join(inside)}." if inside else ""

@@ -9,6 +9,7 @@ import pytest
 import rlnli
 from pipelines.corpus import open_corpus
 from rlnli.models.dman import Dman
+from rlnli.predictor import digest_of
 from tests.helpers import LABELS, ROOT, span
 
 
@@ -174,3 +175,9 @@ def test_an_export_gives_the_probabilities_of_its_run(stored):
     model = rlnli.load(ROOT / "tests/stored/v4/export")
     (prediction,) = model.predict([("The dog runs, florpish.", "A Cat moves")])
     assert prediction.probabilities == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_corpus_still_knows_its_teacher():
+    stored = ROOT / "tests/stored/v4"
+    teachers = json.loads((stored / "corpus/corpus.json").read_text())["teachers"]
+    assert list(teachers) == [digest_of(rlnli.load(stored / "teacher"))]

@@ -156,7 +156,7 @@ def _delimited_rows(
         always_quoted = head[index].startswith('"')
     if not shape and not all(map(is_blank, head[:index])):
         say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
-    body = chain(head[index + 1 :], lines)
+    body: Iterator[str] = chain(head[index + 1 :], lines)
     if separator == "\t":
         numbered = tab_cells(body, always_quoted=always_quoted, width=len(columns))
     else:

@@ -58,6 +58,8 @@ class Calibrate:
             raise InputError(f"{self.model} cannot be changed in place. Pass --out.")
 
     def run(self) -> Iterator[str]:
+        if not is_hub_classifier(self.model):
+            find_model(self.model)  # An export would load, but cannot be changed.
         model = load(self.model, stanza=self.stanza)
         if not isinstance(model, Predictor):
             raise InputError(

@@ -9,7 +9,7 @@ from pipelines.answers import LabelledData
 from pipelines.inspection.layout import aligned
 from pipelines.readers.labels import LabelRules
 from pipelines.readers.pairs import ReadOptions
-from rlnli.errors import InputError
+from rlnli.errors import InputError, import_extra
 from rlnli.evaluation import Answers, abstention
 from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
@@ -43,11 +43,15 @@ def _comparison(original: Answers, exported: Answers) -> Iterator[str]:
 def _card(model: Predictor, checks: list[str], *, int8: bool) -> str:
     names = escape(", ".join(own.name for own in scorers_of(model)))
     report = "\n".join(f"    {line}" for line in checks)
+    serving = (
+        "It reads annotations, so it needs rlnli's whole installation."
+        if any(own.reader.annotations for own in scorers_of(model))
+        else "Without torch, install `requirements.txt`, then rlnli with `pip install --no-deps`."
+    )
     return (
         f"# An rlnli export: {names}, in {'int8' if int8 else 'float32'}\n\n"
         f"Labels: {escape(', '.join(model.labels))}.\n\n"
-        "Open this folder with `rlnli.load` or `rlnli predict`. To serve it without torch, install "
-        "`requirements.txt`, and then rlnli with `pip install --no-deps`.\n\n"
+        f"Open this folder with `rlnli.load` or `rlnli predict`. {serving}\n\n"
         f"## Checks at export\n\n{report}\n"
     )
 
@@ -63,10 +67,14 @@ class Export:
 
     def check(self) -> None:
         require_vacant(self.out)
+        for module in ("onnx", "onnxruntime"):
+            import_extra(module, extra="onnx")
         if self.split and not self.data:
             raise InputError("--split chooses a part of a corpus. Name the corpus after the run.")
 
     def run(self) -> Iterator[str]:
+        if self.data and not self.data.exists():
+            raise InputError(f"{self.data} does not exist.")
         model = load(self.model, device="cpu", stanza=self.stanza)
         if not isinstance(model, Predictor):
             raise InputError(f"{self.model} gives no label to a pair. export takes those that do.")

@@ -34,6 +34,7 @@ class Inspect:
             return facts, list(corpus_lines(facts))
         # Only now: these import torch, which takes seconds.
         from pipelines.inspection.runs import model_facts, run_facts, run_lines
+        from rlnli.export.folder import is_export
         from rlnli.saved_model import find_model
         from rlnli.training.run_folder import RunFolder
 
@@ -42,6 +43,7 @@ class Inspect:
             try:
                 find_model(self.path)
             except InputError as error:
-                raise InputError(f"{error} Name a corpus, a run or a model folder.") from error
+                advice = "" if is_export(self.path) else " Name a corpus, a run or a model folder."
+                raise InputError(f"{error}{advice}") from error
         facts = run_facts(run) if run.started else model_facts(self.path)
         return facts, list(run_lines(facts))

@@ -24,16 +24,18 @@ class PieceReader:
     both_orders: bool
     padding: int
     type_ids: bool  # Whether the model is told which text a piece belongs to.
+    cut_side: str  # "left" or "right"
 
     @cached_property
     def tokenizer(self) -> Any:
         from tokenizers import Tokenizer
 
         tokenizer = Tokenizer.from_str(self.tokenizer_json)
-        tokenizer.encode_special_tokens = True  # Else "[SEP]" in a text would be the separator.
         tokenizer.no_padding()
         # The longer text gives way, until they are equal.
-        tokenizer.enable_truncation(self.max_length, strategy="longest_first")
+        tokenizer.enable_truncation(
+            self.max_length, strategy="longest_first", direction=self.cut_side
+        )
         return tokenizer
 
     @property
@@ -45,6 +47,8 @@ class PieceReader:
 
     def joined(self, first: list[str], second: list[str]) -> list[Any]:
         limit = _CHARACTERS_PER_PIECE * self.max_length
+        # Else "[SEP]" in a text would be the separator. A copy of the tokeniser forgets this.
+        self.tokenizer.encode_special_tokens = True
         pairs = zip(first, second, strict=True)
         return self.tokenizer.encode_batch([(a[:limit], b[:limit]) for a, b in pairs])
 

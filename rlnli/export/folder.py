@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter
 
@@ -33,6 +33,7 @@ class _Pieces(Settings):
     both_orders: bool
     padding: int
     type_ids: bool
+    cut_side: Literal["left", "right"]
 
 
 class MemberRecord(Settings):

@@ -61,8 +61,8 @@ class GraphScorer:
         """A graph gives its answer alone."""
         return []
 
-    def digest(self) -> str:
-        return f"{self._digest} {self.reader.max_length}"
+    def identity(self) -> tuple[object, object]:
+        return self._digest, self.name
 
     def in_precision(self, precision: str) -> Self:
         """A graph's arithmetic was fixed at export."""

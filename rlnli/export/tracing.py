@@ -59,7 +59,6 @@ def _log_add_exp(graph: Any, one: Any, other: Any) -> Any:
 
 
 def traced(scorer: NetworkScorer) -> bytes:
-    import_extra("onnx", extra="onnx")
     arrays = graph_inputs(scorer.reader.encode(pair_table(_TRACED)).batch(np.arange(len(_TRACED))))
     torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, _OPSET)
     torch.onnx.register_custom_op_symbolic("aten::logaddexp", _log_add_exp, _OPSET)

@@ -9,7 +9,7 @@ import numpy as np
 from rlnli.calibration import write_calibration
 from rlnli.data.batches import Featurizer
 from rlnli.data.records import pair_table
-from rlnli.errors import InputError
+from rlnli.errors import InputError, import_extra
 from rlnli.export.folder import (
     DESCRIPTION,
     GRAPH,
@@ -28,7 +28,7 @@ from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
 logger = logging.getLogger(__name__)
 
 _TOLERANCE = 1e-3
-_SERVING = "datasets nltk numpy onnxruntime openpyxl pyarrow pydantic pyyaml scipy tqdm typer"
+_SERVING = "datasets nltk numpy openpyxl pooch pyarrow pydantic pyyaml safetensors scipy tqdm typer"
 _WORDS = "The tall woman near a café reads , while two dogs do not sleep ."
 # By batch, the lengths of each pair's texts. None is a shape that was traced.
 _CHECKED = [[(1, 1)], [(9, 3)], [(0, 4), (5, 0), (2, 13), (30, 6), (7, 7)]]
@@ -67,8 +67,9 @@ def _largest_gap(one: Scorer, other: Scorer) -> float:
 
 def _requirements(record: ExportRecord) -> str:
     has_pieces = any(not isinstance(member.reader, list) for member in record.members)
-    names = sorted(_SERVING.split() + ["tokenizers"] * has_pieces)
-    return "".join(f"{name}=={version(name)}\n" for name in names)
+    versions = {name: version(name) for name in _SERVING.split() + ["tokenizers"] * has_pieces}
+    versions["onnxruntime"] = import_extra("onnxruntime", extra="onnx").__version__
+    return "".join(f"{name}=={versions[name]}\n" for name in sorted(versions))
 
 
 def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: bool) -> float:
@@ -90,18 +91,24 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
     write_json(folder / DESCRIPTION, record.model_dump())
     write_calibration(folder, calibration_of(model))
     write_text(folder / "requirements.txt", _requirements(record))
+
+    def largest_gap() -> float:
+        exported = scorers_of(open_export(folder, stanza))
+        return float(np.max(list(map(_largest_gap, scorers, exported))))
+
     try:
         for place, scorer in zip(places, scorers, strict=True):
             (place / GRAPH).write_bytes(traced(scorer))
-        exported = scorers_of(open_export(folder, stanza))
-        gap = float(np.max(list(map(_largest_gap, scorers, exported))))
+        gap = largest_gap()
         if not gap <= _TOLERANCE:
             raise ValueError(f"on batches of other sizes, its probabilities are off by {gap:.3g}.")
+        for place in places if int8 else ():
+            (place / GRAPH).write_bytes(quantised((place / GRAPH).read_bytes()))
+        if int8 and not np.isfinite(largest_gap()):
+            raise ValueError("in int8, its probabilities are not finite.")
     except (InputError, OSError):
         raise
     except Exception as error:  # A backbone may use any operator, and each fails in its own way.
         reason = " ".join(str(error).split())[:300]
         raise InputError(f"This model cannot be exported: {reason}") from error
-    for place in places if int8 else ():
-        (place / GRAPH).write_bytes(quantised((place / GRAPH).read_bytes()))
     return gap

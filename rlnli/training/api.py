@@ -66,6 +66,7 @@ def train(
         init: a run of the same model to start from.
         task: ``"paraphrase"`` or ``"ranking"``, for data that ``rlnli prepare`` did not make.
     """
+    device = processes().device  # First, since under a launcher this selects the process's GPU.
     given = {key: value for key, value in (("init", init), ("task", task)) if value}
     plan = plan_training(
         model=model,
@@ -76,4 +77,4 @@ def train(
         resume=resume,
     )
     plan.execute(data, dev)
-    return load(plan.folder.path, device=str(processes().device))
+    return load(plan.folder.path, device=str(device))

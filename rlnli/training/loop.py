@@ -17,7 +17,7 @@ from tqdm import tqdm
 from rlnli.config import Config
 from rlnli.errors import InputError
 from rlnli.metrics import LOWER_IS_BETTER, headline
-from rlnli.processes import from_all, is_writer, processes
+from rlnli.processes import from_all, is_writer, processes, wait_for_all
 from rlnli.progress import progress_bar
 from rlnli.tasks.base import Task
 from rlnli.training.checkpoint import (
@@ -44,8 +44,10 @@ def _deferred_stop() -> Iterator[threading.Event]:
         yield asked
         return
 
-    def ask(*_: object) -> None:
-        if asked.is_set():
+    def ask(number: int, _: object) -> None:
+        if (
+            asked.is_set() and number == signal.SIGINT
+        ):  # A launcher passes SIGTERM on, so it repeats.
             raise KeyboardInterrupt
         asked.set()
 
@@ -107,6 +109,7 @@ class Loop:
                     curves.flush()
                     save_checkpoint(self._folder.checkpoint, self._updater, progress)
                 if stopping:
+                    wait_for_all()  # A launcher kills the rest once one process has ended.
                     raise KeyboardInterrupt(
                         f"Saved a checkpoint at step {progress.step}. Go on with --resume."
                     )

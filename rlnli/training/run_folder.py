@@ -17,8 +17,15 @@ from rlnli.settings import flatten, read_yaml
 
 FORMAT_VERSION = 1
 PATH_KEYS = ("vectors", "init")
-# These say when to stop or report.
-FREE_ON_RESUME = ("epochs", "max_steps", "patience", "checkpoint_every", "log_every")
+# These say when to stop or report, and how much memory to take.
+FREE_ON_RESUME = (
+    "accumulation",
+    "epochs",
+    "max_steps",
+    "patience",
+    "checkpoint_every",
+    "log_every",
+)
 PRETRAINED_KEYS = ("embedder.contextual", "model.backbone")  # A folder, or else a name on the hub.
 _MAY_MOVE = (*PATH_KEYS, *PRETRAINED_KEYS)  # Their content is compared instead.
 

@@ -1,12 +1,17 @@
+import copy
 import json
+import os
 import random
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
 import torch
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import rlnli
 from rlnli.calibration import Calibration, write_calibration
@@ -20,10 +25,9 @@ from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_p
 
 MATCHERS = ["esim", "dman", "drcn", "san", "cafe", "csran", "csran-highway", "mwan", "marker"]
 WITHOUT_TORCH = """
-import sys
+import os, sys
 from importlib.machinery import PathFinder
-absent = "torch stanza allennlp_light transformers accelerate onnx tensorboard matplotlib".split()
-find = PathFinder.find_spec
+absent, find = os.environ["ABSENT"].split(), PathFinder.find_spec
 PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name, *rest)
 from pipelines.cli import main
 for model in sys.argv[2:]:
@@ -32,6 +36,19 @@ for model in sys.argv[2:]:
     except SystemExit as stop:
         print(stop.code)
 """
+
+
+def modules_beyond(requirements):
+    """List the installed modules that a new environment with these requirements would lack."""
+    wanted, waiting = {"rlnli"}, list(map(Requirement, requirements))
+    while waiting:
+        own = waiting.pop()
+        name = canonicalize_name(own.name)
+        if name not in wanted and (not own.marker or own.marker.evaluate({"extra": ""})):
+            wanted.add(name)
+            waiting += map(Requirement, metadata.requires(name) or [])
+    owners = metadata.packages_distributions().items()
+    return [module for module, own in owners if not wanted & set(map(canonicalize_name, own))]
 
 
 def random_pairs(n, seed=0):
@@ -117,7 +134,9 @@ def test_an_ensemble_keeps_its_temperatures_and_thresholds(
 
 def test_int8_is_smaller_and_reports_what_evaluate_finds(cli, tmp_path):
     run, data = tmp_path / "run", write_pairs(tmp_path / "pairs.jsonl", toy_pairs(seed=3))
-    rlnli.train(toy_pairs(), model="esim", out=run, settings=TINY | {"model.hidden": 64})
+    (tmp_path / "v.txt").write_text("dog 1 0.3\nmoves 0 1\nhunts -1 0.5\nsleeps 0.2 -1\n")
+    settings = TINY | {"model.hidden": 64, "vectors": tmp_path / "v.txt"}
+    rlnli.train(toy_pairs(), model="esim", out=run, settings=settings)
     cli("export", run, "--out", tmp_path / "float")
     report = cli("export", run, data, "--int8", "--out", tmp_path / "int8").out
     large, small = ((tmp_path / own / "model.onnx").stat().st_size for own in ("float", "int8"))
@@ -152,14 +171,38 @@ def test_exports_predict_without_torch(cli, esim_run, transformer_run, tmp_path)
         cli("export", run, "--int8", "--out", tmp_path / name)
         expected += cli("predict", tmp_path / name, data).out + "0\n"
     models = [tmp_path / "esim", tmp_path / "transformer", esim_run]
+    absent = modules_beyond((tmp_path / "transformer/requirements.txt").read_text().split())
+    assert {"torch", "stanza", "allennlp_light", "transformers"} <= set(absent)
     result = subprocess.run(
         [sys.executable, "-c", WITHOUT_TORCH, data, *models],
         cwd=ROOT,
+        env=os.environ | {"ABSENT": " ".join(absent)},
         capture_output=True,
         text=True,
     )
     assert result.stdout == expected + "2\n", result.stderr
     assert "is not an export, and any other model needs torch" in result.stderr
+
+
+def test_a_copy_reads_a_separator_as_text_too(transformer_run):
+    model, pairs = rlnli.load(transformer_run), [("dog [SEP] cat", "runs")]
+    expected = model.predict(pairs)
+    assert copy.deepcopy(model).predict(pairs) == expected
+
+
+def test_a_backbone_that_cuts_on_the_left_does_so_in_its_export(cli, transformer_run, tmp_path):
+    file = shutil.copytree(transformer_run, tmp_path / "run") / "model/tokenizer_config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"truncation_side": "left"}))
+    cli("export", tmp_path / "run", "--out", tmp_path / "export")
+    for name in ("run", "export"):
+        pairs = [(f"{first} {'dog ' * 50}", "cat") for first in ("cat", "runs")]
+        one, other = probabilities(rlnli.load(tmp_path / name), pairs)
+        assert one == pytest.approx(other, abs=1e-6)
+
+
+def test_a_missing_extra_is_named(cli, esim_run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert "rlnli[onnx]" in cli("export", esim_run, "--out", tmp_path / "a", status=2).err
 
 
 def test_what_cannot_be_exported_is_named(cli, dcn_run, tmp_path):
@@ -168,6 +211,8 @@ def test_what_cannot_be_exported_is_named(cli, dcn_run, tmp_path):
         write_export(tmp_path, untrained("tree-esim"), None, int8=False)
     stored = ROOT / "tests/stored/v4/export"
     assert "export already" in cli("export", stored, "--out", tmp_path / "a", status=2).err
+    for command in (["inspect", stored], ["calibrate", stored, tmp_path]):
+        assert "is an export. Name the run" in cli(*command, status=2).err
     with pytest.raises(rlnli.InputError, match="CPU alone"):
         rlnli.load(stored, device="cuda")
 
