@@ -19,13 +19,8 @@ from rlnli.export.folder import graph_inputs
 from rlnli.networks import NetworkScorer
 
 _OPSET = 19
-# Without the reduced range, sums overflow on CPUs that lack VNNI. The library's scales by channel
-# break an LSTM that reads both texts.
-_QUANTISED = {
-    "Gather": {},
-    "LSTM": {"reduce_range": True},
-    "MatMul": {"reduce_range": True, "per_channel": True},
-}
+# Without the reduced range, sums overflow on CPUs that lack VNNI.
+_PRODUCTS = {"op_types_to_quantize": ["LSTM", "MatMul"], "per_channel": True, "reduce_range": True}
 # With padding on both sides, so that no shortcut for full rows is traced.
 _TRACED = [("A dog runs by the old mill.", "It moves."), ("Owls hunt.", "No bird is awake now.")]
 
@@ -78,18 +73,33 @@ def traced(scorer: NetworkScorer) -> bytes:
     return graph.getvalue()
 
 
+def _unshare_lstm_weights(graph: Any) -> None:
+    """The quantiser rearranges a weight once for each LSTM that reads it, which scrambles it."""
+    weights = {own.name: own for own in graph.initializer}
+    used: set[str] = set()
+    for number, node in enumerate(graph.node):
+        for slot in (1, 2) if node.op_type == "LSTM" else ():
+            if (name := node.input[slot]) in used and name in weights:
+                graph.initializer.append(weights[name])
+                graph.initializer[-1].name = node.input[slot] = f"{name}.{number}"
+            used.add(name)
+
+
 def quantised(graph: bytes) -> bytes:
     """Store weights in 8 bits. The inputs of products are scaled batch by batch."""
+    onnx = import_extra("onnx", extra="onnx")
     library = import_extra("onnxruntime.quantization", extra="onnx")
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # It advises on the root logger.
+    # It advises on the root logger, which would give that a handler and print our logs twice.
+    logging.root.addHandler(silence := logging.NullHandler())
     try:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch) / "graph.onnx"
             path.write_bytes(graph)
             library.quant_pre_process(path, path, skip_symbolic_shape=True)
-            for operator, options in _QUANTISED.items():
-                library.quantize_dynamic(path, path, op_types_to_quantize=[operator], **options)
+            model = onnx.load(path)
+            _unshare_lstm_weights(model.graph)
+            library.quantize_dynamic(model, path, op_types_to_quantize=["Gather"])
+            library.quantize_dynamic(path, path, **_PRODUCTS)
             return path.read_bytes()
     finally:
-        logging.disable(before)
+        logging.root.removeHandler(silence)

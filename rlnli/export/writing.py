@@ -28,6 +28,7 @@ from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
 logger = logging.getLogger(__name__)
 
 _TOLERANCE = 1e-3
+_INT8_TOLERANCE = 0.3  # Far above rounding, since the checked texts are odd ones.
 _SERVING = "datasets nltk numpy openpyxl pooch pyarrow pydantic pyyaml safetensors scipy tqdm typer"
 _WORDS = "The tall woman near a café reads , while two dogs do not sleep ."
 # By batch, the lengths of each pair's texts. None is a shape that was traced.
@@ -104,8 +105,8 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
             raise ValueError(f"on batches of other sizes, its probabilities are off by {gap:.3g}.")
         for place in places if int8 else ():
             (place / GRAPH).write_bytes(quantised((place / GRAPH).read_bytes()))
-        if int8 and not np.isfinite(largest_gap()):
-            raise ValueError("in int8, its probabilities are not finite.")
+        if int8 and not (rounded := largest_gap()) <= _INT8_TOLERANCE:
+            raise ValueError(f"in int8, its probabilities are off by {rounded:.2f}. Omit --int8.")
     except (InputError, OSError):
         raise
     except Exception as error:  # A backbone may use any operator, and each fails in its own way.

@@ -104,6 +104,14 @@ def test_a_matchers_graph_answers_as_torch_does_on_any_shape(tmp_path, name, set
     assert_answers_alike(rlnli.load(tmp_path), model, tolerance=1e-4)
 
 
+@pytest.mark.parametrize("name", ["esim", "drcn", "csran-highway"])
+def test_int8_only_rounds(tmp_path, name):
+    model, pairs = untrained(name), random_pairs(37)
+    write_export(tmp_path, model, None, int8=True)
+    exact, rounded = (np.log(probabilities(own, pairs)) for own in (model, rlnli.load(tmp_path)))
+    assert 0 < np.abs(rounded - exact).mean() < 0.2 * exact.std(axis=0).mean()
+
+
 @pytest.mark.parametrize("source", ["encoder_run", "esim_run"])
 def test_a_transferred_encoder_comes_along(tmp_path, request, source):
     model = untrained("dman", encoder=request.getfixturevalue(source))
@@ -150,11 +158,14 @@ def test_int8_is_smaller_and_reports_what_evaluate_finds(cli, tmp_path):
     assert_answers_alike(rlnli.load(tmp_path / "int8"), rlnli.load(run), tolerance=0.03)
 
 
-def test_a_loss_of_accuracy_is_warned_of(cli, esim_run, tmp_path, monkeypatch):
+def test_a_bad_int8_graph_is_refused_or_warned_of(cli, esim_run, tmp_path, monkeypatch):
     other = writing.traced(untrained("esim", data=toy_pairs(96))._scorers[0])
     monkeypatch.setattr(writing, "quantised", lambda _: other)
     data = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(seed=3))
-    output = cli("export", esim_run, data, "--int8", "--out", tmp_path / "int8")
+    command = ("export", esim_run, data, "--int8", "--out", tmp_path / "int8")
+    assert "in int8, its probabilities are off" in cli(*command, status=2).err
+    monkeypatch.setattr(writing, "_INT8_TOLERANCE", 1)
+    output = cli(*command)
     assert "Warning: accuracy went from 1.0000 to 0." in output.err
 
 
