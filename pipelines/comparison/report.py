@@ -131,7 +131,9 @@ def _plot(comparison: Comparison) -> Figure:
     names = [textwrap.fill(row["name"], 32, max_lines=3) for row in rows]
     size = (2.2 + 1.9 * len(metrics), min(0.9 + 0.45 * len(rows), 60))
     figure = Figure(figsize=size, dpi=200, layout="constrained")
-    panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+    panels = figure.subplots(
+        1, len(metrics), sharey=True, squeeze=False, gridspec_kw={"wspace": 0.1}
+    )[0]
     for axes, metric in zip(panels, metrics, strict=True):
         for height, row in enumerate(rows):
             cell = row["metrics"][metric]
