@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.errors import InputError
-from rlnli.evaluation import Answers
+from rlnli.evaluation import Answers, abstention
 from rlnli.predictor import Predictor, calibration_of, probabilities
 from rlnli.ranking import question_numbers
 from rlnli.seen import pair_digests, read_seen
@@ -135,6 +135,18 @@ class LabelledData:
             collect=lambda: file.for_rows(ids, self.path),
         )
         return answers, file.has_probabilities
+
+
+def dev_data(path: Path, split: str | None) -> LabelledData:
+    """Take a file with the usual column names, or a corpus's dev unless a split is named."""
+    split = split or ("dev" if path.is_dir() else None)
+    return LabelledData(path, split, ReadOptions(rules=LabelRules()))
+
+
+def summary(answers: Answers, metrics: Collection[str]) -> dict[str, float | None]:
+    """Return those of the metrics that the task has, and the effect of abstaining."""
+    found = {name: value for name, value in answers.report.metrics.items() if name in metrics}
+    return {**found, **abstention(answers)}
 
 
 def warn_of_seen(run: Path, digests: np.ndarray, uses: Iterable[str] = _USES) -> dict[str, int]:

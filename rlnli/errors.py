@@ -10,6 +10,11 @@ class InputError(ValueError):
     """A file, setting or argument cannot be used. The message names the cause and the fix."""
 
 
+def brief(error: Exception) -> str:
+    """Return a library's message as one short line."""
+    return " ".join(str(error).split())[:300]
+
+
 def import_extra(module: str, *, extra: str) -> Any:
     try:
         return import_module(module)

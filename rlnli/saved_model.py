@@ -23,7 +23,7 @@ from rlnli.data.contextual import ContextualEncoder, ContextualRecord
 from rlnli.data.pair_tasks import PairTask, check_task
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
-from rlnli.errors import InputError
+from rlnli.errors import InputError, brief
 from rlnli.export.folder import is_export
 from rlnli.files import (
     read_json,
@@ -313,8 +313,7 @@ def load_model(path: Path) -> tuple[Blueprint, Network]:
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        reason = " ".join(str(error).split())[:300]
         raise InputError(
-            f"{folder} is damaged: its files do not fit together ({reason})"
+            f"{folder} is damaged: its files do not fit together ({brief(error)})"
         ) from error
     return blueprint, network.eval()

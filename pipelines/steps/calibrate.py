@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipelines.answers import LabelledData, warn_of_seen
+from pipelines.answers import dev_data, summary, warn_of_seen
 from pipelines.inspection.layout import aligned
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.pairs import ReadOptions
 from rlnli import calibration as fitting
 from rlnli.calibration import Calibration, tempered, write_calibration
 from rlnli.data.pair_tasks import POSITIVE
 from rlnli.errors import InputError
-from rlnli.evaluation import Answers, abstention
+from rlnli.evaluation import Answers
 from rlnli.files import new_folder, require_vacant
 from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.loading import load
@@ -69,9 +67,7 @@ class Calibrate:
             raise InputError(
                 f"--threshold decides between two labels, and the model has {len(model.labels)}."
             )
-        split = self.split or ("dev" if self.data.is_dir() else None)
-        data = LabelledData(self.data, split, ReadOptions(rules=LabelRules()))
-        raw = data.answers_of(recalibrated(model, Calibration()))
+        raw = dev_data(self.data, self.split).answers_of(recalibrated(model, Calibration()))
         warn_of_seen(self.model, raw.digests, ["train"])
         before = calibration_of(model)
         after = self._fit(raw, before)
@@ -119,9 +115,7 @@ class Calibrate:
 
 def _changes(before: Answers, after: Answers) -> Iterator[str]:
     old, new = (
-        own.calibration.model_dump(exclude_none=True)
-        | {name: value for name, value in own.report.metrics.items() if name in _SHOWN}
-        | abstention(own)
+        own.calibration.model_dump(exclude_none=True) | summary(own, _SHOWN)
         for own in (before, after)
     )
     return aligned([["", "before", "after"], *([n, old.get(n), new.get(n)] for n in new | old)])

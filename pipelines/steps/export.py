@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipelines.answers import LabelledData
+from pipelines.answers import dev_data, summary
 from pipelines.inspection.layout import aligned
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.pairs import ReadOptions
 from rlnli.errors import InputError, import_extra
-from rlnli.evaluation import Answers, abstention
+from rlnli.evaluation import Answers
 from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
 from rlnli.files import new_folder, require_vacant, write_text
@@ -26,11 +24,7 @@ _ALLOWED = {"accuracy": -0.003, "ece": 0.01}
 
 
 def _comparison(original: Answers, exported: Answers) -> Iterator[str]:
-    old, new = (
-        {name: value for name, value in own.report.metrics.items() if name in _COMPARED}
-        | abstention(own)
-        for own in (original, exported)
-    )
+    old, new = (summary(own, _COMPARED) for own in (original, exported))
     for name, allowed in _ALLOWED.items():
         before, after = (own.report.metrics[name] for own in (original, exported))
         if (after - before) / allowed > 1:
@@ -81,10 +75,8 @@ class Export:
         with new_folder(self.out) as folder:
             gap = write_export(folder, model, self.stanza, int8=self.int8)
             checks = [f"In float32, the graph's probabilities are within {gap:.0e} of torch's."]
-            exported = open_export(folder, self.stanza)
             if self.data:
-                split = self.split or ("dev" if self.data.is_dir() else None)
-                data = LabelledData(self.data, split, ReadOptions(rules=LabelRules()))
+                data, exported = dev_data(self.data, self.split), open_export(folder, self.stanza)
                 checks += _comparison(data.answers_of(model), data.answers_of(exported))
             elif self.int8:
                 checks.append("What int8 costs is not measured: name labelled pairs after the run.")

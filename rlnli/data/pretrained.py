@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from rlnli.errors import InputError, import_extra
+from rlnli.errors import InputError, brief, import_extra
 
 _USUAL_LIMIT = 512
 
@@ -45,8 +45,9 @@ def load_pretrained(source: str, kind: str, **tokenizer_options: bool) -> tuple[
             source, trust_remote_code=False, **tokenizer_options
         )
     except Exception as error:  # The hub, safetensors and each tokeniser raise their own kinds.
-        reason = " ".join(str(error).split())[:300]
-        raise InputError(f"Cannot load the Hugging Face encoder {source}: {reason}") from error
+        raise InputError(
+            f"Cannot load the Hugging Face encoder {source}: {brief(error)}"
+        ) from error
     if not tokenizer.is_fast:
         raise InputError(f"The tokeniser of {source} cannot align its pieces to words.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):

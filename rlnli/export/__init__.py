@@ -1,1 +1,1 @@
-"""Models as ONNX graphs. Only ``tracing`` imports torch."""
+"""Models as ONNX graphs. ``folder`` and ``runtime`` need no torch."""

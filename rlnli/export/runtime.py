@@ -13,7 +13,7 @@ from rlnli.calibration import read_calibration
 from rlnli.data.batches import Pairs
 from rlnli.data.bucketing import prediction_batches
 from rlnli.data.pair_tasks import PairTask
-from rlnli.errors import InputError, import_extra
+from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.folder import (
     DESCRIPTION,
     FORMAT_VERSION,
@@ -45,9 +45,9 @@ class GraphScorer:
         self.name, self.labels, self.task = record.name, record.labels, task
         self.share, self.temperature = record.share, record.temperature
         self.annotators, self.reader = record.annotators, read_reader(folder, record, stanza)
+        self._graph = folder.absolute() / GRAPH
         require_file(folder / GRAPH)
-        graph = (folder / GRAPH).read_bytes()
-        self._session, self._digest = _session(graph), hashlib.sha256(graph).hexdigest()
+        self._session = _session(self._graph.read_bytes())
         self._inputs = [own.name for own in self._session.get_inputs()]  # Those that it uses.
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:
@@ -62,7 +62,7 @@ class GraphScorer:
         return []
 
     def identity(self) -> tuple[object, object]:
-        return self._digest, self.name
+        return hashlib.sha256(self._graph.read_bytes()).hexdigest(), self.name
 
     def in_precision(self, precision: str) -> Self:
         """A graph's arithmetic was fixed at export."""
@@ -78,6 +78,5 @@ def open_export(folder: Path, stanza: Path | None = None) -> Predictor:
     except InputError:
         raise
     except Exception as error:  # ONNX Runtime and the tokeniser raise plain exceptions.
-        reason = " ".join(str(error).split())[:300]
-        raise InputError(f"{folder} is damaged: {reason}") from error
+        raise InputError(f"{folder} is damaged: {brief(error)}") from error
     return Predictor(scorers, read_calibration(folder))

@@ -9,7 +9,7 @@ import numpy as np
 from rlnli.calibration import write_calibration
 from rlnli.data.batches import Featurizer
 from rlnli.data.records import pair_table
-from rlnli.errors import InputError, import_extra
+from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.folder import (
     DESCRIPTION,
     GRAPH,
@@ -110,6 +110,5 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
     except (InputError, OSError):
         raise
     except Exception as error:  # A backbone may use any operator, and each fails in its own way.
-        reason = " ".join(str(error).split())[:300]
-        raise InputError(f"This model cannot be exported: {reason}") from error
+        raise InputError(f"This model cannot be exported: {brief(error)}") from error
     return gap

@@ -45,9 +45,8 @@ def _deferred_stop() -> Iterator[threading.Event]:
         return
 
     def ask(number: int, _: object) -> None:
-        if (
-            asked.is_set() and number == signal.SIGINT
-        ):  # A launcher passes SIGTERM on, so it repeats.
+        # A launcher passes SIGTERM on, so that one may come twice.
+        if asked.is_set() and number == signal.SIGINT:
             raise KeyboardInterrupt
         asked.set()
 
