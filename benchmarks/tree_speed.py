@@ -7,58 +7,40 @@ take turns on the same training rows. A tree-LSTM's time is that of a forward an
 """
 
 import argparse
-import statistics
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from benchmarks.esim_speed import pairs_per_second
 from benchmarks.plain_tree_lstm import node_by_node
+from benchmarks.timing import ROUNDS, Trainee, in_turns, print_against_last, through
 from pipelines.corpus import open_corpus
 from rlnli.config import build_config
 from rlnli.data.batches import EncodedPairs
 from rlnli.layers.tree_lstm import Forest, TreeLstm
 from rlnli.tasks.inference import batch_for
-from rlnli.training.assembly import assemble, make_task
-from rlnli.training.splits import Splits, make_splits
-from rlnli.training.updater import Updater
-
-Step = Callable[[np.ndarray], object]
-
-
-def compare(steps: dict[str, Step], rounds: list[list[np.ndarray]]) -> None:
-    """Print the median rates and the first's ratio to the second's. Round one warms up."""
-    rates = [[pairs_per_second(step, batches) for step in steps.values()] for batches in rounds][1:]
-    for name, own in zip(steps, zip(*rates, strict=True), strict=True):
-        print(f"{name}: {statistics.median(own):,.1f} pairs a second")
-    ratios = [first / second for first, second in rates]
-    print(f"ratio: {statistics.median(ratios):.2f} (from {min(ratios):.2f} to {max(ratios):.2f})")
-
-
-def training_step(name: str, splits: Splits, vectors: str | None) -> Step:
-    config = build_config(name, None, {"vectors": vectors, "objective.consistency_weight": 0})
-    blueprint, network = assemble(name, config, splits, None)
-    task = make_task(splits, blueprint, config)
-    updater = Updater(network, config.optimizer, torch.float32)
-    return lambda rows: updater.update([(partial(task.loss, rows=rows), 1.0)], 1e-4)
+from rlnli.training.splits import make_splits
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--vectors", help="a GloVe file")
-    parser.add_argument("--rounds", type=int, default=5, help="timed rounds, after one warm-up")
+    parser.add_argument(
+        "--rounds", type=int, default=ROUNDS, help="timed rounds, after one warm-up"
+    )
     parser.add_argument("--batches", type=int, default=10, help="training batches per round")
     arguments = parser.parse_args()
 
     corpus = open_corpus(arguments.corpus)
     splits = make_splits(corpus["train"], corpus.get("dev"))
-    config = build_config("tree-esim", None, {"vectors": arguments.vectors})
-    blueprint, network = assemble("tree-esim", config, splits, None)
-    network.to("cuda" if torch.cuda.is_available() else "cpu")
+    settings = {"vectors": arguments.vectors, "objective.consistency_weight": 0}
+    trainees = {
+        name: Trainee(name, build_config(name, None, settings), splits)
+        for name in ("esim", "tree-esim")
+    }
+    steps = {name: own.step(torch.float32) for name, own in trainees.items()}
+    blueprint, network = trainees["tree-esim"].blueprint, trainees["tree-esim"].network
     layer, placeholder = network.encode, network.get_parameter("placeholder")
     assert isinstance(layer, TreeLstm)
     pairs = EncodedPairs(splits.train, blueprint.featurizer())
@@ -78,13 +60,13 @@ def main() -> None:
                 sums.append(node_by_node(layer, inputs, tree[: length - 1]).sum())
         torch.stack(sums).sum().backward()
 
-    batches, size = make_task(splits, blueprint, config).batches(0), arguments.batches
-    if len(batches) < (arguments.rounds + 1) * size:
-        parser.error("the corpus is too small for that many rounds and batches")
-    rounds = [batches[n * size : (n + 1) * size] for n in range(arguments.rounds + 1)]
-    compare({"batched": batched, "node by node": plain}, [own[:1] for own in rounds])
-    models = ("esim", "tree-esim")
-    compare({name: training_step(name, splits, arguments.vectors) for name in models}, rounds)
+    batches = trainees["tree-esim"].task.batches(0)
+    for contenders, size in (
+        ({"batched": batched, "node by node": plain}, 1),
+        (steps, arguments.batches),
+    ):
+        turns = {name: through(step, batches, size) for name, step in contenders.items()}
+        print_against_last(in_turns(turns, arguments.rounds))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,20 @@
 """ESIM as it is usually written, from allennlp-light's parts: the baseline for speed."""
 
+from collections.abc import Callable
+
+import numpy as np
 import torch
 from allennlp_light.modules.matrix_attention import DotProductMatrixAttention
 from allennlp_light.modules.seq2seq_encoders import LstmSeq2SeqEncoder
 from allennlp_light.nn.util import masked_max, masked_mean, masked_softmax, weighted_sum
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch
+from rlnli.data.batches import PairBatch, Pairs
 from rlnli.models.esim import Esim
+from rlnli.settings import OptimizerSettings
+from rlnli.tasks.inference import batch_for
+
+BATCH_SIZE = 64
 
 
 class UsualEsim(nn.Module):
@@ -42,6 +49,31 @@ class UsualEsim(nn.Module):
             pooled += [pool(composed, mask.unsqueeze(2), 1) for pool in (masked_mean, masked_max)]
         summary = self.summarise(self.dropout(torch.cat(pooled, dim=-1))).tanh()
         return self.classify(self.dropout(summary))
+
+    def step(
+        self, pairs: Pairs, gold: np.ndarray, settings: OptimizerSettings
+    ) -> Callable[[np.ndarray], None]:
+        optimizer = torch.optim.Adam(self.parameters(), float(settings.lr))
+
+        def update(rows: np.ndarray) -> None:
+            logits = self.train()(batch_for(self, pairs, rows))
+            optimizer.zero_grad()
+            targets = torch.as_tensor(gold[rows], device=logits.device)
+            nn.functional.cross_entropy(logits, targets).backward()
+            nn.utils.clip_grad_norm_(self.parameters(), settings.clip)
+            optimizer.step()
+
+        return update
+
+    @torch.no_grad()
+    def predict(self, pairs: Pairs) -> Tensor:
+        """Return probabilities, from batches in the order of the rows."""
+        batches = (batch_for(self, pairs, rows) for rows in in_batches(np.arange(len(pairs))))
+        return torch.cat(list(map(self.eval(), batches))).softmax(dim=1).cpu()
+
+
+def in_batches(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(BATCH_SIZE, len(rows), BATCH_SIZE))
 
 
 def _usual_name(name: str) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import torch
 
 from rlnli.answerer import Answerer
-from rlnli.calibration import read_calibration
+from rlnli.calibration import Calibration, read_calibration
 from rlnli.data.batches import Pairs
 from rlnli.ensemble import Member, load_members
 from rlnli.grid import Grid
@@ -64,6 +64,12 @@ def open_networks(
         member.network.to(device)
         for encoder in member.blueprint.contextual_encoders:
             encoder.device = device
+    return ready_to_predict(members, calibration, stanza)
+
+
+def ready_to_predict(
+    members: list[Member], calibration: Calibration | None = None, stanza: Path | None = None
+) -> Predictor | Labeller | Answerer:
     first = members[0]
     if isinstance(first.network, RoleModel):
         return Labeller(members)

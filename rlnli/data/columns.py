@@ -16,6 +16,8 @@ from rlnli.data.vocabulary import PADDING
 from rlnli.errors import InputError
 
 _STRINGS = pa.list_(pa.string())
+# A CPU compiles kernels for each width of a batch, and long texts have more than its cache holds.
+_LONG, _WIDTH_STEP = 64, 8
 
 
 def padded_runs(
@@ -57,7 +59,10 @@ class TokenColumns:
     def padded(self, side: int, rows: np.ndarray, max_length: int) -> np.ndarray:
         """Return ``(len(rows), length)`` indices, -1 at padding, at least one column wide."""
         lengths = np.minimum(self.lengths[side, rows], max_length)
-        return padded_runs(self.indices, self._starts[side, rows], lengths, max(1, lengths.max()))
+        width = max(1, lengths.max())
+        if width > _LONG and len(rows) > 1:
+            width += -width % _WIDTH_STEP
+        return padded_runs(self.indices, self._starts[side, rows], lengths, width)
 
 
 def word_counts(table: pa.Table) -> dict[str, int]:

@@ -27,6 +27,9 @@ class _Scorer(nn.Module):
         self.last = nn.Linear(hidden * (1 + highway), pool_size)
 
     def _maxout(self, values: Tensor) -> Tensor:
+        if self._pool_size == 2:  # The gradient of amax takes four passes, and that of relu one.
+            one, other = values.chunk(2, dim=-1)
+            return one + (other - one).relu()
         return values.unflatten(-1, (self._pool_size, -1)).amax(dim=-2)
 
     def forward(self, of_tokens: Tensor, guess: Tensor) -> Tensor:

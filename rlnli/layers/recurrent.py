@@ -1,6 +1,6 @@
 """The recurrent layers, which hold the fast path for every model."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +14,26 @@ def reverse_order(mask: Tensor) -> Tensor:
     return (order + length * torch.arange(batch, device=mask.device).unsqueeze(1)).flatten()
 
 
-def reorder(states: Tensor, order: Tensor) -> Tensor:
+def _gathered(states: Tensor, order: Tensor) -> Tensor:
     return states.flatten(0, 1).index_select(0, order).view(states.shape)
+
+
+class _Reversal(torch.autograd.Function):
+    """A reversal undoes itself, so its gradient is gathered too, which is faster than adding up."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, order: Tensor) -> Tensor:
+        ctx.order = order
+        return _gathered(states, order)
+
+    @staticmethod
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, None]:
+        return _gathered(d_states, ctx.order), None
+
+
+def reorder(states: Tensor, order: Tensor) -> Tensor:
+    """Apply a ``reverse_order`` to ``(batch, length, width)``."""
+    return (_Reversal.apply if states.requires_grad else _gathered)(states, order)
 
 
 def final_states(states: Tensor, mask: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from rlnli.calibration import Calibration, write_calibration
 from rlnli.config import Config, build_config, layered_config
+from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import TEACHERS
 from rlnli.errors import InputError
 from rlnli.files import read_json, require_file, write_json
@@ -45,6 +46,14 @@ from rlnli.training.warm_start import inherited_settings
 logger = logging.getLogger(__name__)
 
 
+def splits_for(
+    model: str, data: Dataset, dev: Dataset | None, task: PairTask | None = None
+) -> Splits:
+    if model in PAIR_MODELS:
+        return make_splits(data, dev, task)
+    return (make_span_splits if model == DCN else make_role_splits)(data, dev)
+
+
 @dataclass(frozen=True)
 class Plan:
     """A run whose settings and output folder have been checked."""
@@ -76,9 +85,7 @@ class Plan:
             raise InputError(f"select={select}: the task {splits.task} has {', '.join(offered)}.")
 
     def splits(self, data: Dataset, dev: Dataset | None) -> Splits:
-        if self.model in PAIR_MODELS:
-            return make_splits(data, dev, self.config.task)
-        return (make_span_splits if self.model == DCN else make_role_splits)(data, dev)
+        return splits_for(self.model, data, dev, self.config.task)
 
     def execute(self, data: Dataset, dev: Dataset | None) -> None:
         splits = self.splits(data, dev)
