@@ -28,6 +28,8 @@ from rlnli.files import read_versioned, require_file
 from rlnli.grid import Grid
 from rlnli.predictor import Predictor
 
+_BATCH_SIZE = 32  # A call costs less here than in torch, so less padding is worth more calls.
+
 
 def _session(graph: bytes) -> Any:
     runtime = import_extra("onnxruntime", extra="onnx")
@@ -52,7 +54,7 @@ class GraphScorer:
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:
         logs = np.empty((len(pairs), len(self.labels)))
-        for rows in prediction_batches(pairs.lengths):
+        for rows in prediction_batches(pairs.lengths, _BATCH_SIZE):
             arrays = graph_inputs(pairs.batch(rows))
             (logs[rows],) = self._session.run(None, {name: arrays[name] for name in self._inputs})
         return softmax(logs, axis=1)
