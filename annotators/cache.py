@@ -4,11 +4,13 @@ import hashlib
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+from annotators.workers import Workers
 from rlnli.cache import explaining_faults, open_database
 from rlnli.data.tagging import Annotator
 from rlnli.progress import progress_bar
@@ -31,8 +33,14 @@ class VersionedAnnotator(CachedAnnotator, Protocol):
 
 
 class AnnotationCache:
-    def __init__(self, database: sqlite3.Connection, by_column: Mapping[str, CachedAnnotator]):
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        by_column: Mapping[str, CachedAnnotator],
+        workers: Workers | None,
+    ) -> None:
         self._database, self._annotators = database, by_column
+        self._map: Callable[..., Iterator[Any]] = workers.map if workers else map
         self._versions = {column: own.version(column) for column, own in by_column.items()}
 
     def _key(self, column: str, text: Sequence[str]) -> bytes:
@@ -68,9 +76,11 @@ class AnnotationCache:
         for columns, texts in jobs.items():
             tokens = sum(map(len, texts))
             with progress_bar(",".join(columns), "token", total=tokens, hidden=quietly) as bar:
-                for start in range(0, len(texts), TEXTS_PER_COMMIT):
-                    chunk = texts[start : start + TEXTS_PER_COMMIT]
-                    self._store(chunk, self._annotators[columns[0]].annotate(chunk, columns))
+                starts = range(0, len(texts), TEXTS_PER_COMMIT)
+                chunks = [texts[start : start + TEXTS_PER_COMMIT] for start in starts]
+                annotate = partial(self._annotators[columns[0]].annotate, columns=columns)
+                for chunk, values in zip(chunks, self._map(annotate, chunks), strict=True):
+                    self._store(chunk, values)
                     bar.update(sum(map(len, chunk)))
         return len(lacking)
 
@@ -85,9 +95,9 @@ class AnnotationCache:
 
 
 @contextmanager
-def open_cache(path: Path, by_column: Mapping[str, CachedAnnotator]) -> Iterator[AnnotationCache]:
+def open_cache(path: Path, by_column: Mapping[str, CachedAnnotator], workers: Workers | None = None) -> Iterator[AnnotationCache]:
     with explaining_faults(f"annotation cache {path}"), closing(open_database(path)) as database:
         database.execute(
             "CREATE TABLE IF NOT EXISTS annotations (key BLOB PRIMARY KEY, value TEXT NOT NULL)"
         )
-        yield AnnotationCache(database, by_column)
+        yield AnnotationCache(database, by_column, workers)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,9 @@ _HOW_TO_GET_ONE = (
 class RoleAnnotator:
     def __init__(self, run: Path | None = None, *, device: str | None = None) -> None:
         self._run, self._device = run or os.environ.get("RLNLI_LABELLER"), device
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _in_worker, (self.folder, self._device)
 
     @cached_property
     def folder(self) -> Path:
@@ -54,3 +57,9 @@ class RoleAnnotator:
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
         return {"srl": frames(self.labeller, texts)}
+
+
+@cache
+def _in_worker(folder: Path, device: str | None) -> RoleAnnotator:
+    """Each job brings its annotator along, and the model is loaded once."""
+    return RoleAnnotator(folder, device=device)

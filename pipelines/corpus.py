@@ -1,5 +1,6 @@
 """A corpus on disk: a ``datasets.DatasetDict``, a card and a format version."""
 
+import shutil
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -83,7 +84,11 @@ def write_corpus(
 
 
 def save_corpus(folder: Path, corpus: DatasetDict, record: Mapping[str, Any]) -> None:
-    corpus.save_to_disk(str(folder))
+    """Copy the files of ``spill`` into place. Saving them whole would read them into memory."""
+    DatasetDict({split: own.take(1) for split, own in corpus.items()}).save_to_disk(str(folder))
+    for split, dataset in corpus.items():
+        (shard,) = (folder / split).glob("*.arrow")
+        shutil.copyfile(dataset.cache_files[0]["filename"], shard)
     write_json(folder / _RECORD, {**record, "format_version": FORMAT_VERSION})
     write_text(folder / "README.md", corpus_card(record))
 

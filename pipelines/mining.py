@@ -1,21 +1,25 @@
 """Documents into marker records, on all cores and in order."""
 
-import os
-from collections import deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
 from typing import Any
 
+from annotators.markers.parsing import parse_documents
 from annotators.markers.rules import MarkerMiner
 from annotators.markers.trees import TreeMiner
+from annotators.stanza_models.annotator import StanzaAnnotator
+from annotators.workers import Workers
 from pipelines.readers.prose import Document
 from rlnli.data.records import text_columns
 
 _CHARACTERS_PER_TASK = 200_000
 Record = dict[str, Any]
+Mined = tuple[list[Record], Counter[str]]  # With each document's sentences too long to parse.
 
 
-def bundles(documents: Iterable[Document]) -> Iterator[list[Document]]:
+def _bundles(documents: Iterable[Document]) -> Iterator[list[Document]]:
     """Bundle short documents, which would cost more to send to a worker than to mine."""
     bundle: list[Document] = []
     size = 0
@@ -25,12 +29,22 @@ def bundles(documents: Iterable[Document]) -> Iterator[list[Document]]:
         if size >= _CHARACTERS_PER_TASK:
             yield bundle
             bundle, size = [], 0
-    yield bundle
+    if bundle:
+        yield bundle
 
 
-def _mine_bundle(documents: list[Document], markers: Sequence[str]) -> list[Record]:
+def _mine_bundle(
+    documents: list[Document], markers: Sequence[str], parser: StanzaAnnotator | None
+) -> Mined:
     from_text, from_trees = MarkerMiner(markers), TreeMiner(markers)
-    return [
+    too_long: Counter[str] = Counter()
+    if parser:
+        plain = [number for number, own in enumerate(documents) if own.trees is None]
+        parsed = parse_documents([documents[number].text for number in plain], from_trees, parser)
+        for number, own in zip(plain, parsed, strict=True):
+            documents[number] = documents[number]._replace(trees=own.paragraphs)
+            too_long[documents[number].id] += own.too_long
+    records = [
         {
             "id": f"{name}:{pair.paragraph}.{pair.sentence}:{pair.rule}",
             "group": name,
@@ -42,22 +56,16 @@ def _mine_bundle(documents: list[Document], markers: Sequence[str]) -> list[Reco
         for name, text, trees in documents
         for pair in (from_text.mine(text) if trees is None else from_trees.mine(trees))
     ]
+    return records, too_long
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def mine_records(
-    documents: Iterable[Document], markers: Sequence[str], workers: int | None
-) -> Iterator[Record]:
-    """Use a document's trees if it has any, and read only a little ahead of the workers."""
-    workers = workers or _cores()
-    pending: deque[Future[list[Record]]] = deque()
-    with ProcessPoolExecutor(workers) as pool:
-        for bundle in bundles(documents):
-            pending.append(pool.submit(_mine_bundle, bundle, markers))
-            if len(pending) > 2 * workers:
-                yield from pending.popleft().result()
-        for future in pending:
-            yield from future.result()
+def mine_documents(
+    documents: Iterable[Document],
+    markers: Sequence[str],
+    parser: StanzaAnnotator | None,
+    workers: int | None,
+) -> Iterator[Mined]:
+    """Use a document's trees if it has any, else the parser if there is one, else the rules."""
+    with closing(Workers(workers, with_models=parser is not None)) as pool:
+        mine = partial(_mine_bundle, markers=markers, parser=parser)
+        yield from pool.map(mine, _bundles(documents))

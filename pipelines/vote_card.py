@@ -33,15 +33,16 @@ def disputed_items(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
     found = []
     for split, records in tables.items():
         votes = gold_and_votes(records)[1]
+        rows = np.flatnonzero((votes > 0).sum(axis=1) > 1)
+        votes = votes[rows]
         totals = votes.sum(axis=1)
-        shares = np.sort(votes, axis=1) / np.maximum(totals, 1)[:, None]
+        shares = np.sort(votes, axis=1) / totals[:, None]
         entropy = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
-        for row in np.lexsort((-totals, -entropy))[:_MOST_DISPUTED]:
-            if entropy[row] > 0:
-                texts = {key: records[key][row].as_py() for key in ("id", "text_a", "text_b")}
-                item = {key: text[:_MOST_CHARACTERS] for key, text in texts.items()}
-                item |= {"split": split, "votes": votes[row].tolist()}
-                found.append(((-entropy[row], -totals[row]), item))
+        for at in np.lexsort((-totals, -entropy))[:_MOST_DISPUTED]:
+            texts = {key: records[key][rows[at]].as_py() for key in ("id", "text_a", "text_b")}
+            item = {key: text[:_MOST_CHARACTERS] for key, text in texts.items()}
+            item |= {"split": split, "votes": votes[at].tolist()}
+            found.append(((-entropy[at], -totals[at]), item))
     return [item for _, item in sorted(found, key=lambda own: own[0])[:_MOST_DISPUTED]]
 
 

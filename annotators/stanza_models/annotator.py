@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,6 +42,9 @@ class StanzaAnnotator:
     def __init__(self, folder: Path | None = None) -> None:
         self._named = named_folder(folder)
         self._digests: dict[Path, bytes] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _in_worker, (self.folder,)
 
     @cached_property
     def folder(self) -> Path:
@@ -160,3 +163,9 @@ class StanzaAnnotator:
         for number, sentence in self.sentences(texts, ["dep"]):
             parses[number] = read.words(sentence, texts[number])
         return parses
+
+
+@cache
+def _in_worker(folder: Path) -> StanzaAnnotator:
+    """Each job brings its annotator along, and the models are loaded once."""
+    return StanzaAnnotator(folder)

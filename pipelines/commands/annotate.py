@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pipelines.commands.options import Encoding, StanzaFolder, column_option, names
+from pipelines.commands.options import Encoding, StanzaFolder, WorkerCount, column_option, names
 from pipelines.steps import Step
 
 
@@ -33,10 +33,11 @@ def annotate(
         str | None, column_option("The texts of a file.  [default: text]")
     ] = None,
     encoding: Encoding = "utf-8",
+    workers: WorkerCount = None,
 ) -> Step:
     """Add tags, lemmas, entities, parses and semantic roles."""
     from pipelines.steps.annotate import Annotate
 
     return Annotate(
-        data, names(columns), text, out, stanza, labeller, replace, text_column, encoding
+        data, names(columns), text, out, stanza, labeller, replace, text_column, encoding, workers
     )

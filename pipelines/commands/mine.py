@@ -11,6 +11,7 @@ from pipelines.commands.options import (
     Encoding,
     SplitSeed,
     StanzaFolder,
+    WorkerCount,
     column_option,
     files_option,
     names,
@@ -56,7 +57,7 @@ def mine(
         int | None, Option(min=1, help="Keep at most this many training pairs of a marker.")
     ] = None,
     max_documents: Annotated[int | None, Option(min=1, help="Read only this many.")] = None,
-    workers: Annotated[int | None, Option(min=1, help="Processes.  [default: all cores]")] = None,
+    workers: WorkerCount = None,
     text_column: Annotated[str, column_option("The text of an hf: corpus.")] = "text",
     encoding: Encoding = "utf-8",
 ) -> Step:

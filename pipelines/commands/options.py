@@ -73,6 +73,9 @@ MovedStanza = Annotated[
     Path | None,
     Option(metavar="FOLDER", help="The stanza models that the model reads from, if they moved."),
 ]
+WorkerCount = Annotated[
+    int | None, Option(min=1, help="Processes.  [default: one a core; with models, at most 8]")
+]
 SplitSeed = Annotated[int, Option(help="Seeds the split.")]
 DevSplit = Annotated[
     str | None, Option(metavar="NAME", help="The split of a corpus to read.  [default: dev]")

@@ -15,7 +15,7 @@ from rlnli.files import plain_name, read_lines, unzipped
 
 _TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
 _JSON_OBJECT = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
-_TEXTS_PER_CHUNK = 4096
+_TEXTS_PER_CHUNK = 16_000  # Enough jobs for eight workers.
 
 
 def single_record(identifier: str, text: str, place: str) -> dict[str, Any]:

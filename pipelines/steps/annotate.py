@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from annotators.cache import AnnotationCache, VersionedAnnotator, open_cache
 from annotators.recorded import LABELLER, STANZA
 from annotators.roles import RoleAnnotator
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
+from annotators.workers import Workers
 from pipelines.corpus import corpus_record, open_corpus
 from pipelines.corpus_annotation import Column, CorpusAnnotation
 from pipelines.corpus_rewriting import alone_with
@@ -37,6 +39,7 @@ class Annotate:
     replace: bool = False
     text_column: str | None = None
     encoding: str = "utf-8"
+    workers: int | None = None
 
     @cached_property
     def _annotators(self) -> dict[str, VersionedAnnotator]:
@@ -60,7 +63,10 @@ class Annotate:
     def run(self) -> Iterator[str]:
         if self.data:
             recover_folder(self.data)
-        with open_cache(cache_folder() / "annotations.sqlite", self._annotators) as cache:
+        with (
+            closing(Workers(self.workers, with_models=True)) as workers,
+            open_cache(cache_folder() / "annotations.sqlite", self._annotators, workers) as cache,
+        ):
             if self.data and self.data.is_dir():
                 with alone_with(self.out or self.data):
                     yield from self._annotate_corpus(self.data, cache)

@@ -9,11 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from annotators.markers.lexicon import DMAN_MARKERS
-from annotators.markers.parsing import parse_documents
-from annotators.markers.trees import TreeMiner
 from annotators.stanza_models.annotator import StanzaAnnotator
 from pipelines.corpus import describe_corpus, open_corpus, write_corpus
-from pipelines.mining import Record, bundles, mine_records
+from pipelines.mining import Record, mine_documents
 from pipelines.readers.exclusion import read_excluded
 from pipelines.readers.labels import list_labels
 from pipelines.readers.marker_list import read_markers
@@ -97,22 +95,13 @@ class Mine:
                 seen.add(digest)
                 yield document
 
-    def _parsed(self, notes: dict[str, Counter[str]]) -> Iterator[Document]:
-        """Parse here and not in the workers, whose number must not change the parser's batches."""
-        if self._parser is None:
-            yield from self._documents(notes)
-            return
-        miner = TreeMiner(self._markers)
-        for bundle in bundles(self._documents(notes)):
-            texts = [document.text for document in bundle if document.trees is None]
-            parsed = iter(parse_documents(texts, miner, self._parser))
-            for document in bundle:
-                if document.trees is None:
-                    trees, too_long = next(parsed)
-                    split = split_of(document.id, self._shares, self.seed)
-                    notes[split]["sentences too long to parse"] += too_long
-                    document = document._replace(trees=trees)
-                yield document
+    def _mined(self, notes: dict[str, Counter[str]]) -> Iterator[Record]:
+        mined = mine_documents(self._documents(notes), self._markers, self._parser, self.workers)
+        for records, too_long in mined:
+            for document, count in too_long.items():
+                split = split_of(document, self._shares, self.seed)
+                notes[split]["sentences too long to parse"] += count
+            yield from records
 
     def _excluded_texts(self) -> Iterator[str]:
         for path in self.exclude:
@@ -131,7 +120,7 @@ class Mine:
         in_train: Counter[int] = Counter()
         # Until a document falls to train, the others wait: one or two books must still train.
         waiting: list[tuple[str, Record]] = []
-        for record in mine_records(self._parsed(notes), self._markers, self.workers):
+        for record in self._mined(notes):
             split = split_of(record["group"], self._shares, self.seed)
             texts = comparable(record["text_a"]), comparable(record["text_b"])
             if excluded.intersection(texts):

@@ -67,7 +67,9 @@ def table_of(dataset: Dataset, names: Sequence[str]) -> pa.Table:
     dataset = dataset.select_columns([name for name in names if name in dataset.column_names])
     # A shuffled data set comes as one Arrow chunk per row, which costs far more than the row.
     pieces = dataset.with_format("arrow").iter(10_000)
-    return pa.concat_tables(piece.combine_chunks() for piece in pieces)
+    return pa.concat_tables(
+        piece.combine_chunks() if piece.column(0).num_chunks > 20 else piece for piece in pieces
+    )
 
 
 def _label_values(dataset: Dataset) -> list[Any]:

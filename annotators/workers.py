@@ -1,0 +1,86 @@
+"""Jobs on all cores, with the results of one process and in its order."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from rlnli.errors import InputError
+
+Result = TypeVar("Result")
+_MOST_WITH_MODELS = 8  # Unless more are asked for: each holds its own copy of them.
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+
+    def wait(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _on_one_thread(function: Callable[[Any], Result], job: Any) -> Result:
+    """The number of threads changes the rounding, and with it now and then a tag."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        return function(job)
+    finally:
+        torch.set_num_threads(before)
+
+
+class Workers:
+    """Processes that start only once there are several jobs. Close it to end them."""
+
+    def __init__(self, count: int | None, *, with_models: bool) -> None:
+        self._asked, self._with_models = count, with_models
+        self._pool: ProcessPoolExecutor | None = None
+
+    @cached_property
+    def _count(self) -> int:
+        if self._asked or not self._with_models:
+            return self._asked or _cores()
+        import torch
+
+        return 1 if torch.cuda.is_available() else min(_cores(), _MOST_WITH_MODELS)
+
+    def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Iterator[Result]:
+        """Read only a little ahead of the workers."""
+        function = partial(_on_one_thread, function) if self._with_models else function
+        rest = iter(jobs)
+        first = list(islice(rest, 2))
+        if not first or (not self._pool and (len(first) == 1 or self._count == 1)):
+            yield from map(function, chain(first, rest))
+            return
+        # A fork of a process in which torch has run may hang.
+        context = multiprocessing.get_context("spawn" if self._with_models else None)
+        self._pool = self._pool or ProcessPoolExecutor(self._count, context, _follow_parent)
+        pending: deque[Future[Result]] = deque()
+        try:
+            for job in chain(first, rest):
+                pending.append(self._pool.submit(function, job))
+                if len(pending) > 2 * self._count:
+                    yield pending.popleft().result()
+            yield from map(Future.result, pending)
+        except BrokenProcessPool as error:
+            raise InputError("A worker died, perhaps out of memory. Try fewer --workers.") from error
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
