@@ -95,7 +95,9 @@ class AnnotationCache:
 
 
 @contextmanager
-def open_cache(path: Path, by_column: Mapping[str, CachedAnnotator], workers: Workers | None = None) -> Iterator[AnnotationCache]:
+def open_cache(
+    path: Path, by_column: Mapping[str, CachedAnnotator], workers: Workers | None = None
+) -> Iterator[AnnotationCache]:
     with explaining_faults(f"annotation cache {path}"), closing(open_database(path)) as database:
         database.execute(
             "CREATE TABLE IF NOT EXISTS annotations (key BLOB PRIMARY KEY, value TEXT NOT NULL)"

@@ -79,7 +79,9 @@ class Workers:
                     yield pending.popleft().result()
             yield from map(Future.result, pending)
         except BrokenProcessPool as error:
-            raise InputError("A worker died, perhaps out of memory. Try fewer --workers.") from error
+            raise InputError(
+                "A worker died, perhaps out of memory. Try fewer --workers."
+            ) from error
 
     def close(self) -> None:
         if self._pool:

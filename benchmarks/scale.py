@@ -109,8 +109,8 @@ def main() -> None:
                 for size in _SIZES
             )
             print(
-                f"{step}: {seconds:.1f} s and {more_seconds:.1f} s ({more_seconds / seconds:.1f}x); "
-                f"{memory:.2f} GB and {more_memory:.2f} GB ({more_memory / memory:.2f}x)",
+                f"{step}: {seconds:.1f} and {more_seconds:.1f} s ({more_seconds / seconds:.1f}x); "
+                f"{memory:.2f} and {more_memory:.2f} GB ({more_memory / memory:.2f}x)",
                 flush=True,
             )
 

@@ -15,6 +15,7 @@ from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater
 
 ROUNDS = 5
+_PRODUCT_SIZE = 2048
 # Takes the round's number, does its work, and returns how many items that was.
 Turn = Callable[[int], float]
 
@@ -72,7 +73,7 @@ def print_against_last(rates: Mapping[str, np.ndarray]) -> None:
 
 def matrix_product(dtype: torch.dtype) -> Turn:
     """A large product, counted in GFLOP."""
-    size, device = 2048, "cuda" if torch.cuda.is_available() else "cpu"
+    size, device = _PRODUCT_SIZE, "cuda" if torch.cuda.is_available() else "cpu"
     left, right = torch.randn(2, size, size, dtype=dtype, device=device)
     if left.is_cpu and dtype == torch.float32 and torch.backends.mkldnn.is_available():
         left, right = left.to_mkldnn(), right.to_mkldnn()  # On AMD's CPUs it is faster than MKL.

@@ -137,10 +137,9 @@ class LabelledData:
         return answers, file.has_probabilities
 
 
-def dev_data(path: Path, split: str | None) -> LabelledData:
-    """Take a file with the usual column names, or a corpus's dev unless a split is named."""
-    split = split or ("dev" if path.is_dir() else None)
-    return LabelledData(path, split, ReadOptions(rules=LabelRules()))
+def dev_data(path: Path, split: str | None, options: ReadOptions) -> LabelledData:
+    """Take a file, or a corpus's dev unless a split is named."""
+    return LabelledData(path, split or ("dev" if path.is_dir() else None), options)
 
 
 def summary(answers: Answers, metrics: Collection[str]) -> dict[str, float | None]:

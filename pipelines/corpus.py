@@ -1,5 +1,6 @@
 """A corpus on disk: a ``datasets.DatasetDict``, a card and a format version."""
 
+import logging
 import shutil
 import tempfile
 from collections import Counter, defaultdict
@@ -16,8 +17,11 @@ from pipelines.readers.labels import list_labels
 from pipelines.role_card import role_statistics
 from pipelines.span_card import span_statistics
 from rlnli.data.pair_tasks import PairTask, describe_task
-from rlnli.errors import InputError
-from rlnli.files import new_folder, read_versioned, recover_folder, write_json, write_text
+from rlnli.errors import InputError, brief
+from rlnli.files import read_versioned
+from rlnli.outputs import new_folder, recover_folder, write_json, write_text
+
+logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 4
 _RECORD = "corpus.json"
@@ -135,8 +139,11 @@ def corpus_record(path: Path) -> dict[str, Any]:
 
 
 def open_corpus(path: Path) -> DatasetDict:
-    corpus_record(path)
+    written = {split: own["rows"] for split, own in corpus_record(path)["splits"].items()}
     try:
-        return DatasetDict.load_from_disk(str(path))
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"{path} is damaged: {error}") from error
+        corpus = DatasetDict.load_from_disk(str(path))
+    except Exception as error:  # datasets passes on whatever its JSON and Arrow layers raise.
+        raise InputError(f"{path} is damaged: {brief(error)}") from error
+    if corpus.num_rows != written:  # Arrow reads a file that was cut between two batches.
+        logger.warning(f"Warning: {path} has the rows {corpus.num_rows}, and once had {written}.")
+    return corpus

@@ -20,7 +20,7 @@ from rlnli.cache import cache_folder
 from rlnli.data.pair_tasks import describe_task
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.errors import InputError
-from rlnli.files import replacing_folder
+from rlnli.outputs import replacing_folder
 
 Row = dict[str, Any]
 _ROWS_PER_READ = 2000

@@ -14,7 +14,8 @@ from pipelines.commands import app
 from pipelines.steps import Step
 from rlnli.config import Config
 from rlnli.errors import InputError, suggest
-from rlnli.settings import Settings, flatten, read_yaml
+from rlnli.settings import Settings, flatten
+from rlnli.yaml_files import read_yaml
 
 BUILT_IN = Path(__file__).parent / "recipes"
 TRAINING_COMMANDS = ("pretrain", "train")
@@ -173,7 +174,8 @@ def load_recipe(recipe: str, assignments: Mapping[str, Any]) -> list[StepSpec]:
         if not name.isidentifier() or name in variables:
             raise InputError(f"{place}: a step's name must be one word that no input has.")
         options = {key: _fill(value, variables, place) for key, value in flatten(written).items()}
-        command = str(options.pop("command", None))
+        if not (command := str(options.pop("command", None) or "").lower()):
+            raise InputError(f"{place}: it needs a command. {suggest(command, _COMMANDS)}")
         if command not in _COMMANDS:
             raise InputError(f"{place}: unknown command '{command}'. {suggest(command, _COMMANDS)}")
         steps[name] = StepSpec(name, command, options)

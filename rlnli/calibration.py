@@ -9,7 +9,8 @@ from scipy.special import log_softmax
 
 from rlnli.data.pair_tasks import POSITIVE
 from rlnli.errors import InputError
-from rlnli.files import read_versioned, write_json
+from rlnli.files import read_versioned
+from rlnli.outputs import write_json
 from rlnli.settings import Settings
 
 FORMAT_VERSION = 1

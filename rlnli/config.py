@@ -36,6 +36,8 @@ class Config(Settings, Generic[M]):
     """Tokens read of each text; for transformer, pieces of the pair. dcn reads windows."""
     vectors: str | None = None
     """A GloVe or word2vec text file. Without one, word vectors are learnt from nothing."""
+    vectors_encoding: str = "utf-8"
+    """That file's encoding, such as cp1252."""
     init: str | None = None
     """A run of the same model whose weights this one starts from. --init sets it."""
     task: PairTask | None = None

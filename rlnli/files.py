@@ -1,4 +1,4 @@
-"""Reading users' text files, and writing outputs so that a crash leaves no half of one."""
+"""Reading users' text files, and the records that rlnli stored."""
 
 import bz2
 import codecs
@@ -6,14 +6,12 @@ import gzip
 import io
 import json
 import lzma
-import os
-import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from rlnli.errors import InputError, check_format_version
 
@@ -82,6 +80,7 @@ def read_lines(
     """Yield a file's lines, each with its line end as a plain newline unless ``newline`` is ""."""
     try:
         codec = codecs.lookup(encoding).name
+        "".encode(codec)  # There are codecs, such as hex, that are not for text.
     except LookupError as error:
         raise InputError(f"Unknown encoding '{encoding}'. Try cp1252 or utf-16.") from error
     with open_bytes(source) as stream:
@@ -94,7 +93,10 @@ def read_lines(
             while line := text.readline(MAX_LINE_CHARACTERS):
                 number += 1
                 if _UNDECODABLE in line or "\0" in line:
-                    raise InputError(f"{source}, line {number}: not {encoding} text. {remedy}")
+                    sign = "" if _UNDECODABLE in line else " It has a NUL byte, as UTF-16 does."
+                    raise InputError(
+                        f"{source}, line {number}: not {encoding} text.{sign} {remedy}"
+                    )
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise InputError(
                         f"{source}, line {number}: over {MAX_LINE_CHARACTERS:,} characters long."
@@ -104,87 +106,33 @@ def read_lines(
             raise InputError(f"{source}: not {encoding} text. {remedy}") from error
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, **options: Any) -> Any:
     require_file(path)
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
+        return json.loads(path.read_bytes(), **options)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}.") from error
 
 
-def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """Read a JSON record that rlnli stored, refusing a format that this release does not know."""
-    record = read_json(path)
-    check_format_version(record, newest, str(path))
+class _Stored(dict[str, Any]):
+    def __init__(self, path: Path, items: dict[str, Any]) -> None:
+        super().__init__(items)
+        self._path = path
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise InputError(f"{self._path} is damaged: it lacks '{key}'.")
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Read a JSON object that rlnli stored. Asking for a key that it lacks names the file."""
+    record = read_json(path, object_hook=lambda items: _Stored(path, items))
+    if not isinstance(record, dict):
+        raise InputError(f"{path} is damaged: it holds no JSON object.")
     return record
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-
-
-def write_json(path: Path, content: object) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of ``path`` once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def require_vacant(folder: Path, advice: str = "Choose another --out, or remove it.") -> None:
-    """Refuse an output folder that holds anything, or that cannot be made."""
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} already exists. {advice}")
-    parent = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise InputError(f"{folder} cannot be made: {parent} is not a writable folder.")
-
-
-@contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which becomes ``folder`` once it is whole."""
-    require_vacant(folder)
-    with replacing_folder(folder) as partial:
-        yield partial
-        require_vacant(folder)  # Again: something else may have filled it meanwhile.
-
-
-def _set_aside(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.replaced")
-
-
-def recover_folder(folder: Path) -> None:
-    """Put a folder back if a crash came between the two renames of ``replacing_folder``."""
-    folder = folder.resolve()
-    if not folder.exists() and _set_aside(folder).is_dir():
-        _set_aside(folder).rename(folder)
-
-
-@contextmanager
-def replacing_folder(folder: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which takes the place of ``folder`` once it is whole."""
-    folder = folder.resolve()
-    partial = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        if folder.exists():
-            shutil.rmtree(_set_aside(folder), ignore_errors=True)
-            folder.rename(_set_aside(folder))
-        partial.rename(folder)
-        shutil.rmtree(_set_aside(folder), ignore_errors=True)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        recover_folder(folder)
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """Refuse a record whose format this release does not know."""
+    record = read_record(path)
+    check_format_version(record, newest, str(path))
+    return record

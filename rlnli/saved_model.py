@@ -25,18 +25,12 @@ from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError, brief
 from rlnli.export.folder import is_export
-from rlnli.files import (
-    read_json,
-    read_versioned,
-    replacing,
-    replacing_folder,
-    write_json,
-    write_text,
-)
+from rlnli.files import read_json, read_versioned
 from rlnli.layers.embedder import Embedder
 from rlnli.models import TRANSFORMER, model_class
 from rlnli.models.base import Model, Network, PairModel
 from rlnli.models.transformer import Transformer, TransformerSettings
+from rlnli.outputs import recover_folder, replacing, replacing_folder, write_json, write_text
 from rlnli.settings import EmbedderSettings
 
 FORMAT_VERSION = 4
@@ -255,6 +249,7 @@ def find_labeller(record: Provenance) -> Path:
 
 
 def _model_in(path: Path) -> Path | None:
+    recover_folder(path / "model")
     return next((own for own in (path, path / "model") if (own / DESCRIPTION).is_file()), None)
 
 

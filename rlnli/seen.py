@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save
 
 from rlnli.data.records import SIDES
 from rlnli.errors import InputError
-from rlnli.files import replacing
+from rlnli.outputs import replacing
 
 _FILE = "seen.safetensors"
 

@@ -1,14 +1,19 @@
 """Typed settings: the sections that all models share, and how sources of values combine."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from rlnli.errors import InputError, suggest
-from rlnli.files import read_lines
 
 
 class Settings(BaseModel):
@@ -17,6 +22,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.model_fields[info.field_name or ""].annotation
+        choices = [own for part in (kind, *get_args(kind)) for own in get_args(part)]
+        return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
 
 class EmbedderSettings(Settings):
@@ -191,17 +203,3 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str | None]:
             raise InputError(f"Expected key=value, got '{assignment}'.")
         values[key] = None if value in ("", "null") else value
     return values
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load("".join(read_lines(path, remedy="Save it as UTF-8.")))
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
-        raise InputError(
-            f"{place}: not valid YAML ({getattr(error, 'problem', error)})."
-        ) from error
-    if not isinstance(content, dict | None):
-        raise InputError(f"{path} must hold 'key: value' lines.")
-    return content or {}

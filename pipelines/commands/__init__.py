@@ -17,7 +17,7 @@ from pipelines.commands import (
     training,
     votes,
 )
-from pipelines.commands.options import WithVoteColumns
+from pipelines.commands.file_flags import WithVoteColumns
 
 app = typer.Typer(
     help="Train models that compare two texts, from every vote and from discourse markers.",
@@ -35,10 +35,10 @@ app.command()(training.ensemble)
 app.command(cls=WithVoteColumns)(scoring.evaluate)
 app.command()(scoring.predict)
 app.command(cls=WithVoteColumns)(scoring.explain)
-app.command()(votes.calibrate)
+app.command(cls=WithVoteColumns)(votes.calibrate)
 app.command()(votes.teach)
-app.command()(compare.compare)
-app.command()(export.export)
+app.command(cls=WithVoteColumns)(compare.compare)
+app.command(cls=WithVoteColumns)(export.export)
 app.command()(inspection.inspect)
 app.command()(inspection.models)
 app.command("download-stanza")(stanza.download_stanza)

@@ -1,16 +1,22 @@
 """The command that compares runs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pipelines.commands.file_flags import reads_labels
 from pipelines.commands.options import Preset, SplitName, names
 from pipelines.steps import Step
 from rlnli.errors import InputError
 
+if TYPE_CHECKING:
+    from pipelines.readers.pairs import ReadOptions
 
+
+@reads_labels
 def compare(
+    options: "ReadOptions",
     arguments: Annotated[
         list[str] | None,
         Argument(
@@ -56,10 +62,10 @@ def compare(
         if model or preset or vary or grid or seeds:
             raise InputError("--model, --preset, --vary, --grid and --seeds need --train CORPUS.")
         runs = [Path(argument) for argument in arguments or ()]
-        return Compare(runs, None, on, split, baseline, names(metrics), out, as_json)
+        return Compare(runs, None, on, options, split, baseline, names(metrics), out, as_json)
     if out is None:
         raise InputError("--train needs --out, for the runs.")
     common = {key: value for key, value in (("model", model), ("preset", preset)) if value}
     variants = variants_of(common | parse_assignments(arguments or ()), grid, vary or [])
     plan = Grid(train, variants, seeds or 3, out)
-    return Compare([], plan, on, split, baseline, names(metrics), out, as_json)
+    return Compare([], plan, on, options, split, baseline, names(metrics), out, as_json)

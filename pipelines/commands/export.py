@@ -1,15 +1,21 @@
 """The command that makes a model ready to be served."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pipelines.commands.file_flags import reads_labels
 from pipelines.commands.options import DevSplit, Model, MovedStanza
 from pipelines.steps import Step
 
+if TYPE_CHECKING:
+    from pipelines.readers.pairs import ReadOptions
 
+
+@reads_labels
 def export(
+    options: "ReadOptions",
     model: Model,
     out: Annotated[Path, Option(metavar="FOLDER", help="The export.")],
     data: Annotated[
@@ -23,4 +29,4 @@ def export(
     """Write a model as ONNX, which predicts without torch."""
     from pipelines.steps.export import Export
 
-    return Export(out, model, data, split, int8, stanza)
+    return Export(out, model, data, options, split, int8, stanza)

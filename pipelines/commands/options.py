@@ -1,25 +1,9 @@
 """The arguments that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
-from typer.core import TyperCommand
-
-if TYPE_CHECKING:
-    from pipelines.readers.pairs import ReadOptions
-
-
-class WithVoteColumns(TyperCommand):
-    """Reads ``--votes a b c`` as ``--votes a --votes b --votes c``."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spread: list[str] = []
-        for argument in args:
-            if spread[-2:-1] == ["--votes"] and not argument.startswith("-"):
-                spread.append("--votes")
-            spread.append(argument)
-        return super().parse_args(ctx, spread)
 
 
 def column_option(help: str) -> Any:
@@ -43,27 +27,6 @@ Preset = Annotated[
 ]
 ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from the last checkpoint in --out.")]
-TextA = Annotated[str | None, column_option("The first text, or premise.")]
-TextB = Annotated[str | None, column_option("The second text, or hypothesis.")]
-Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The row's id.")]
-Label = Annotated[str | None, column_option("The gold label.")]
-Votes = Annotated[
-    list[str] | None,
-    Option(metavar="COLUMN...", help="Columns that each hold a vote, a list, a count or a share."),
-]
-Annotator = Annotated[
-    str | None, column_option("Who cast the vote, in a file with a row per vote.")
-]
-VoteCount = Annotated[
-    str | None, Option(metavar="N|COLUMN", help="How many votes a row's shares stand for.")
-]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read of a workbook.")]
-LabelMap = Annotated[
-    list[str] | None, Option(metavar="OLD=NEW", help="Rename a label. May be repeated.")
-]
-IgnoreLabel = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Read this label as no answer. May be repeated.")
-]
 Encoding = Annotated[str, Option(metavar="NAME", help="The files' encoding, such as cp1252.")]
 StanzaFolder = Annotated[
     Path | None,
@@ -85,23 +48,9 @@ SplitName = Annotated[
 ]
 
 
-def read_options(
-    encoding: str,
-    rules: tuple[list[str] | None, list[str] | None] | None,
-    sheet: str | None,
-    **columns: Any,
-) -> "ReadOptions":
-    from pipelines.readers.columns import ColumnChoices
-    from pipelines.readers.labels import LabelRules
-    from pipelines.readers.pairs import ReadOptions
-
-    columns["votes"] = tuple(columns.get("votes") or ())
-    label_rules = LabelRules(rules[0] or (), rules[1] or ()) if rules else None
-    return ReadOptions(ColumnChoices(**columns), label_rules, encoding, sheet=sheet)
-
-
 def read_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
-    from rlnli.settings import flatten, parse_assignments, read_yaml
+    from rlnli.settings import flatten, parse_assignments
+    from rlnli.yaml_files import read_yaml
 
     return flatten(read_yaml(config) if config else {}) | parse_assignments(assignments or ())
 

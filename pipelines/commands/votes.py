@@ -1,15 +1,21 @@
 """The commands that make a model's probabilities honest, and pass them on."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from pipelines.commands.file_flags import reads_labels
 from pipelines.commands.options import Corpus, DevSplit, Model, MovedStanza
 from pipelines.steps import Step
 
+if TYPE_CHECKING:
+    from pipelines.readers.pairs import ReadOptions
 
+
+@reads_labels
 def calibrate(
+    options: "ReadOptions",
     model: Model,
     data: Annotated[
         Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs that it was not trained on.")
@@ -41,7 +47,17 @@ def calibrate(
     from pipelines.steps.calibrate import Calibrate
 
     return Calibrate(
-        model, data, out, split, keep_temperature, threshold, accuracy, coverage, stanza, prior
+        model,
+        data,
+        options,
+        out,
+        split,
+        keep_temperature,
+        threshold,
+        accuracy,
+        coverage,
+        stanza,
+        prior,
     )
 
 

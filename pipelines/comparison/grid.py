@@ -2,23 +2,22 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from pipelines.corpus import corpus_record
 from pipelines.readers.folders import folder_digest
 from pipelines.steps.train import Train
 from rlnli.errors import InputError
-from rlnli.files import read_lines, read_versioned, require_vacant, write_json
+from rlnli.files import read_versioned
+from rlnli.outputs import require_vacant, write_json
 from rlnli.saved_model import find_model
-from rlnli.settings import flatten, parse_assignments, read_yaml
+from rlnli.settings import flatten, parse_assignments
 from rlnli.training.run_folder import RunFolder
+from rlnli.yaml_files import read_yaml
 
 logger = logging.getLogger(__name__)
 
@@ -33,10 +32,6 @@ def _named_rows(path: Path) -> dict[str, Keys]:
     rows = read_yaml(path)
     if not rows or not all(isinstance(keys, dict | None) for keys in rows.values()):
         raise InputError(f"{path} must hold lines such as 'Brier: {{objective.reward: brier}}'.")
-    document: Any = yaml.compose("".join(read_lines(path)))  # Loading keeps the last of a name.
-    names = Counter(key.value for key, _ in document.value)
-    if len(names) < names.total():
-        raise InputError(f"{path} has several rows named '{names.most_common(1)[0][0]}'.")
     return {str(name): flatten(keys or {}) for name, keys in rows.items()}
 
 

@@ -9,7 +9,7 @@ from pipelines.inspection.layout import as_setting
 from rlnli.calibration import read_calibration
 from rlnli.config import layered_config
 from rlnli.errors import InputError
-from rlnli.files import read_json
+from rlnli.files import read_record
 from rlnli.models import ENSEMBLES
 from rlnli.saved_model import find_model
 from rlnli.settings import flatten
@@ -32,7 +32,7 @@ def data_of(run: Path) -> str:
 
 def is_recalibrated(run: Path) -> bool:
     """Say whether 'rlnli calibrate' has changed the model since its dev scores were taken."""
-    trained = {"temperature": read_json(RunFolder(run).metrics)["dev"].get("temperature", 1.0)}
+    trained = {"temperature": read_record(RunFolder(run).metrics)["dev"].get("temperature", 1.0)}
     return read_calibration(find_model(run)).model_dump(exclude_none=True) != trained
 
 

@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from pipelines.inspection.layout import aligned
 from rlnli import markdown
-from rlnli.files import replacing, write_json, write_text
 from rlnli.metrics import LOWER_IS_BETTER
+from rlnli.outputs import replacing, write_json, write_text
 
 TITLES = {
     "accuracy": "Accuracy",

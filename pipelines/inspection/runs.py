@@ -1,24 +1,20 @@
 """A run, whether or not it has finished, or a model folder."""
 
-import pickle
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from pipelines.inspection.layout import aligned, as_setting, fields, section
 from pipelines.inspection.presets import preset_values
 from pipelines.readers.labels import list_labels
 from rlnli.calibration import read_calibration
 from rlnli.ensemble import load_members
-from rlnli.errors import InputError, check_format_version
-from rlnli.files import read_json, read_versioned
+from rlnli.files import read_record, read_versioned
 from rlnli.metrics import headline
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
 from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
 from rlnli.settings import flatten
-from rlnli.training import checkpoint
+from rlnli.training.checkpoint import read_progress
 from rlnli.training.run_folder import RunFolder
 
 Facts = dict[str, Any]
@@ -72,17 +68,12 @@ def model_facts(path: Path) -> Facts:
 
 
 def _checkpoint_progress(path: Path) -> Facts:
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
-        raise InputError(f"{path} is damaged, or is not a checkpoint.") from error
-    check_format_version(state, checkpoint.FORMAT_VERSION, str(path))
-    progress = state["progress"]
+    progress = read_progress(path)
     return {
-        "steps": progress["step"],
-        "epochs": progress["epochs"],
-        "train_seconds": progress["seconds"],
-        "train_pairs_per_second": progress["pairs"] / max(progress["seconds"], 1e-9),
+        "steps": progress.step,
+        "epochs": progress.epochs,
+        "train_seconds": progress.seconds,
+        "train_pairs_per_second": progress.pairs / max(progress.seconds, 1e-9),
     }
 
 
@@ -94,7 +85,7 @@ def run_facts(run: RunFolder) -> Facts:
     if (run.model / DESCRIPTION).exists():
         facts |= _described(run.model)
     if run.metrics.exists():
-        facts |= read_json(run.metrics)
+        facts |= read_record(run.metrics)
     if not facts["finished"] and run.checkpoint.exists():
         # metrics.json is written only when the dev score improves.
         saved = _checkpoint_progress(run.checkpoint)

@@ -20,12 +20,15 @@ NONE = "-"
 EMPTY = ("", "na", "n/a", "nan", "null")
 _UNSURE = ("unsure", "not sure", "unknown", "don't know", "can't tell", "skip", "skipped", "?")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0*)?")
+_SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e\+0\d")
 
 
 def spelling(value: object) -> str:
     """Return the form that labels are compared in: lower case, single spaces, ``1.0`` as ``1``."""
     text = "" if value is None or value != value else " ".join(str(value).lower().split())
     text = unicodedata.normalize("NFC", text)
+    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():  # As numpy saves numbers.
+        return str(int(float(text)))
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text
 
@@ -123,6 +126,14 @@ def is_scitail(names: Set[str], parses: Set[str]) -> bool:
     return names == {"entails", "neutral"}
 
 
+def require_few_labels(first_places: Mapping[str, str]) -> None:
+    if len(first_places) > MAX_LABELS:
+        raise InputError(
+            f"{list(first_places.values())[MAX_LABELS]}: over {MAX_LABELS:,} different labels so "
+            "far. Is --label the right column?"
+        )
+
+
 def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[str]:
     """Choose the label set of a corpus from how often training rows use each name.
 
@@ -136,8 +147,7 @@ def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[
         return list(NLI_LABELS)
     if any(_looks_mistyped(name, label) for name in names - {*NLI_LABELS} for label in NLI_LABELS):
         return list(NLI_LABELS)
-    if len(counts) > MAX_LABELS:
-        raise InputError(f"Over {MAX_LABELS:,} different labels. Is --label the right column?")
+    require_few_labels(first_places)
     if len(counts) < 2:
         found = "".join(f"only '{name}' ({first_places[name]})" for name in counts) or "none"
         raise InputError(

@@ -39,6 +39,10 @@ class ReadOptions:
     task: PairTask = "nli"
     sheet: str | None = None
 
+    @property
+    def names_columns_or_labels(self) -> bool:
+        return self.columns != ColumnChoices() or bool(self.rules and self.rules.unused)
+
 
 def _cells(row: Row, layout: Layout, *, labelled: bool) -> tuple[dict[str, Any], list[Any]]:
     """Return a row's cells by role, and its vote cells, after checking how many there are."""

@@ -20,6 +20,7 @@ ESCAPES = {
     **{"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"},
     **{"``": '"', "''": '"', "`": "'"},
 }
+MAX_PARSE_DEPTH = 10_000
 _LEAST_SIMILARITY = 0.6
 _LONGEST_FUZZY_MATCH = 5000
 
@@ -42,6 +43,8 @@ def _read(parse: str, *, labelled: bool) -> _Brackets:
         if part in ("(", ")"):
             depth += 1 if part == "(" else -1
             lowest = min(lowest, depth)
+            if depth > MAX_PARSE_DEPTH:
+                raise UnusableParse(f"it is over {MAX_PARSE_DEPTH:,} levels deep")
             if depth < 0:
                 break
         elif labelled and previous == "(":

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 
 import openpyxl
 
+from pipelines.readers.notices import say_once
 from rlnli.errors import InputError, suggest
 from rlnli.files import Source, open_bytes
 
@@ -36,20 +38,35 @@ def _explaining_faults(source: Source) -> Iterator[None]:
         raise InputError(f"{source} is not a readable Excel workbook: {error}.") from error
 
 
-def _rows(source: Source, sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # Some programs state too few rows, and the rest would be lost.
+def _rows(source: Source, sheet: Any, formulas: Any) -> Iterator[list[str]]:
+    for own in (sheet, formulas):
+        own.reset_dimensions()  # Some programs state too few rows, and the rest would be lost.
+    has_warned = False
     with _explaining_faults(source):
-        for values in sheet.iter_rows(values_only=True):
-            yield [*map(_text, values)]
+        for cells, written in zip(sheet.iter_rows(), formulas.iter_rows(), strict=True):
+            for cell, formula in zip(cells, written, strict=True):
+                is_unsaved = (formula.data_type, cell.data_type, cell.value) == ("f", "n", None)
+                if is_unsaved and not has_warned:
+                    has_warned = True
+                    say_once(
+                        f"{source}, sheet '{sheet.title}', {cell.coordinate}: formulas without a "
+                        "saved value are read as empty. Open the workbook and save it again.",
+                        logging.WARNING,
+                    )
+            yield [_text(cell.value) for cell in cells]
 
 
 def open_sheets(source: Source, name: str | None) -> dict[str, Sheet]:
     """Return the sheet of that name, or else the visible ones. A formula gives its last value."""
     with open_bytes(source) as stream, _explaining_faults(source), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They concern styles and drop-down lists.
-        book = openpyxl.load_workbook(io.BytesIO(stream.read()), read_only=True, data_only=True)
+        content = stream.read()
+        book, formulas = (
+            openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=values)
+            for values in (True, False)
+        )
     if name is None:
         sheets = [own for own in book.worksheets if own.sheet_state == "visible"]
     elif not (sheets := [own for own in book.worksheets if own.title.lower() == name.lower()]):
         raise InputError(f"{source} has no sheet '{name}'. {suggest(name, book.sheetnames)}")
-    return {sheet.title: partial(_rows, source, sheet) for sheet in sheets}
+    return {sheet.title: partial(_rows, source, sheet, formulas[sheet.title]) for sheet in sheets}

@@ -22,7 +22,8 @@ from rlnli.cache import cache_folder
 from rlnli.data.records import ANNOTATIONS
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, suggest
-from rlnli.files import recover_folder, replacing, require_file, require_vacant
+from rlnli.files import require_file
+from rlnli.outputs import recover_folder, replacing, require_vacant
 from rlnli.progress import progress_bar
 
 logger = logging.getLogger(__name__)

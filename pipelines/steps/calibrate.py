@@ -7,14 +7,15 @@ from pathlib import Path
 
 from pipelines.answers import dev_data, summary, warn_of_seen
 from pipelines.inspection.layout import aligned
+from pipelines.readers.pairs import ReadOptions
 from rlnli import calibration as fitting
 from rlnli.calibration import Calibration, tempered, write_calibration
 from rlnli.data.pair_tasks import POSITIVE
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers
-from rlnli.files import new_folder, require_vacant
 from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.loading import load
+from rlnli.outputs import new_folder, require_vacant
 from rlnli.predictor import Predictor, calibration_of, recalibrated
 from rlnli.saved_model import copy_model, find_model
 from rlnli.seen import read_seen, write_seen
@@ -33,6 +34,7 @@ def _under(raw: Answers, calibration: Calibration) -> Answers:
 class Calibrate:
     model: Path
     data: Path
+    options: ReadOptions
     out: Path | None = None
     split: str | None = None
     keep_temperature: bool = False
@@ -67,7 +69,9 @@ class Calibrate:
             raise InputError(
                 f"--threshold decides between two labels, and the model has {len(model.labels)}."
             )
-        raw = dev_data(self.data, self.split).answers_of(recalibrated(model, Calibration()))
+        raw = dev_data(self.data, self.split, self.options).answers_of(
+            recalibrated(model, Calibration())
+        )
         warn_of_seen(self.model, raw.digests, ["train"])
         before = calibration_of(model)
         after = self._fit(raw, before)

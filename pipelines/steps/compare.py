@@ -14,13 +14,13 @@ from pipelines.comparison.grid import Grid
 from pipelines.comparison.groups import data_of, grouped, is_recalibrated, seed_of
 from pipelines.comparison.summary import Scored, summarise
 from pipelines.questions import scored_questions
-from pipelines.readers.labels import LabelRules
 from pipelines.readers.pairs import ReadOptions, read_pairs
 from pipelines.steps.scoring import corpus_split, refuse_split
 from rlnli.answerer import Answerer
 from rlnli.errors import InputError, suggest
-from rlnli.files import read_json, require_vacant
+from rlnli.files import read_record
 from rlnli.loading import load
+from rlnli.outputs import require_vacant
 from rlnli.predictor import Predictor
 from rlnli.processes import require_one_process
 from rlnli.tasks.answering import mean_scores
@@ -40,7 +40,7 @@ _USUAL_METRICS = (
 def _on_dev(run: Path) -> Scored:
     if not RunFolder(run).started or is_recalibrated(run):
         raise InputError(f"{run} holds no dev scores of its model as it is now. Pass --on DATA.")
-    return Scored(run, seed_of(run), read_json(RunFolder(run).metrics)["dev"], {})
+    return Scored(run, seed_of(run), read_record(RunFolder(run).metrics)["dev"], {})
 
 
 def _have_other_dev(runs: Sequence[Scored]) -> bool:
@@ -72,6 +72,7 @@ class Compare:
     runs: list[Path]
     grid: Grid | None
     on: Path | None
+    options: ReadOptions
     split: str | None
     baseline: str | None
     metrics: Sequence[str]
@@ -105,15 +106,15 @@ class Compare:
     def _check_data(self) -> None:
         """A fault here should not show only after hours of training."""
         if self.on is None:
-            if self.split:
-                raise InputError("--split chooses a part of the corpus that --on names.")
+            if self.split or self.options.names_columns_or_labels:
+                raise InputError("--split and the flags for columns are for the data of --on.")
         elif self.on.is_dir():
-            corpus_split(self.on, self.split, ReadOptions())
+            corpus_split(self.on, self.split, self.options)
         else:
             refuse_split(self.on, self.split)
-            pairs = list(read_pairs(self.on, ReadOptions(rules=LabelRules())))
+            pairs = list(read_pairs(self.on, self.options))
             if not any(pair.gold or pair.votes for pair in pairs):
-                raise InputError(f"{self.on} has no labels under their usual names. Prepare it.")
+                raise InputError(f"{self.on} has no labels. See --label and --votes.")
 
     def _metrics(self, runs: Sequence[Scored]) -> list[str]:
         shared = set.intersection(*(set(run.metrics) for run in runs))
@@ -136,7 +137,7 @@ class Compare:
             if _have_other_dev([run for runs in rows.values() for run in runs]):
                 logger.warning("Warning: the runs had different data, so their dev may differ too.")
         else:
-            data = LabelledData(self.on, self.split, ReadOptions(rules=LabelRules()))
+            data = LabelledData(self.on, self.split, self.options)
             rows = {name: [_on(run, data) for run in runs] for name, runs in self._rows.items()}
             title = self.on.resolve().name + f", {self.split or 'test'}" * self.on.is_dir()
         metrics = self._metrics([run for runs in rows.values() for run in runs])

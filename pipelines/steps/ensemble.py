@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rlnli.ensemble import save_ensemble
 from rlnli.errors import InputError
-from rlnli.files import new_folder
+from rlnli.outputs import new_folder
 from rlnli.seen import read_seen, write_seen
 
 

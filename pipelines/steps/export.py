@@ -7,13 +7,14 @@ from pathlib import Path
 
 from pipelines.answers import dev_data, summary
 from pipelines.inspection.layout import aligned
+from pipelines.readers.pairs import ReadOptions
 from rlnli.errors import InputError, import_extra
 from rlnli.evaluation import Answers
 from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
-from rlnli.files import new_folder, require_vacant, write_text
 from rlnli.loading import load
 from rlnli.markdown import escape
+from rlnli.outputs import new_folder, require_vacant, write_text
 from rlnli.predictor import Predictor, scorers_of
 
 logger = logging.getLogger(__name__)
@@ -54,7 +55,8 @@ def _card(model: Predictor, checks: list[str], *, int8: bool) -> str:
 class Export:
     out: Path
     model: Path
-    data: Path | None = None
+    data: Path | None
+    options: ReadOptions
     split: str | None = None
     int8: bool = False
     stanza: Path | None = None
@@ -63,8 +65,8 @@ class Export:
         require_vacant(self.out)
         for module in ("onnx", "onnxruntime"):
             import_extra(module, extra="onnx")
-        if self.split and not self.data:
-            raise InputError("--split chooses a part of a corpus. Name the corpus after the run.")
+        if (self.split or self.options.names_columns_or_labels) and not self.data:
+            raise InputError("--split and the flags for columns need data. Name it after the run.")
 
     def run(self) -> Iterator[str]:
         if self.data and not self.data.exists():
@@ -76,7 +78,10 @@ class Export:
             gap = write_export(folder, model, self.stanza, int8=self.int8)
             checks = [f"In float32, the graph's probabilities are within {gap:.0e} of torch's."]
             if self.data:
-                data, exported = dev_data(self.data, self.split), open_export(folder, self.stanza)
+                data, exported = (
+                    dev_data(self.data, self.split, self.options),
+                    open_export(folder, self.stanza),
+                )
                 checks += _comparison(data.answers_of(model), data.answers_of(exported))
             elif self.int8:
                 checks.append("What int8 costs is not measured: name labelled pairs after the run.")

@@ -20,7 +20,7 @@ from pipelines.readers.prose import Document, find_prose, is_conllu, read_docume
 from pipelines.splitting import parse_shares, split_of
 from rlnli.data.records import pair_features
 from rlnli.errors import InputError
-from rlnli.files import require_vacant
+from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
 from rlnli.seen import comparable
 

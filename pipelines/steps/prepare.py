@@ -25,6 +25,7 @@ from pipelines.readers.labels import (
     LabelSet,
     infer_labels,
     is_scitail,
+    require_few_labels,
     spelling,
 )
 from pipelines.readers.pairs import ReadOptions, pairs_of, read_pairs
@@ -34,7 +35,8 @@ from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.pair_tasks import TASK_LABELS
 from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, pair_features
 from rlnli.errors import InputError
-from rlnli.files import Source, plain_name, require_file, require_vacant
+from rlnli.files import Source, plain_name, require_file
+from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
 from rlnli.seen import comparable
 
@@ -280,6 +282,7 @@ class Prepare:
             survey.vote_names.update(pair.votes)
             for name in names:
                 survey.first_places.setdefault(name, pair.place)
+            require_few_labels(survey.first_places)
             for annotator, _ in pair.ballots:
                 survey.annotators.setdefault(spelling(annotator), annotator)
             if source.labelled and self.unlabelled:

@@ -13,7 +13,8 @@ from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
 from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.records import ROLE_FEATURES
 from rlnli.errors import InputError
-from rlnli.files import plain_name, require_file, require_vacant
+from rlnli.files import plain_name, require_file
+from rlnli.outputs import require_vacant
 
 
 def _gold_twin(file: Path) -> Path:

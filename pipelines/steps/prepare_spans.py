@@ -15,7 +15,8 @@ from pipelines.readers.tables import typed_rows
 from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages
 from rlnli.errors import InputError
-from rlnli.files import plain_name, require_file, require_vacant
+from rlnli.files import plain_name, require_file
+from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
 
 

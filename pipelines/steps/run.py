@@ -15,8 +15,9 @@ from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
 from rlnli.errors import InputError
-from rlnli.files import read_json, read_versioned, replacing, require_vacant, write_json
+from rlnli.files import read_record, read_versioned
 from rlnli.hub_classifier import is_hub_classifier
+from rlnli.outputs import replacing, require_vacant, write_json
 from rlnli.processes import require_one_process
 from rlnli.settings import parse_assignments
 from rlnli.training.run_folder import RunFolder, tensorboard_hint
@@ -43,7 +44,7 @@ def _lacks_test_split(step: Step) -> bool:
 
 
 def _headline_figures(scores: Path) -> str:
-    figures = read_json(scores).items()
+    figures = read_record(scores).items()
     return json.dumps({name: own for name, own in figures if not isinstance(own, dict | list)})
 
 

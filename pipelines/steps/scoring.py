@@ -46,7 +46,7 @@ def corpus_chunks(dataset: Dataset, predictor: Predictor | None) -> Iterator[pa.
 
 def role_records(path: Path, split: str | None, options: ReadOptions) -> pa.Table:
     """Return the sentences of a corpus or a file with roles."""
-    if options.columns != ColumnChoices() or (options.rules and options.rules.unused):
+    if options.names_columns_or_labels:
         raise InputError("Sentences with roles take no flag for columns or labels.")
     if path.is_dir():
         dataset = corpus_split(path, split, options)

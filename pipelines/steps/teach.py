@@ -16,7 +16,7 @@ from pipelines.readers.labels import LabelRules, LabelSet
 from rlnli.cache import cache_folder
 from rlnli.data.records import OPTIONAL_VOTES, TEACHERS
 from rlnli.errors import InputError
-from rlnli.files import require_vacant
+from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
 from rlnli.seen import pair_digests, read_seen
 

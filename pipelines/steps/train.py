@@ -9,7 +9,7 @@ from typing import Any
 from pipelines.corpus import open_corpus
 from pipelines.downloads import VECTORS, fetch
 from rlnli.errors import InputError
-from rlnli.files import read_json, require_file
+from rlnli.files import read_record, require_file
 from rlnli.metrics import headline
 from rlnli.models import unit_of
 from rlnli.processes import is_writer
@@ -59,7 +59,7 @@ class Train:
         plan.execute(corpus["train"], corpus.get("dev"))
         if not is_writer():
             return
-        metrics = read_json(plan.folder.metrics)
+        metrics = read_record(plan.folder.metrics)
         for name, member in metrics.get("members", {}).items():
             yield f"{name}: dev {headline(member['dev'])}"
         step = f" at step {metrics['best_step']:,}" if "best_step" in metrics else ""

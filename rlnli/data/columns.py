@@ -35,22 +35,24 @@ def run_starts(lengths: np.ndarray) -> np.ndarray:
     return lengths.cumsum().reshape(lengths.shape) - lengths
 
 
+def _all_sides(table: pa.Table, name: str) -> pa.ChunkedArray:
+    names = [name] if name in table.column_names else [f"{name}_{side}" for side in SIDES]
+    return pa.chunked_array([part for name in names for part in table[name].chunks], _STRINGS)
+
+
 class TokenColumns:
     """A column of strings, for both sides if the rows are pairs, as indices into its values."""
 
     def __init__(self, table: pa.Table, name: str) -> None:
-        names = [name] if name in table.column_names else [f"{name}_{side}" for side in SIDES]
-        column = pa.chunked_array([part for name in names for part in table[name].chunks], _STRINGS)
+        column = _all_sides(table, name)
         tokens = pc.list_flatten(column)
         distinct = pc.unique(tokens)
         self.values: list[str] = distinct.to_pylist()
         self.indices = pc.index_in(tokens, distinct).to_numpy()
+        pa.default_memory_pool().release_unused()  # Else it holds on to the indices' first copy.
         lengths = pc.list_value_length(column).to_numpy().astype(np.int64)
-        self.lengths = lengths.reshape(len(names), -1)  # (side, row)
-        self._starts = run_starts(self.lengths)
-
-    def counts(self) -> dict[str, int]:
-        return dict(zip(self.values, np.bincount(self.indices).tolist(), strict=True))
+        self.lengths = lengths.reshape(1 if name in table.column_names else len(SIDES), -1)
+        self._starts = run_starts(self.lengths)  # Both are (side, row).
 
     def table_of(self, feature: Callable[[str], object], padding: object = PADDING) -> np.ndarray:
         """Return a feature of each distinct value, then a last row that index -1 pads with."""
@@ -67,7 +69,8 @@ class TokenColumns:
 
 def word_counts(table: pa.Table) -> dict[str, int]:
     """Count the tokens of pairs, of sentences, or of passages and their questions."""
-    counts = Counter(TokenColumns(table, "tokens").counts())
+    words, numbers = pc.value_counts(pc.list_flatten(_all_sides(table, "tokens"))).flatten()
+    counts = Counter(dict(zip(words.to_pylist(), numbers.to_pylist(), strict=True)))
     if "questions" in table.column_names:
         for text in pc.struct_field(pc.list_flatten(table["questions"]), "text").to_pylist():
             counts.update(tokenize(text)[0])

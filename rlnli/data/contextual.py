@@ -13,7 +13,7 @@ import torch
 from pydantic import Field
 
 from rlnli.data.pretrained import load_pretrained, position_limit, without_progress_bars
-from rlnli.files import replacing_folder
+from rlnli.outputs import replacing_folder
 
 _LONGEST_WINDOW = 512
 _PIECES_PER_BATCH = 2048

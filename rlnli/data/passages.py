@@ -4,6 +4,7 @@ import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from datasets import Features, List, Value
@@ -45,10 +46,10 @@ class Question(NamedTuple):
 def _offset(value: object, place: str) -> int | None:
     if value in (None, ""):
         return None
-    whole, _, fraction = str(value).strip().partition(".")  # Spreadsheets write 12.0.
-    if not whole.removeprefix("-").isdecimal() or len(whole) > 9 or fraction.strip("0"):
-        raise InputError(f"{place}: answer_start must be a whole number, not {value!r:.60}.")
-    return int(whole)
+    with suppress(ValueError):
+        if (number := float(str(value))).is_integer() and abs(number) < 1e9:  # 12.0 or 1.2E+01
+            return int(number)
+    raise InputError(f"{place}: answer_start must be a whole number, not {value!r:.60}.")
 
 
 def _listed(value: object) -> list[Any]:

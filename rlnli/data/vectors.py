@@ -26,14 +26,18 @@ def _count_values(line: str) -> int:
     return next((n for n, field in enumerate(fields) if not _is_number(field)), len(fields))
 
 
-def read_vectors(path: Path, *, wanted: Collection[str], keep_first: int) -> dict[str, np.ndarray]:
+def read_vectors(
+    path: Path, *, wanted: Collection[str], keep_first: int, encoding: str | None = None
+) -> dict[str, np.ndarray]:
     """Return the vectors of the ``wanted`` words and of the file's first ``keep_first``.
 
-    Such files list frequent words first. Of a word listed twice, the first entry counts.
+    Such files list frequent words first. Of a word listed twice, the first entry counts. A caller
+    whose user can choose the ``encoding`` passes it.
     """
     vectors: dict[str, np.ndarray] = {}
     width = entries = 0
-    for number, line in enumerate(read_lines(path, remedy="Save it as UTF-8 text."), start=1):
+    remedy = "Name its encoding with vectors_encoding=NAME." if encoding else "Save it as UTF-8."
+    for number, line in enumerate(read_lines(path, encoding or "utf-8", remedy=remedy), start=1):
         line = line.replace("\t", " ").rstrip(" \n")
         if not line or (not width and _WORD2VEC_HEADER.fullmatch(line)):
             continue

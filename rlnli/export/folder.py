@@ -12,7 +12,8 @@ from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.data.word_pieces import PieceReader
-from rlnli.files import read_json, require_file, write_json, write_text
+from rlnli.files import read_json, require_file
+from rlnli.outputs import write_json, write_text
 from rlnli.settings import Settings
 
 FORMAT_VERSION = 1

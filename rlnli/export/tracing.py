@@ -19,6 +19,7 @@ from rlnli.export.folder import graph_inputs
 from rlnli.networks import NetworkScorer
 
 _OPSET = 19
+_FEWEST_COLUMNS = 16
 # Without the reduced range, sums overflow on CPUs that lack VNNI.
 _PRODUCTS = {"op_types_to_quantize": ["LSTM", "MatMul"], "per_channel": True, "reduce_range": True}
 # With padding on both sides, so that no shortcut for full rows is traced.
@@ -85,6 +86,14 @@ def _unshare_lstm_weights(graph: Any) -> None:
             used.add(name)
 
 
+def _narrow_products(graph: Any) -> list[str]:
+    """These cost little, factorisation machines cannot bear rounding, and a vector would fail."""
+    narrow = {own.name for own in graph.initializer if own.dims[1:] < [_FEWEST_COLUMNS]}
+    return [
+        node.name for node in graph.node if node.op_type == "MatMul" and node.input[1] in narrow
+    ]
+
+
 def quantised(graph: bytes) -> bytes:
     """Store weights in 8 bits. The inputs of products are scaled batch by batch."""
     onnx = import_extra("onnx", extra="onnx")
@@ -98,8 +107,9 @@ def quantised(graph: bytes) -> bytes:
             library.quant_pre_process(path, path, skip_symbolic_shape=True)
             model = onnx.load(path)
             _unshare_lstm_weights(model.graph)
+            spared = _narrow_products(model.graph)
             library.quantize_dynamic(model, path, op_types_to_quantize=["Gather"])
-            library.quantize_dynamic(path, path, **_PRODUCTS)
+            library.quantize_dynamic(path, path, nodes_to_exclude=spared, **_PRODUCTS)
             return path.read_bytes()
     finally:
         logging.root.removeHandler(silence)

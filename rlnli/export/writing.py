@@ -21,8 +21,8 @@ from rlnli.export.folder import (
 )
 from rlnli.export.runtime import open_export
 from rlnli.export.tracing import quantised, traced
-from rlnli.files import write_json, write_text
 from rlnli.networks import NetworkScorer
+from rlnli.outputs import write_json, write_text
 from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
 
 logger = logging.getLogger(__name__)

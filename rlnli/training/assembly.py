@@ -78,7 +78,7 @@ def _first_words(
     if not config.vectors:
         logger.warning("No vectors=FILE: learning word vectors from nothing, which scores lower.")
         return frequent_words(counts), None
-    vectors = corpus_vectors(Path(config.vectors), counts, splits, config.embedder.keep_words)
+    vectors = corpus_vectors(config, counts, splits)
     table = torch.from_numpy(word_table(vectors))
     if config.embedder.zero_unknown:
         table[:FIRST_WORD_ROW] = 0

@@ -1,6 +1,8 @@
 """All that a run needs to go on as if it had never stopped."""
 
-import pickle
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.errors import InputError, check_format_version
-from rlnli.files import replacing
+from rlnli.outputs import replacing
 from rlnli.training.updater import Updater
 
 FORMAT_VERSION = 1
@@ -43,19 +45,33 @@ def save_checkpoint(path: Path, updater: Updater, progress: Progress) -> None:
         "random": torch.get_rng_state(),
         "cuda_random": torch.cuda.get_rng_state() if updater.device.type == "cuda" else None,
     }
-    with replacing(path) as partial, partial.open("wb") as stream:
-        torch.save(state, stream)
+    torch.save(state, content := io.BytesIO())  # torch would hide a full disk in a RuntimeError.
+    with replacing(path) as partial:
+        partial.write_bytes(content.getbuffer())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[dict[str, Any]]:
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        check_format_version(state, FORMAT_VERSION, str(path))
+        yield state
+    except InputError:
+        raise
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        raise InputError(f"{path} is damaged, or is not a checkpoint of this run.") from error
+
+
+def read_progress(path: Path) -> Progress:
+    with _opened(path) as state:
+        return Progress(**state["progress"])
 
 
 def restore_checkpoint(path: Path, updater: Updater) -> Progress:
-    try:
-        state: Any = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
-        raise InputError(f"{path} is damaged, or is not a checkpoint.") from error
-    check_format_version(state, FORMAT_VERSION, str(path))
-    updater.network.load_state_dict(updater.network.state_dict() | state["weights"])
-    updater.load_state_dict(state["updater"])
-    torch.set_rng_state(state["random"])
-    if state["cuda_random"] is not None and updater.device.type == "cuda":
-        torch.cuda.set_rng_state(state["cuda_random"])
-    return Progress(**state["progress"])
+    with _opened(path) as state:
+        updater.network.load_state_dict(updater.network.state_dict() | state["weights"])
+        updater.load_state_dict(state["updater"])
+        torch.set_rng_state(state["random"])
+        if state["cuda_random"] is not None and updater.device.type == "cuda":
+            torch.cuda.set_rng_state(state["cuda_random"])
+        return Progress(**state["progress"])

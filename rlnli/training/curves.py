@@ -8,10 +8,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from rlnli.metrics import Report
+from rlnli.training.event_file import EventFile
 from rlnli.training.figures import confusion_figure, grid_figure, reliability_figure
 
 
@@ -25,10 +25,8 @@ class Curves:
         metric_names: Sequence[str],
     ) -> None:
         self._metric_names = metric_names
-        # Readers then drop whatever a crashed run logged after its last checkpoint.
-        self._writer = SummaryWriter(str(folder), purge_step=after_step + 1, flush_secs=10)
+        self._writer = EventFile(folder, first_step=after_step + 1)
         self._pending: dict[str, list[float]] = defaultdict(list)
-        # add_hparams would open a second run in a subfolder, apart from the curves.
         shown = {
             key: json.dumps(value) if isinstance(value, bool | None) else value  # Not 0.0000.
             for key, value in settings.items()
@@ -36,11 +34,8 @@ class Curves:
         experiment, start, self._end = hparams(
             shown, {f"dev/{name}": 0 for name in ("best_score", *metric_names)}
         )
-        self._add_summary(experiment)
-        self._add_summary(start)
-
-    def _add_summary(self, summary: Any) -> None:
-        self._writer._get_file_writer().add_summary(summary)
+        self._writer.add_summary(experiment)
+        self._writer.add_summary(start)
 
     def record(self, values: Mapping[str, float]) -> None:
         for name, value in values.items():
@@ -55,12 +50,14 @@ class Curves:
         for name, value in means.items():
             self._writer.add_scalar(f"train/{name}", value, step)
         self._pending.clear()
+        self._writer.flush()
 
     def write_dev(self, step: int, report: Report, labels: Sequence[str], best: float) -> None:
         for name in self._metric_names:
             self._writer.add_scalar(f"dev/{name}", report.metrics[name], step)
         self._writer.add_scalar("dev/best_score", best, step)
         self._draw(step, report, labels)
+        self._writer.flush()
 
     def _draw(self, step: int, report: Report, labels: Sequence[str]) -> None:
         figures = {f"examples/{n}": grid_figure(own) for n, own in enumerate(report.examples, 1)}
@@ -71,13 +68,10 @@ class Curves:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             for tag, figure in figures.items():
-                self._writer.add_figure(tag, figure, step, close=False)
-
-    def flush(self) -> None:
-        self._writer.flush()
+                self._writer.add_figure(tag, figure, step)
 
     def close(self) -> None:
-        self._add_summary(self._end)
+        self._writer.add_summary(self._end)
         self._writer.close()
 
 
@@ -87,4 +81,4 @@ class NoCurves(Curves):
     def __init__(self, *_: Any, **__: Any) -> None:
         pass
 
-    record = write_training = write_dev = flush = close = __init__
+    record = write_training = write_dev = close = __init__

@@ -11,10 +11,11 @@ from datasets import Dataset
 from rlnli.calibration import read_calibration, write_calibration
 from rlnli.config import layered_config
 from rlnli.ensemble import save_ensemble
-from rlnli.files import read_json, replacing_folder, write_json
+from rlnli.files import read_record
 from rlnli.loading import load
 from rlnli.metrics import pair_report
 from rlnli.models import ENSEMBLES, source_of_settings
+from rlnli.outputs import replacing_folder, write_json
 from rlnli.predictor import probabilities
 from rlnli.processes import is_writer, wait_for_all
 from rlnli.ranking import question_numbers
@@ -34,6 +35,7 @@ class EnsemblePlan:
     model: str
     folder: RunFolder
     members: list[Plan]
+    resuming: bool
 
     @property
     def vectors(self) -> str | None:
@@ -56,7 +58,7 @@ class EnsemblePlan:
         wait_for_all()
 
     def _lead(self, data: Dataset, dev: Dataset | None, splits: Splits) -> None:
-        with self.folder.locked():
+        with self.folder.locked(new=not self.resuming):
             self.folder.mark_unfinished()
             first = self.members[0]
             self.folder.write_start(
@@ -81,7 +83,7 @@ class EnsemblePlan:
         averaged = probabilities(load(self.folder.path), splits.dev)
         targets = gold_and_votes(splits.dev)
         report = pair_report(splits.task, averaged, *targets, question_numbers(splits.dev))
-        members = {member.model: read_json(member.folder.metrics) for member in self.members}
+        members = {member.model: read_record(member.folder.metrics) for member in self.members}
         seconds = sum(own["train_seconds"] for own in members.values())
         pairs = sum(m["train_pairs_per_second"] * m["train_seconds"] for m in members.values())
         metrics = {
@@ -105,7 +107,8 @@ def plan_ensemble(
     resume: bool,
 ) -> EnsemblePlan:
     settings = flatten(settings)
-    if resume and folder.started:
+    resuming = resume and folder.started
+    if resuming:
         preset = folder.require_same_model(model, preset)
         stored = layered_config(source_of_settings(model), folder.stored_settings())
         settings = flatten(stored.model_dump()) | {"max_steps": None} | settings
@@ -124,4 +127,4 @@ def plan_ensemble(
         )
         for name in ENSEMBLES[model]
     ]
-    return EnsemblePlan(model, folder, members)
+    return EnsemblePlan(model, folder, members, resuming)

@@ -58,6 +58,13 @@ def _deferred_stop() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
+def _divergence(step: int, cause: str) -> InputError:
+    return InputError(
+        f"Training diverged at step {step}: {cause}. Any earlier checkpoint is kept. Start a new "
+        "run with a lower optimizer.lr, or precision=fp32."
+    )
+
+
 class Loop:
     def __init__(
         self, task: Task, updater: Updater, config: Config, folder: RunFolder, publish: Publish
@@ -100,12 +107,13 @@ class Loop:
                     or progress.step == self._last_step
                     or progress.step % config.checkpoint_every == 0
                 )
+                if saving:
+                    self._require_finite_weights()
                 if saving or progress.step % config.log_every == 0:
                     curves.write_training(progress.step)
                 if epoch_ended:
                     self._end_epoch(curves)
                 if saving and is_writer():
-                    curves.flush()
                     save_checkpoint(self._folder.checkpoint, self._updater, progress)
                 if stopping:
                     wait_for_all()  # A launcher kills the rest once one process has ended.
@@ -156,15 +164,18 @@ class Loop:
         try:
             values = self._updater.update(self._own_parts(rows), lr)
         except FloatingPointError as error:
-            raise InputError(
-                f"Training diverged at step {progress.step + 1}: {error}. Any earlier checkpoint "
-                "is kept. Start a new run with a lower optimizer.lr, or precision=fp32."
-            ) from error
+            raise _divergence(progress.step + 1, str(error)) from error
         seconds = time.perf_counter() - started
         progress.step += 1
         progress.pairs += len(rows)
         progress.seconds += seconds
         return values | {"learning_rate": lr, "pairs": len(rows), "seconds": seconds}
+
+    def _require_finite_weights(self) -> None:
+        """An update can spoil them from a finite loss, and they must not replace good ones."""
+        for name, weight in self._updater.network.named_parameters():
+            if weight.requires_grad and not weight.isfinite().all():
+                raise _divergence(self._progress.step, f"{name} is not finite")
 
     def _evaluate(self, curves: Curves | None) -> tuple[dict[str, float], bool]:
         """Return the dev metrics, and whether they beat every finished epoch's."""

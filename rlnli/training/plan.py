@@ -15,10 +15,11 @@ from rlnli.config import Config, build_config, layered_config
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import TEACHERS
 from rlnli.errors import InputError
-from rlnli.files import read_json, require_file, write_json
+from rlnli.files import read_record, require_file
 from rlnli.metrics import metric_names
 from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
 from rlnli.models.base import Model, Network
+from rlnli.outputs import write_json
 from rlnli.precision import training_dtype
 from rlnli.processes import is_writer, processes, wait_for_all
 from rlnli.saved_model import (
@@ -240,7 +241,7 @@ def _train(plan: Plan, splits: Splits) -> None:
         metrics = summary | facts
         weights = network.state_dict() | dict(trained)
         # What 'rlnli calibrate' has fitted since holds for as long as the weights do.
-        saved = read_json(folder.metrics) if folder.metrics.exists() else {}
+        saved = read_record(folder.metrics) if folder.metrics.exists() else {}
         save_model(folder.model, blueprint, weights, model_card(blueprint, shown, metrics))
         if saved.get("best_step") != summary["best_step"]:
             temperature = summary["dev"].get("temperature", 1.0)
@@ -251,9 +252,7 @@ def _train(plan: Plan, splits: Splits) -> None:
     if not is_writer():
         Loop(task, updater, config, folder, publish=lambda *_: None).run(shown)
         return
-    if not plan.resuming:
-        folder.require_new()  # Again: another run may have claimed it while the vectors loaded.
-    with folder.locked():
+    with folder.locked(new=not plan.resuming):
         loop = Loop(task, updater, config, folder, publish)
         folder.write_start(
             model=plan.model,

@@ -1,5 +1,6 @@
 """The layout of a run, and the rules for starting or resuming one."""
 
+import platform
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,10 +13,14 @@ from filelock import FileLock, Timeout
 
 from rlnli.config import Config
 from rlnli.errors import InputError
-from rlnli.files import read_json, read_versioned, require_vacant, write_json, write_text
-from rlnli.settings import flatten, read_yaml
+from rlnli.files import read_record, read_versioned
+from rlnli.outputs import entries, require_vacant, write_json, write_text
+from rlnli.settings import flatten
+from rlnli.yaml_files import read_yaml
 
 FORMAT_VERSION = 1
+_LOCK = ".lock"
+_VERSIONED = ("rlnli", "torch", "nltk", "numpy", "datasets", "accelerate")
 PATH_KEYS = ("vectors", "init")
 # These say when to stop or report, and how much memory to take.
 FREE_ON_RESUME = (
@@ -52,18 +57,31 @@ class RunFolder:
         return member
 
     @property
+    def _lock(self) -> Path:
+        return self.checkpoint.with_name(_LOCK)
+
+    @property
     def started(self) -> bool:
         return self._record.exists()
 
     @property
     def finished(self) -> bool:
-        return self.metrics.exists() and read_json(self.metrics)["finished"]
+        return self.metrics.exists() and read_record(self.metrics)["finished"]
 
     def mark_unfinished(self) -> None:
         if self.metrics.exists():
-            write_json(self.metrics, read_json(self.metrics) | {"finished": False})
+            write_json(self.metrics, read_record(self.metrics) | {"finished": False})
+
+    def _is_barely_begun(self) -> bool:
+        """Say whether it holds only what a run writes before its record."""
+        if self.path.is_dir() and self._lock.parent.is_dir():
+            allowed = {"checkpoints", self.config.name}
+            return entries(self._lock.parent) <= {_LOCK} and entries(self.path) <= allowed
+        return False
 
     def require_new(self) -> None:
+        if self._is_barely_begun():
+            return
         advice = "Pass --resume to go on with it, or choose" if self.started else "Choose"
         require_vacant(self.path, f"{advice} another --out.")
 
@@ -79,7 +97,9 @@ class RunFolder:
         return read_versioned(self._record, FORMAT_VERSION)
 
     def stored_settings(self) -> dict[str, Any]:
-        return flatten(read_yaml(self.config))
+        if not (settings := flatten(read_yaml(self.config))):
+            raise InputError(f"{self.config} is damaged: it is empty.")
+        return settings
 
     def stored_encoder(self) -> Path | None:
         path = self.record()["encoder"]
@@ -114,10 +134,15 @@ class RunFolder:
             )
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        self.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    def locked(self, *, new: bool = False) -> Iterator[None]:
+        """A ``new`` run checks its folder again: another may have claimed it since the plan."""
+        if new:
+            self.require_new()
+        self._lock.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with FileLock(self.checkpoint.with_name(".lock"), timeout=0):
+            with FileLock(self._lock, timeout=0):
+                if new:
+                    self.require_new()
                 yield
         except Timeout as error:
             raise InputError(f"Another process is training in {self.path}.") from error
@@ -140,6 +165,7 @@ class RunFolder:
             "preset": preset,
             "encoder": str(encoder.absolute()) if encoder else None,
             "fingerprints": fingerprints or {},
-            "versions": {name: version(name) for name in ("rlnli", "torch", "nltk")},
+            "versions": {"python": platform.python_version()}
+            | {own: version(own) for own in _VERSIONED},
         }
         write_json(self._record, record)

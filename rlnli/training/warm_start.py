@@ -88,9 +88,8 @@ def _new_words(
     vocabulary = source.vocabulary
     known = set(vocabulary.words)
     if config.vectors:
-        path = Path(config.vectors)
-        vectors = corpus_vectors(path, counts, splits, config.embedder.keep_words)
-        _require_same_space(vectors, vocabulary, table, path)
+        vectors = corpus_vectors(config, counts, splits)
+        _require_same_space(vectors, vocabulary, table, Path(config.vectors))
         return {word: torch.from_numpy(own) for word, own in vectors.items() if word not in known}
     lacking = [word for word in frequent_words(counts) if word not in known]
     if config.embedder.tune_words:  # Each starts from the shared row that it had as an unknown.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rlnli.config import Config
 from rlnli.data.columns import word_counts
 from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
@@ -15,11 +16,17 @@ logger = logging.getLogger(__name__)
 
 
 def corpus_vectors(
-    path: Path, counts: Mapping[str, int], splits: Splits, keep_words: int
+    config: Config, counts: Mapping[str, int], splits: Splits
 ) -> dict[str, np.ndarray]:
+    path = Path(config.vectors or "")
     seen = {*counts, *word_counts(splits.dev)}
     logger.info("Reading word vectors from %s", path)
-    vectors = read_vectors(path, wanted=seen | set(map(str.lower, seen)), keep_first=keep_words)
+    vectors = read_vectors(
+        path,
+        wanted=seen | set(map(str.lower, seen)),
+        keep_first=config.embedder.keep_words,
+        encoding=config.vectors_encoding,
+    )
     covered = sum(n for word, n in counts.items() if word in vectors or word.lower() in vectors)
     if not covered:
         raise InputError(f"{path} has no vector for any word of the corpus.")

@@ -92,3 +92,31 @@ def test_every_option_has_help():
 def test_help_does_not_import_torch():
     code = "import sys, pipelines.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate esim",
+        "explain esim",
+        "calibrate esim --out a",
+        "export esim --out a",
+        "compare esim --on",
+    ],
+)
+def test_whatever_reads_a_labelled_file_takes_the_flags_that_its_errors_name(
+    cli, workspace, command
+):
+    Path("own.csv").write_text("x,y,p,q\nCafé,A dog moves,ja,ja\nTea,A dog hunts,n,n\n", "cp1252")
+    line = [*command.split(), "own.csv"]
+    assert "--encoding" in cli(*line, status=2).err
+    flags = "--encoding cp1252 --text-a x --text-b y --votes p q --label-map ja=entailment"
+    assert cli(*line, *flags.split()).out
+
+
+def test_vectors_in_another_encoding_take_a_key(cli, workspace):
+    Path("v.txt").write_text("the 1 0\ncafé 0 1\n", "cp1252")
+    command = ["train", "corpus", "--model", "esim", "--out", "run", "vectors=v.txt", "max_steps=1"]
+    assert "line 2: not utf-8 text. Name its encoding with vectors_" in cli(*command, status=2).err
+    cli(*command, "vectors_encoding=cp1252")
+    assert json.loads(Path("run/model/vocabulary.json").read_text())[0]["words"] == ["the", "café"]

@@ -2,7 +2,8 @@ import pytest
 
 from rlnli import InputError
 from rlnli.config import build_config
-from rlnli.settings import parse_assignments, read_yaml
+from rlnli.settings import parse_assignments
+from rlnli.yaml_files import read_yaml
 
 
 def test_later_sources_win_and_text_takes_its_keys_type():

@@ -21,7 +21,8 @@ from annotators.stanza_models.training.pretrain import write_pretrain
 from annotators.stanza_models.training.sizes import SIZES, Flags
 from annotators.syntax import Word
 from rlnli.errors import InputError
-from rlnli.files import read_versioned, require_vacant, write_json
+from rlnli.files import read_versioned
+from rlnli.outputs import require_vacant, write_json
 from rlnli.progress import progress_bar
 
 FORMAT_VERSION = 1

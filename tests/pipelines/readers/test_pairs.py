@@ -1,10 +1,12 @@
 import bz2
 import csv
 import gzip
+import io
 import json
 import lzma
 import zipfile
 
+import openpyxl
 import pytest
 from datasets import ClassLabel, Dataset
 from hypothesis import given
@@ -180,3 +182,39 @@ def test_votes_in_each_form(tmp_path, fields, columns):
 def test_bad_input_names_its_file_and_cause(tmp_path, name, content, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read(tmp_path / name, content)
+
+
+def test_labels_in_scientific_notation_are_whole_numbers(tmp_path):
+    content = "s1,s2,label\na,b,1.000000000000000000e+00\nc,d,0E+00\ne,f,2.5e+00\n"
+    assert [pair.gold for pair in read(tmp_path / "a.csv", content)] == ["1", "0", "2.5e+00"]
+
+
+def test_a_formula_without_a_saved_value_is_named(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    for row in (["s1", "s2", "label"], ["a", "b", None], ["c", "d", '=LOWER("NEUTRAL")']):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert len(read(tmp_path / "a.xlsx")) == 2
+    assert "C3: formulas without a saved value" in caplog.text
+
+
+TEXT = st.text(st.characters(exclude_categories=["C", "Z"], include_characters=" "), min_size=1)
+
+
+@given(
+    rows=st.lists(st.tuples(TEXT, TEXT, st.sampled_from(["neutral", "entailment"])), min_size=1),
+    separator=st.sampled_from(",;|\t"),
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
+    above=st.sampled_from(["", "\ufeff", "Round 2\n\n"]),
+    typed=st.sampled_from([str.lower, str.upper, " {} ".format]),
+    gap=st.sampled_from([[], [[]], [["", "", ""]]]),
+)
+def test_any_way_of_saving_gives_the_same_rows(
+    tmp_path_factory, rows, separator, end, above, typed, gap
+):
+    stream = io.StringIO()
+    writer = csv.writer(stream, delimiter=separator, lineterminator=end, quoting=csv.QUOTE_ALL)
+    for a, b, label in [(typed("premise"), typed("hypothesis"), "label"), *rows]:
+        writer.writerows([[a, b, typed(label)], *gap])
+    pairs = read(tmp_path_factory.getbasetemp() / "saved.csv", above + stream.getvalue())
+    assert triples(pairs) == [(a.strip(), b.strip(), label) for a, b, label in rows]

@@ -11,7 +11,7 @@ from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotato
 from pipelines.corpus import open_corpus
 from rlnli.cache import cache_folder
 from rlnli.data.trees import full_binary_tree
-from rlnli.files import replacing_folder
+from rlnli.outputs import replacing_folder
 from tests.helpers import TINY, span, toy_pairs, write_jsonl, write_pairs
 
 ALL = "pos,lemma,ner,dep,tree,srl"
@@ -237,3 +237,12 @@ def test_the_paper_recipe_runs_on_tags_and_refuses_to_without(cli, stanza_folder
     assert set(model["annotators"]) == {"pos", "ner", "lemma"}
     assert (model["model"]["hidden"], model["encoder"]["model"]["hidden"]) == (300, 300)
     assert "estimator: sampled" in (tmp_path / "out/dman/config.yaml").read_text()
+
+
+def test_the_result_does_not_depend_on_the_workers(annotate, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("annotators.cache.TEXTS_PER_COMMIT", 1)
+    for workers in ("1", "2"):
+        log = annotate(corpus, "--with", ALL, "--workers", workers, "--out", tmp_path / workers).out
+        assert "Annotated 4 distinct texts" in log
+        shutil.rmtree(cache_folder())
+    assert rows_of(tmp_path / "1") == rows_of(tmp_path / "2")

@@ -81,7 +81,7 @@ def test_a_fault_shows_before_anything_trains(cli, grid, tmp_path, flags, messag
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("A:\nA: {epochs: 2}\n", "several rows named 'A'"),
+        ("A:\nA: {epochs: 2}\n", "line 2: 'A' is given twice"),
         ("A: {corpus: }\nB: {encoder: x}\n", "Row B"),
     ],
 )

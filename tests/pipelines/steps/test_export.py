@@ -104,9 +104,10 @@ def test_a_matchers_graph_answers_as_torch_does_on_any_shape(tmp_path, name, set
     assert_answers_alike(rlnli.load(tmp_path), model, tolerance=1e-4)
 
 
-@pytest.mark.parametrize("name", ["esim", "drcn", "csran-highway"])
-def test_int8_only_rounds(tmp_path, name):
-    model, pairs = untrained(name), random_pairs(37)
+@pytest.mark.parametrize("name", MATCHERS)
+def test_int8_only_rounds(tmp_path, name, encoder_run):
+    encoder = encoder_run if name == "dman" else None
+    model, pairs = untrained(name, {"model.hidden": 16}, encoder=encoder), random_pairs(37)
     write_export(tmp_path, model, None, int8=True)
     exact, rounded = (np.log(probabilities(own, pairs)) for own in (model, rlnli.load(tmp_path)))
     assert 0 < np.abs(rounded - exact).mean() < 0.2 * exact.std(axis=0).mean()

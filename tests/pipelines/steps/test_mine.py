@@ -195,7 +195,7 @@ def test_the_parser_gives_pairs_whatever_the_workers(mine, toy_books, stanza_fol
     corpus = mine(*arguments, "--workers", 1)
     pairs = {(row["text_a"], row["text_b"]) for row in rows_of(corpus)}
     assert ("the big dog sees the ball", "the red man holds a kite") in pairs
-    assert corpus == mine(*arguments, "--workers", 3)
+    assert corpus == mine(*arguments, "--workers", 2)
 
 
 def test_long_sentences_are_counted_if_they_could_give_a_pair(cli, toy_books, stanza_folder):

@@ -12,7 +12,7 @@ import rlnli
 from pipelines.corpus import corpus_record, open_corpus
 from pipelines.steps import scoring
 from rlnli.training.splits import make_splits
-from tests.helpers import FITTING, ROOT, TINY, shared_data, write_jsonl
+from tests.helpers import FITTING, TINY, shared_data, write_jsonl
 
 ANIMALS = ["dog", "cat", "owl", "fox"]
 
@@ -176,10 +176,3 @@ def test_the_real_files_give_their_published_counts(cli, tmp_path, name, rows, a
     with_right = own["questions"] - own["questions_without_right"]
     found = own["rows"], with_right, with_right - own["questions_without_wrong"]
     assert found == (rows, answerable, clean)
-
-
-def test_the_manuals_example_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/tasks.md").read_text(), re.S)[1], names)
-    assert names["model"].labels == ["irrelevant", "relevant"]

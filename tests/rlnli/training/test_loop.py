@@ -174,3 +174,15 @@ def test_tensorboard_gets_every_curve_and_the_settings(unbroken):
     assert logged == pytest.approx([epoch["accuracy"] for epoch in metrics(unbroken)["epochs"]])
     start = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     assert parse_session_start_info_plugin_data(start).hparams["model.hidden"].number_value == 8
+
+
+def test_weights_that_an_update_has_spoilt_never_reach_a_checkpoint(tmp_path):
+    with pytest.raises(InputError, match=r"diverged at step 1: \S+ is not finite"):
+        train(tmp_path, checkpoint_every=1, **{"optimizer.lr": 1e300})
+    assert not (tmp_path / "checkpoints" / "last.pt").exists()
+
+
+def test_a_users_own_config_is_not_taken_for_a_run_that_was_killed_early(tmp_path):
+    (tmp_path / "config.yaml").write_text("seed: 1")
+    with pytest.raises(InputError, match="already exists"):
+        train(tmp_path, resume=True)
