@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from annotators.workers import once_per_worker
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller, frames
@@ -26,7 +27,7 @@ class RoleAnnotator:
         self._run, self._device = run or os.environ.get("RLNLI_LABELLER"), device
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _in_worker, (self.folder, self._device)
+        return once_per_worker, (RoleAnnotator, self.folder)
 
     @cached_property
     def folder(self) -> Path:
@@ -57,9 +58,3 @@ class RoleAnnotator:
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
         return {"srl": frames(self.labeller, texts)}
-
-
-@cache
-def _in_worker(folder: Path, device: str | None) -> RoleAnnotator:
-    """Each job brings its annotator along, and the model is loaded once."""
-    return RoleAnnotator(folder, device=device)

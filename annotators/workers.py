@@ -5,10 +5,10 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -22,15 +22,44 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+class _InWorker:
+    """Ctrl-C ends a worker's jobs. Between them it must not, or half a result would be sent."""
 
-    def wait(parent: Any) -> None:
-        parent.join()
+    is_busy = is_interrupted = False
+
+    @classmethod
+    def start(cls) -> None:
+        signal.signal(signal.SIGINT, cls._interrupt)
+        threading.Thread(
+            target=cls._end_with, args=[multiprocessing.parent_process()], daemon=True
+        ).start()
+
+    @staticmethod
+    def _end_with(parent: Any) -> None:
+        parent.join()  # It may have been killed, and nothing else would end the worker.
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, args=[multiprocessing.parent_process()], daemon=True).start()
+    @classmethod
+    def _interrupt(cls, *_: object) -> None:
+        cls.is_interrupted = True
+        if cls.is_busy:
+            raise KeyboardInterrupt
+
+    @classmethod
+    def run(cls, function: Callable[[Any], Result], job: Any) -> Result:
+        try:
+            cls.is_busy = True
+            if cls.is_interrupted:
+                raise KeyboardInterrupt
+            return function(job)
+        finally:
+            cls.is_busy = False
+
+
+@cache
+def once_per_worker(make: Callable[..., Result], *arguments: Hashable) -> Result:
+    """For an annotator's ``__reduce__``: each job brings it along, and its models load once."""
+    return make(*arguments)
 
 
 def _on_one_thread(function: Callable[[Any], Result], job: Any) -> Result:
@@ -70,11 +99,11 @@ class Workers:
             return
         # A fork of a process in which torch has run may hang.
         context = multiprocessing.get_context("spawn" if self._with_models else None)
-        self._pool = self._pool or ProcessPoolExecutor(self._count, context, _follow_parent)
+        self._pool = self._pool or ProcessPoolExecutor(self._count, context, _InWorker.start)
         pending: deque[Future[Result]] = deque()
         try:
             for job in chain(first, rest):
-                pending.append(self._pool.submit(function, job))
+                pending.append(self._pool.submit(_InWorker.run, function, job))
                 if len(pending) > 2 * self._count:
                     yield pending.popleft().result()
             yield from map(Future.result, pending)

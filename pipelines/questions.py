@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from pipelines.chunks import corpus_split, refuse_split
 from pipelines.readers.pairs import ReadOptions
 from pipelines.readers.questions import read_questions
-from pipelines.steps.scoring import corpus_split, refuse_split
 from rlnli.answerer import Answerer, traces
 from rlnli.data.passages import located_answers
 from rlnli.errors import InputError

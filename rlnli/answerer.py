@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from rlnli.blueprint import Blueprint
 from rlnli.data.records import checked_pairs
 from rlnli.models.dcn import Dcn
-from rlnli.saved_model import Blueprint
 from rlnli.tasks.answering import Asked, Trace, Windows, asked_raw, trace_answers
 
 _QUESTIONS_PER_CHUNK = 4096

@@ -1,7 +1,6 @@
 """A Hugging Face classifier with its tokeniser: opened, given our labels, and saved as it came."""
 
 import logging
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.data.pair_tasks import NLI_ALIASES, POSITIVE, TASK_LABELS, PairTask, label_indices
-from rlnli.data.pretrained import load_pretrained, position_limit, without_progress_bars
+from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained
 from rlnli.data.word_pieces import PieceReader
 from rlnli.errors import InputError
+from rlnli.outputs import scratch_beside
 
 logger = logging.getLogger(__name__)
 
@@ -109,9 +109,8 @@ class Backbone:
         folder.mkdir(parents=True, exist_ok=True)
         self.tokenizer.model_max_length = max_length
         own = {name.removeprefix("backbone."): tensor for name, tensor in weights.items()}
-        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-            with without_progress_bars():
-                self.model.save_pretrained(scratch, state_dict=own)
-            self.tokenizer.save_pretrained(scratch)
-            for file in Path(scratch).iterdir():
+        with scratch_beside(folder) as scratch:
+            save_pretrained(self.model, scratch / "new", state_dict=own)
+            save_pretrained(self.tokenizer, scratch / "new")
+            for file in (scratch / "new").iterdir():
                 file.replace(folder / file.name)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rlnli.blueprint import Blueprint
 from rlnli.calibration import read_calibration
 from rlnli.errors import InputError
 from rlnli.files import read_versioned
@@ -15,7 +16,6 @@ from rlnli.saved_model import (
     DESCRIPTION,
     ENSEMBLE,
     FORMAT_VERSION,
-    Blueprint,
     copy_model,
     find_model,
     load_model,

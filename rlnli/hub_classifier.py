@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from rlnli.backbone import Backbone
+from rlnli.blueprint import around_backbone
 from rlnli.data.pretrained import shareable_name
 from rlnli.ensemble import Member
 from rlnli.errors import InputError
 from rlnli.markdown import escape
 from rlnli.models.transformer import TransformerSettings
-from rlnli.saved_model import around_backbone, save_model
+from rlnli.saved_model import save_model
 
 HUB_PREFIX = "hf:"
 

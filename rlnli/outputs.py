@@ -13,6 +13,8 @@ from filelock import FileLock
 
 from rlnli.errors import InputError
 
+_INSIDE = "rlnli"
+
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
@@ -41,9 +43,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def entries(folder: Path) -> set[str]:
-    """Name what a folder holds, but for the files that a killed ``replacing`` left."""
-    found = folder.iterdir()
-    return {own.name for own in found if not (own.match(".*.partial") and own.is_file())}
+    """Name what a folder holds, but for what is being written into it or was left by a kill."""
+    return {
+        own.name
+        for own in folder.iterdir()
+        if not own.match(".*.partial" if own.is_file() else f".{_INSIDE}.*.partial")
+    }
 
 
 def require_vacant(folder: Path, advice: str = "Choose another --out, or remove it.") -> None:
@@ -59,9 +64,20 @@ def require_vacant(folder: Path, advice: str = "Choose another --out, or remove 
 def new_folder(folder: Path) -> Iterator[Path]:
     """Yield a folder to fill, which becomes ``folder`` once it is whole."""
     require_vacant(folder)
-    with replacing_folder(folder) as partial:
+    must_stay = folder.exists() and (os.path.ismount(folder) or folder.samefile(Path.cwd()))
+    with (_filling if must_stay else replacing_folder)(folder) as partial:
         yield partial
         require_vacant(folder)  # Again: something else may have filled it meanwhile.
+
+
+@contextmanager
+def _filling(folder: Path) -> Iterator[Path]:
+    """A mount point cannot be replaced, and a shell would lose its working directory."""
+    with scratch_beside(folder / _INSIDE) as scratch:
+        (partial := scratch / "new").mkdir()
+        yield partial
+        for entry in sorted(partial.iterdir(), key=lambda own: own.suffix == ".json"):
+            entry.rename(folder / entry.name)  # Records go last, since they mark it as whole.
 
 
 def _set_aside(folder: Path) -> Path:
@@ -76,7 +92,7 @@ def recover_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _scratch_beside(folder: Path) -> Iterator[Path]:
+def scratch_beside(folder: Path) -> Iterator[Path]:
     """Its lock tells a scratch folder in use from one that a killed process left, which goes."""
     prefix, suffix = f".{folder.name}.", ".partial"
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +110,7 @@ def _scratch_beside(folder: Path) -> Iterator[Path]:
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """Yield a folder to fill, which takes the place of ``folder`` once it is whole."""
     folder = folder.resolve()
-    with _scratch_beside(folder) as scratch:
+    with scratch_beside(folder) as scratch:
         (partial := scratch / "new").mkdir()
         yield partial
         try:

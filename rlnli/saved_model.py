@@ -6,30 +6,29 @@ import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from rlnli.backbone import WEIGHTS as _BACKBONE_WEIGHTS
 from rlnli.backbone import Backbone
-from rlnli.data.batches import Featurizer, PairReader
+from rlnli.blueprint import Blueprint, around_backbone
 from rlnli.data.contextual import ContextualEncoder, ContextualRecord
 from rlnli.data.pair_tasks import PairTask, check_task
-from rlnli.data.tagging import Annotators, Provenance
+from rlnli.data.tagging import Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError, brief
 from rlnli.export.folder import is_export
 from rlnli.files import read_json, read_versioned
-from rlnli.layers.embedder import Embedder
 from rlnli.models import TRANSFORMER, model_class
-from rlnli.models.base import Model, Network, PairModel
-from rlnli.models.transformer import Transformer, TransformerSettings
+from rlnli.models.base import Network
+from rlnli.models.transformer import TransformerSettings
 from rlnli.outputs import recover_folder, replacing, replacing_folder, write_json, write_text
 from rlnli.settings import EmbedderSettings
 
@@ -37,92 +36,6 @@ FORMAT_VERSION = 4
 ENSEMBLE = "ensemble"
 _LABELLER, _CONTEXTUAL = "labeller", "contextual"
 DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
-
-
-@dataclass(frozen=True)
-class Blueprint:
-    """Everything about a model but its weights."""
-
-    name: str
-    labels: list[str]
-    model: BaseModel
-    embedder: EmbedderSettings
-    max_length: int
-    lemmas: bool
-    vocabulary: Vocabulary
-    encoder: "Blueprint | None" = None
-    annotators: dict[str, Provenance] = field(default_factory=dict)  # By the column it reads.
-    task: PairTask = "nli"
-    contextual: ContextualEncoder | None = None
-    backbone: Backbone | None = None  # With one, it has no vocabulary or embedder of ours.
-
-    @property
-    def _around_embedder(self) -> type[Model]:
-        network = model_class(self.name)
-        assert issubclass(network, Model)
-        return network
-
-    def reader(self, stanza: Path | None = None, *, training: bool = False) -> PairReader:
-        if self.backbone and isinstance(self.model, TransformerSettings):
-            return self.backbone.reader(self.max_length, both_orders=self.model.symmetric)
-        return self.featurizer(stanza, training=training)
-
-    @property
-    def contextual_encoders(self) -> list[ContextualEncoder]:
-        """List its own, then those of its encoder."""
-        own = [self.contextual] if self.contextual else []
-        return own + (self.encoder.contextual_encoders if self.encoder else [])
-
-    def featurizer(self, stanza: Path | None = None, *, training: bool = False) -> Featurizer:
-        return Featurizer(
-            vocabulary=self.vocabulary,
-            max_length=self.max_length,
-            characters=self.embedder.characters,
-            character_limit=self.embedder.character_limit,
-            match=self.embedder.match,
-            lemmas=self.lemmas,
-            encoder=self.encoder.featurizer(training=training) if self.encoder else None,
-            trees=self._around_embedder.reads_trees,
-            contextual=self.contextual,
-            training=training,
-            annotators=Annotators(self.annotators, stanza),
-        )
-
-    def build(self, source: Network | None = None) -> Model:
-        """Return an untrained network, around the encoder of ``source`` if one is given."""
-        if source is None and self.encoder:
-            source = self.encoder.build()
-        transferred = source.for_transfer() if isinstance(source, PairModel) else None
-        network, settings = self._around_embedder, self.embedder
-        if self.encoder and settings.encoder_tokens == "auto":
-            as_published = network.reads_sentences and self.encoder.name == "marker"
-            settings = settings.model_copy(update={"encoder_tokens": not as_published})
-        record = self.contextual.record if self.contextual else None
-        shape = (len(record.layers), record.width) if record else None
-        embedder = Embedder(settings, self.vocabulary, transferred, shape)
-        return network(self.model, embedder, len(self.labels))
-
-
-def around_backbone(
-    backbone: Backbone,
-    settings: TransformerSettings,
-    *,
-    labels: list[str],
-    task: PairTask,
-    max_length: int,
-) -> tuple[Blueprint, Transformer]:
-    blueprint = Blueprint(
-        name=TRANSFORMER,
-        labels=labels,
-        model=settings,
-        embedder=EmbedderSettings(),
-        max_length=backbone.fitted_length(max_length),
-        lemmas=False,
-        vocabulary=Vocabulary([], [], {}),
-        task=task,
-        backbone=backbone,
-    )
-    return blueprint, Transformer(settings, backbone.model)
 
 
 def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:

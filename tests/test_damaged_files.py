@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 from pipelines.cli import main
 from tests.helpers import ROOT
@@ -58,3 +59,12 @@ def test_a_corpus_that_has_lost_rows_says_so(cli, tmp_path):
     corpus = shutil.copytree(ROOT / "tests/stored/v1/out/corpus", tmp_path / "corpus")
     shutil.copytree(corpus / "dev", corpus / "train", dirs_exist_ok=True)
     assert "'train': 3, 'dev': 3, 'test': 3}, and once had" in cli("inspect", corpus).err
+
+
+def test_a_checkpoint_with_one_changed_weight_is_refused(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/stored/v1", tmp_path / "v1"))
+    file = Path("out/dman/checkpoints/last.pt")
+    weight = torch.load(file)["weights"]["classify.weight"].numpy()
+    file.write_bytes(file.read_bytes().replace(weight.tobytes(), (weight + 1).tobytes()))
+    command = "train out/corpus --model dman --out out/dman --resume"
+    assert "checksums do not match" in cli(*command.split(), status=2).err

@@ -138,3 +138,21 @@ def test_long_runs_of_one_sign_take_no_quadratic_time_and_their_cuts_are_counted
     write_jsonl(Path("big.jsonl"), [{"premise": own, "hypothesis": "b"} for own in texts])
     result = capped(f"predict {esim_run} big.jsonl")
     assert result.status == 0 and "Cut 5 texts to max_length" in result.log, result.log
+
+
+def test_a_transformer_meets_a_full_disk_with_a_message(cli, tiny_bert):
+    command = f"train corpus --model transformer --out run --resume model.backbone={tiny_bert}"
+    cli(*command.split(), "max_steps=1")
+    limits = {resource.RLIMIT_FSIZE: Path("run/model/model.safetensors").stat().st_size - 1}
+    full = run_apart(f"{command} max_steps=1", limits=limits)
+    assert full.status == 1 and "File too large" in full.log and "Traceback" not in full.log
+    assert rlnli.load("run").predict([("a", "b")]) and not list(Path("run").glob(".*"))
+
+
+def test_the_working_directory_can_be_the_output(cli, tmp_path, monkeypatch):
+    Path("new").mkdir()
+    monkeypatch.chdir("new")
+    command = "prepare --train ../pairs.jsonl --split 80/20 --out ."
+    assert run_apart(command, kill_at=8).status == KILLED
+    cli(*command.split())
+    assert rows(".") == rows("../corpus") and not list(Path().glob(".*"))

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from annotators.stanza_models import columns as read
 from annotators.stanza_models.folder import NAMES, ModelFolder, named_folder, stanzas_own_folder
 from annotators.syntax import Word
+from annotators.workers import once_per_worker
 from rlnli.data.trees import full_binary_tree
 from rlnli.errors import InputError, suggest
 
@@ -44,7 +45,7 @@ class StanzaAnnotator:
         self._digests: dict[Path, bytes] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _in_worker, (self.folder,)
+        return once_per_worker, (StanzaAnnotator, self.folder)
 
     @cached_property
     def folder(self) -> Path:
@@ -163,9 +164,3 @@ class StanzaAnnotator:
         for number, sentence in self.sentences(texts, ["dep"]):
             parses[number] = read.words(sentence, texts[number])
         return parses
-
-
-@cache
-def _in_worker(folder: Path) -> StanzaAnnotator:
-    """Each job brings its annotator along, and the models are loaded once."""
-    return StanzaAnnotator(folder)

@@ -9,17 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.answers import LabelledData, warn_of_seen
+from pipelines.chunks import corpus_split, refuse_split
 from pipelines.comparison import report
 from pipelines.comparison.grid import Grid
 from pipelines.comparison.groups import data_of, grouped, is_recalibrated, seed_of
 from pipelines.comparison.summary import Scored, summarise
 from pipelines.questions import scored_questions
 from pipelines.readers.pairs import ReadOptions, read_pairs
-from pipelines.steps.scoring import corpus_split, refuse_split
+from pipelines.readers.questions import read_questions
 from rlnli.answerer import Answerer
 from rlnli.errors import InputError, suggest
 from rlnli.files import read_record
 from rlnli.loading import load
+from rlnli.models import DCN
 from rlnli.outputs import require_vacant
 from rlnli.predictor import Predictor
 from rlnli.processes import require_one_process
@@ -112,8 +114,12 @@ class Compare:
             corpus_split(self.on, self.split, self.options)
         else:
             refuse_split(self.on, self.split)
-            pairs = list(read_pairs(self.on, self.options))
-            if not any(pair.gold or pair.votes for pair in pairs):
+            models = {keys["model"] for keys in self.grid.variants.values()} if self.grid else set()
+            if DCN in models:
+                list(read_questions(self.on, self.options, labelled=True))
+            elif models and not sum(
+                bool(own.gold or own.votes) for own in read_pairs(self.on, self.options)
+            ):
                 raise InputError(f"{self.on} has no labels. See --label and --votes.")
 
     def _metrics(self, runs: Sequence[Scored]) -> list[str]:

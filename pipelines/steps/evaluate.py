@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.answers import LabelledData, warn_of_seen
+from pipelines.chunks import role_records
 from pipelines.inspection.layout import aligned, section, shown
 from pipelines.questions import scored_questions
 from pipelines.readers.pairs import ReadOptions
-from pipelines.steps.scoring import role_records
 from rlnli import evaluation
 from rlnli.answerer import Answerer
 from rlnli.errors import InputError

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pipelines.chunks import corpus_chunks, corpus_split, file_chunks, require_one_input
 from pipelines.readers.labels import LabelSet
 from pipelines.readers.pairs import ReadOptions
-from pipelines.steps.scoring import corpus_chunks, corpus_split, file_chunks, require_one_input
 from rlnli.data.records import checked_pairs
 from rlnli.errors import InputError
 from rlnli.loading import load

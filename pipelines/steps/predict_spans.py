@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pipelines.chunks import refuse_split, role_records
 from pipelines.readers.pairs import ReadOptions
 from pipelines.readers.roles import is_role_file
 from pipelines.readers.texts import text_chunks
-from pipelines.steps.scoring import refuse_split, role_records
 from rlnli.answerer import Answerer, answer_of, traces
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller, frames

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from rlnli.data.pretrained import load_pretrained, position_limit, without_progress_bars
+from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained
 from rlnli.outputs import replacing_folder
 
 _LONGEST_WINDOW = 512
@@ -69,9 +69,9 @@ class ContextualEncoder:
         return self._loaded
 
     def save(self, folder: Path) -> None:
-        with replacing_folder(folder) as partial, without_progress_bars():
+        with replacing_folder(folder) as partial:
             for part in self._parts():
-                part.save_pretrained(partial)
+                save_pretrained(part, partial)
 
     def encode(self, texts: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """Return ``(n_tokens, n_layers, width)`` for each text, in half precision.

@@ -55,6 +55,16 @@ def load_pretrained(source: str, kind: str, **tokenizer_options: bool) -> tuple[
     return tokenizer, model.eval()
 
 
+def save_pretrained(part: Any, folder: Path, **options: Any) -> None:
+    try:
+        with without_progress_bars():
+            part.save_pretrained(folder, **options)
+    except Exception as error:  # safetensors and the tokeniser have their own for a full disk.
+        if "os error" not in str(error):
+            raise
+        raise OSError(brief(error)) from error
+
+
 def position_limit(model: Any) -> int:
     # RoBERTa's table of positions has two rows that no piece can use.
     positions = getattr(model.config, "max_position_embeddings", 0)

@@ -88,10 +88,14 @@ def _unshare_lstm_weights(graph: Any) -> None:
 
 def _narrow_products(graph: Any) -> list[str]:
     """These cost little, factorisation machines cannot bear rounding, and a vector would fail."""
-    narrow = {own.name for own in graph.initializer if own.dims[1:] < [_FEWEST_COLUMNS]}
-    return [
-        node.name for node in graph.node if node.op_type == "MatMul" and node.input[1] in narrow
-    ]
+    shapes = {own.name: list(own.dims) for own in graph.initializer}
+    names = []
+    for node in (own for own in graph.node if own.op_type in ("MatMul", "Gemm")):
+        is_turned = any(own.name == "transB" and own.i for own in node.attribute)
+        shape = shapes.get(node.input[1], [])
+        if len(shape) < 2 or shape[0 if is_turned else 1] < _FEWEST_COLUMNS:
+            names += [node.name, f"{node.name}_MatMul"]  # The quantiser's name for a Gemm.
+    return names
 
 
 def quantised(graph: bytes) -> bytes:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from rlnli.backbone import Backbone
+from rlnli.blueprint import Blueprint, around_backbone
 from rlnli.config import Config
 from rlnli.data.columns import tag_columns, word_counts
 from rlnli.data.contextual import ContextualEncoder
@@ -25,7 +26,6 @@ from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
 from rlnli.models import DCN, SRL, TRANSFORMER, model_class
 from rlnli.models.base import Network
-from rlnli.saved_model import Blueprint, around_backbone
 from rlnli.tasks.base import Task
 from rlnli.tasks.classification import PairClassification
 from rlnli.tasks.roles import RoleLabelling

@@ -1,6 +1,7 @@
 """All that a run needs to go on as if it had never stopped."""
 
 import io
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -53,10 +54,13 @@ def save_checkpoint(path: Path, updater: Updater, progress: Progress) -> None:
 @contextmanager
 def _opened(path: Path) -> Iterator[dict[str, Any]]:
     try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():  # torch does not look at the checksums that it wrote.
+                raise InputError(f"{path} is damaged: its checksums do not match.")
         state = torch.load(path, map_location="cpu", weights_only=True)
         check_format_version(state, FORMAT_VERSION, str(path))
         yield state
-    except InputError:
+    except (InputError, PermissionError, MemoryError, torch.OutOfMemoryError):
         raise
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise InputError(f"{path} is damaged, or is not a checkpoint of this run.") from error

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rlnli.blueprint import Blueprint
 from rlnli.markdown import escape, table
 from rlnli.models import DCN, SRL
-from rlnli.saved_model import Blueprint
 
 _USES = {
     "nli": (

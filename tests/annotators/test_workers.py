@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import closing
 
 import pytest
@@ -21,3 +22,13 @@ def test_results_keep_their_order_and_only_several_jobs_start_processes(count, j
 def test_a_worker_that_dies_is_a_message():
     with closing(Workers(2, with_models=False)) as workers, pytest.raises(InputError, match="died"):
         list(workers.map(os._exit, [1, 1]))
+
+
+def interrupt_and_wait(_):
+    signal.raise_signal(signal.SIGINT)
+    return "finished"
+
+
+def test_ctrl_c_ends_a_job_and_those_after_it():
+    with closing(Workers(2, with_models=False)) as workers, pytest.raises(KeyboardInterrupt):
+        list(workers.map(interrupt_and_wait, range(9)))

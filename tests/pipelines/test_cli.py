@@ -120,3 +120,12 @@ def test_vectors_in_another_encoding_take_a_key(cli, workspace):
     assert "line 2: not utf-8 text. Name its encoding with vectors_" in cli(*command, status=2).err
     cli(*command, "vectors_encoding=cp1252")
     assert json.loads(Path("run/model/vocabulary.json").read_text())[0]["words"] == ["the", "café"]
+
+
+def test_the_test_split_never_chooses_the_weights(cli, workspace):
+    cli("prepare", "--train", "pairs.csv", "--test", "pairs.csv", "--out", "with-test")
+    for name in ("corpus", "with-test"):
+        log = cli("train", name, "--model", "esim", "--out", f"{name}-run", "model.hidden=4").err
+        assert "No dev split: holding out" in log
+    one, other = (json.loads(own.read_text()) for own in Path().glob("*-run/metrics.json"))
+    assert one["epochs"] == other["epochs"]

@@ -9,6 +9,7 @@ import pytest
 
 import rlnli
 from rlnli import InputError
+from tests.helpers import TINY, toy_pairs
 
 
 def test_predictions_keep_their_order_and_name_their_labels(esim_run):
@@ -23,11 +24,14 @@ def test_predictions_keep_their_order_and_name_their_labels(esim_run):
     assert rlnli.load(esim_run).predict([]) == []
 
 
-def test_an_unseen_word_scores_the_same_in_a_fresh_process(esim_run):
+def test_an_unseen_word_scores_the_same_in_a_fresh_process(tmp_path):
+    run = tmp_path / "san"  # It samples its steps in training, and here its labels too.
+    sampling = {"objective.reward": "agreement", "objective.estimator": "sampled"}
+    rlnli.train(toy_pairs(), model="san", out=run, settings=TINY | sampling)
     code = "import rlnli, sys; print(rlnli.load(sys.argv[1]).predict([('florpish', 'a dog')]))"
     environment = os.environ | {"PYTHONHASHSEED": "123", "OMP_NUM_THREADS": "1"}
-    printed = subprocess.check_output([sys.executable, "-c", code, esim_run], env=environment)
-    assert printed.decode().strip() == str(rlnli.load(esim_run).predict([("florpish", "a dog")]))
+    printed = subprocess.check_output([sys.executable, "-c", code, run], env=environment)
+    assert printed.decode().strip() == str(rlnli.load(run).predict([("florpish", "a dog")]))
 
 
 def test_long_texts_are_cut_with_a_warning_and_huge_ones_refused(esim_run, caplog):

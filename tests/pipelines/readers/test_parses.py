@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
 from rlnli.data.tokenizer import tokenize
+from rlnli.data.vocabulary import FIRST_WORD_ROW, Vocabulary
 
 
 def nested(tokens, parents):
@@ -31,6 +32,7 @@ def test_a_full_parse_gives_tags_and_a_binarised_tree_over_real_brackets():
     tokens = tokenize("Try f(x) :)")[0]
     parse = "(ROOT (S (VB Try) (NP (NN f) (-LRB- -LRB-) (NN x) (-RRB- -RRB-)) (SYM :-RRB-)))"
     assert pos_tags(tokens, parse) == ["VB", "NN", "-LRB-", "NN", "-RRB-", "SYM", "SYM"]
+    assert Vocabulary(["-LRB-", "("]).word_row(tokens[2]) == FIRST_WORD_ROW + 1
     expected = ("Try", (("f", ("(", ("x", ")"))), (":", ")")))
     assert nested(tokens, binary_tree(tokens, parse, labelled=True)) == expected
 

@@ -8,6 +8,7 @@ import sys
 from importlib import metadata
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from packaging.requirements import Requirement
@@ -150,6 +151,8 @@ def test_int8_is_smaller_and_reports_what_evaluate_finds(cli, tmp_path):
     report = cli("export", run, data, "--int8", "--out", tmp_path / "int8").out
     large, small = ((tmp_path / own / "model.onnx").stat().st_size for own in ("float", "int8"))
     assert small < 0.6 * large
+    weights = onnx.load(tmp_path / "int8/model.onnx").graph.initializer
+    assert {own.data_type for own in weights if "classify" in own.name} == {onnx.TensorProto.FLOAT}
     before, after = (
         json.loads(cli("evaluate", own, data, "--json").out) for own in (run, tmp_path / "int8")
     )

@@ -193,5 +193,7 @@ def test_runs_are_compared_on_questions(prepare, cli, dcn_run, tmp_path):
     on = (corpus, "--split", "train", "--json")
     table = json.loads(cli("compare", dcn_run, weak, "--on", *on).out)
     assert table["metrics"] == ["exact_match", "f1"]
+    on_file = json.loads(cli("compare", dcn_run, weak, "--on", tmp_path / "all.json", "--json").out)
+    assert on_file["rows"] == table["rows"]
     f1 = json.loads(cli("evaluate", weak, *on).out)["f1"]
     assert [row["metrics"]["f1"]["mean"] for row in table["rows"]] == pytest.approx([1, f1])

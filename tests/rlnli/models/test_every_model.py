@@ -47,7 +47,7 @@ VARIANTS = {name: (name, {}) for name in MODELS} | {
     ),
 }
 SHORT = ("Owls hunt.", "Birds eat.")
-LONG = (" ".join(["abcdefghijklmnopqrstuvwxyzabcd"] * 60), "The big dog runs " * 15)
+LONG = (" ".join(["abcdefghijklmnopqrstuvwxyzabcd"] * 67), "The big dog runs " * 15)
 AWKWARD = [("Owls", "florpish"), ("A kettle boils.", ""), ("  ", "Hi"), ("", "")]
 
 

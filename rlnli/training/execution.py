@@ -1,0 +1,143 @@
+"""Carrying a plan out: the network, its task and the loop, and what they leave in the folder."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from rlnli.blueprint import Blueprint
+from rlnli.calibration import Calibration, write_calibration
+from rlnli.config import Config
+from rlnli.data.records import TEACHERS
+from rlnli.files import read_record
+from rlnli.models import PAIR_MODELS
+from rlnli.models.base import Model, Network
+from rlnli.outputs import write_json
+from rlnli.precision import training_dtype
+from rlnli.processes import is_writer, processes, wait_for_all
+from rlnli.saved_model import (
+    adopt_labeller,
+    fingerprint,
+    model_checksum,
+    own_labeller,
+    save_model,
+)
+from rlnli.seen import pair_digests, read_seen, write_seen
+from rlnli.settings import flatten
+from rlnli.training.assembly import assemble, make_task
+from rlnli.training.loop import Loop
+from rlnli.training.model_card import model_card
+from rlnli.training.run_folder import tensorboard_hint
+from rlnli.training.splits import Splits
+from rlnli.training.updater import Updater
+
+if TYPE_CHECKING:
+    from rlnli.training.plan import Plan
+
+logger = logging.getLogger(__name__)
+
+
+def _settled(config: Config, splits: Splits) -> Config:
+    """Read the keys whose auto depends on the data."""
+    objective, select = config.objective, config.select
+    if objective.target == "auto":
+        is_taught = TEACHERS in splits.train.column_names and objective.teacher_votes
+        target = "votes" if objective.learns_votes or is_taught else "gold"
+        objective = objective.model_copy(update={"target": target})
+    if select == "auto":
+        select = (
+            "map" if splits.task == "ranking" else "kl" if objective.learns_votes else "accuracy"
+        )
+    return config.model_copy(update={"objective": objective, "select": select})
+
+
+def _fingerprints(
+    blueprint: Blueprint, network: Network, config: Config, splits: Splits
+) -> dict[str, str | None]:
+    found = {
+        "data": splits.fingerprint(blueprint.reader().annotations, raw=bool(blueprint.backbone)),
+        "starting weights": model_checksum(Path(config.init)) if config.init else None,
+        "task": splits.task if splits.task != "nli" else None,
+    }
+    if not isinstance(network, Model):
+        return found | {"backbone": fingerprint(network)}
+    transferred, contextual = network.embedder.transferred, blueprint.contextual
+    return found | {
+        "word vectors": fingerprint(network.embedder.words) if config.vectors else None,
+        "encoder weights": fingerprint(transferred) if transferred is not None else None,
+        "contextual encoder": contextual.record.checksum if contextual else None,
+    }
+
+
+def _record_seen(plan: "Plan", splits: Splits) -> None:
+    """A run has also seen what the runs that it builds on saw."""
+    init = Path(plan.config.init) if plan.config.init else None
+    runs = filter(None, (plan.folder.path, plan.encoder, init))
+    own = {"train": pair_digests(splits.train), "dev": pair_digests(splits.dev)}
+    write_seen(plan.folder.path, [own, *map(read_seen, runs)])
+
+
+def carry_out(plan: "Plan", splits: Splits) -> None:
+    config, folder = _settled(plan.config, splits), plan.folder
+    splits = replace(splits, annotators=own_labeller(folder.model, splits.annotators))
+    is_taught = config.objective.learns_votes and config.objective.teacher_votes
+    if TEACHERS in splits.train.column_names and not is_taught:
+        splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
+    torch.manual_seed(config.seed)
+    blueprint, network = assemble(plan.model, config, splits, plan.encoder)
+    if blueprint.backbone and config.optimizer.lr == "auto":
+        optimizer = config.optimizer.model_copy(update={"lr": blueprint.backbone.usual_rate})
+        config = config.model_copy(update={"optimizer": optimizer})
+        logger.info(f"optimizer.lr is {optimizer.lr:g} for this backbone.")
+    fingerprints = _fingerprints(blueprint, network, config, splits)
+    if plan.resuming:
+        folder.require_same_inputs(fingerprints)
+    task = make_task(splits, blueprint, config)
+    dtype = training_dtype(config.precision)
+    updater = Updater(network, config.optimizer, dtype)
+    facts: dict[str, Any] = {
+        "parameters": network.count_parameters(),
+        "device": updater.device.type,
+        "processes": processes().num_processes,
+        "dtype": str(dtype).removeprefix("torch."),
+        **task.counts,
+    }
+    logger.info("{parameters:,} parameters besides words; {dtype} on {device}.".format_map(facts))
+    settled = {"model": blueprint.model, "embedder": blueprint.embedder, "task": splits.task}
+    shown = {"model": plan.model, "encoder": blueprint.encoder is not None}
+    shown |= flatten(config.model_copy(update=settled).model_dump()) | {"init": bool(config.init)}
+
+    def publish(trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
+        metrics = summary | facts
+        weights = network.state_dict() | dict(trained)
+        # What 'rlnli calibrate' has fitted since holds for as long as the weights do.
+        saved = read_record(folder.metrics) if folder.metrics.exists() else {}
+        save_model(folder.model, blueprint, weights, model_card(blueprint, shown, metrics))
+        if saved.get("best_step") != summary["best_step"]:
+            temperature = summary["dev"].get("temperature", 1.0)
+            write_calibration(folder.model, Calibration(temperature=temperature))
+        write_json(folder.metrics, metrics)
+
+    wait_for_all()  # Each has checked the folder before one writes to it.
+    if not is_writer():
+        Loop(task, updater, config, folder, publish=lambda *_: None).run(shown)
+        return
+    with folder.locked(new=not plan.resuming):
+        loop = Loop(task, updater, config, folder, publish)
+        folder.write_start(
+            model=plan.model,
+            preset=plan.preset,
+            settings=plan.config.model_dump(),
+            encoder=plan.encoder,
+            fingerprints=fingerprints,
+        )
+        if plan.model in PAIR_MODELS:
+            _record_seen(plan, splits)
+        adopt_labeller(folder.model, blueprint)  # Now, since it may move during the first epoch.
+        logger.info(tensorboard_hint(folder.tensorboard))
+        folder.mark_unfinished()
+        loop.run(shown)
