@@ -26,7 +26,7 @@ def test_unknown_words_start_at_zero_if_asked(tmp_path, zero):
 
 def test_training_hides_whole_word_vectors_and_leaves_their_flags():
     blueprint, network = build_model("esim", {"embedder.hide_words": 0.25})
-    text = batch_of(blueprint, [("dog " * 100, "dog")] * 20).a
+    text = batch_of(blueprint, [("dog " * 96, "dog")] * 20).a
     plain, trained = (network.embedder.train(mode)(text).tokens for mode in (False, True))
     hidden = ~trained[..., :-3].any(dim=-1)
     assert hidden.float().mean().item() == pytest.approx(0.25, abs=0.03)

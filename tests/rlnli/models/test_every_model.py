@@ -47,7 +47,7 @@ VARIANTS = {name: (name, {}) for name in MODELS} | {
     ),
 }
 SHORT = ("Owls hunt.", "Birds eat.")
-LONG = (" ".join(["abcdefghijklmnopqrstuvwxyzabcd"] * 67), "The big dog runs " * 15)
+LONG = (" ".join(["abcdefghijklmnopqrstuvwxyzabcd"] * 60), "The big dog runs " * 15)
 AWKWARD = [("Owls", "florpish"), ("A kettle boils.", ""), ("  ", "Hi"), ("", "")]
 
 
@@ -85,6 +85,15 @@ def test_a_pair_scores_the_same_alone_and_in_any_batch(variant):
     alone = torch.cat([network(batch_of(blueprint, [pair])) for pair in pairs])
     torch.testing.assert_close(together, alone, atol=1e-5, rtol=1e-5)
     torch.testing.assert_close(together.exp().sum(dim=1), torch.ones(len(pairs)))
+
+
+def test_a_batch_of_long_texts_may_be_wider_than_its_longest(variant):
+    blueprint, network = variant.build()
+    pairs = [("dog " * 65, "A cat"), SHORT]
+    batch = batch_of(blueprint, pairs)
+    assert batch.a["mask"].shape == (2, 72)
+    alone = network(batch_of(blueprint, pairs[:1]))
+    torch.testing.assert_close(network(batch)[:1], alone, atol=1e-4, rtol=1e-4)
 
 
 def test_what_lies_in_the_padding_does_not_matter(variant):
