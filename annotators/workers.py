@@ -12,14 +12,11 @@ from functools import cache, cached_property, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from rlnli.cores import count_cores
 from rlnli.errors import InputError
 
 Result = TypeVar("Result")
 _MOST_WITH_MODELS = 8  # Unless more are asked for: each holds its own copy of them.
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _InWorker:
@@ -84,10 +81,10 @@ class Workers:
     @cached_property
     def _count(self) -> int:
         if self._asked or not self._with_models:
-            return self._asked or _cores()
+            return self._asked or count_cores()
         import torch
 
-        return 1 if torch.cuda.is_available() else min(_cores(), _MOST_WITH_MODELS)
+        return 1 if torch.cuda.is_available() else min(count_cores(), _MOST_WITH_MODELS)
 
     def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Iterator[Result]:
         """Read only a little ahead of the workers."""

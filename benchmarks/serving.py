@@ -8,6 +8,7 @@ They take turns, and each round has new test pairs.
 """
 
 import argparse
+import logging
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
@@ -70,6 +71,7 @@ def main() -> None:
     chunks = [pairs[start : start + size] for start in range(0, len(pairs), size)]
     models = {name: afresh(open_model(name)) for name in arguments.models}
     print(machine())
+    logging.disable(logging.WARNING)  # A long pair may be cut to the model's max_length.
     turns = {name: through(predict, chunks, 1) for name, predict in models.items()}
     print_against_last(in_turns(turns, arguments.rounds))
     tokens = np.resize(list(chain(*data["tokens_a"])), _TIMED_ALONE * max(_LENGTHS)).tolist()

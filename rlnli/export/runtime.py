@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ import pyarrow as pa
 from scipy.special import softmax
 
 from rlnli.calibration import read_calibration
+from rlnli.cores import count_cores
 from rlnli.data.batches import Pairs
 from rlnli.data.bucketing import prediction_batches
 from rlnli.data.pair_tasks import PairTask
@@ -31,12 +34,16 @@ from rlnli.predictor import Predictor
 _BATCH_SIZE = 32  # A call costs less here than in torch, so less padding is worth more calls.
 
 
-def _session(graph: bytes) -> Any:
+def _threads() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "")  # As torch does.
+    return (int(asked) if asked.isdecimal() else 0) or count_cores()
+
+
+def _session(graph: bytes, threads: int) -> Any:
     runtime = import_extra("onnxruntime", extra="onnx")
     options = runtime.SessionOptions()
     options.log_severity_level = 4  # Faults come as exceptions.
-    threads = os.environ.get("OMP_NUM_THREADS", "")  # As torch does. At 0, it takes every core.
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+    options.intra_op_num_threads = threads
     return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
@@ -47,16 +54,29 @@ class GraphScorer:
         self.name, self.labels, self.task = record.name, record.labels, task
         self.share, self.temperature = record.share, record.temperature
         self.annotators, self.reader = record.annotators, read_reader(folder, record, stanza)
-        self._graph = folder.absolute() / GRAPH
         require_file(folder / GRAPH)
-        self._session = _session(self._graph.read_bytes())
+        self._graph, self._threads = (folder / GRAPH).read_bytes(), _threads()
+        self._session = _session(self._graph, self._threads)
         self._inputs = [own.name for own in self._session.get_inputs()]  # Those that it uses.
+
+    @cached_property
+    def _serial_session(self) -> Any:
+        return _session(self._graph, 1)
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:
         logs = np.empty((len(pairs), len(self.labels)))
-        for rows in prediction_batches(pairs.lengths, _BATCH_SIZE):
+
+        def score(session: Any, rows: np.ndarray) -> None:
             arrays = graph_inputs(pairs.batch(rows))
-            (logs[rows],) = self._session.run(None, {name: arrays[name] for name in self._inputs})
+            (logs[rows],) = session.run(None, {name: arrays[name] for name in self._inputs})
+
+        batches = prediction_batches(pairs.lengths, _BATCH_SIZE)
+        if 1 < self._threads < len(batches) / 2:  # A batch each beats all threads on one batch.
+            with ThreadPoolExecutor(self._threads) as pool:
+                list(pool.map(partial(score, self._serial_session), batches))
+        else:
+            for rows in batches:
+                score(self._session, rows)
         return softmax(logs, axis=1)
 
     def grids(self, row: pa.Table) -> list[Grid]:
@@ -64,7 +84,7 @@ class GraphScorer:
         return []
 
     def identity(self) -> tuple[object, object]:
-        return hashlib.sha256(self._graph.read_bytes()).hexdigest(), self.name
+        return hashlib.sha256(self._graph).hexdigest(), self.name
 
     def in_precision(self, precision: str) -> Self:
         """A graph's arithmetic was fixed at export."""

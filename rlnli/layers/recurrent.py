@@ -5,6 +5,8 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from rlnli.layers.onnx_lstm import bilstm_node
+
 
 def reverse_order(mask: Tensor) -> Tensor:
     """Return flat indices that reverse each row within its length and leave padding in place."""
@@ -72,6 +74,8 @@ class BiLstm(nn.Module):
 
     def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
         """Return ``(batch, length, 2 * hidden)``. States at padding are finite but meaningless."""
+        if self.cell is nn.LSTM and torch.onnx.is_in_onnx_export():
+            return bilstm_node(self.left_to_right, self.right_to_left, inputs, mask)
         order = reverse_order(mask)
         forward, _ = self.left_to_right(inputs)
         backward, _ = self.right_to_left(reorder(inputs, order))

@@ -121,6 +121,14 @@ def test_a_transferred_encoder_comes_along(tmp_path, request, source):
     assert_answers_alike(rlnli.load(tmp_path), model)
 
 
+def test_batches_on_several_threads_keep_their_rows(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    model, pairs = untrained("esim"), random_pairs(300)
+    write_export(tmp_path, model, None, int8=False)
+    expected = probabilities(model, pairs)
+    assert probabilities(rlnli.load(tmp_path), pairs) == pytest.approx(expected, abs=1e-5)
+
+
 def test_a_tagged_model_keeps_its_annotator(tmp_path, annotators, caplog):
     model = untrained("esim", {"embedder.pos": True}, data=with_tags(toy_pairs(), "pos"))
     write_export(tmp_path, model, None, int8=False)
