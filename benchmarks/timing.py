@@ -15,7 +15,7 @@ from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater
 
 ROUNDS = 5
-_PRODUCT_SIZE = 2048
+_PRODUCT_SIZE, _RATE = 2048, 1e-4
 # Takes the round's number, does its work, and returns how many items that was.
 Turn = Callable[[int], float]
 
@@ -31,8 +31,9 @@ class Trainee:
 
     def step(self, dtype: torch.dtype) -> Callable[[np.ndarray], object]:
         """Return a whole update: batching, both passes, clipping and the optimiser."""
-        updater = Updater(self.network, self.config.optimizer, dtype)
-        return lambda rows: updater.update([(partial(self.task.loss, rows=rows), 1.0)], 1e-4)
+        settings = self.config.optimizer.model_copy(update={"lr": _RATE})
+        updater = Updater(self.network, settings, dtype)
+        return lambda rows: updater.update([(partial(self.task.loss, rows=rows), 1.0)], _RATE)
 
 
 def through(step: Callable[[Any], object], batches: Sequence[Any], per_round: int) -> Turn:

@@ -18,6 +18,7 @@ from rlnli.errors import InputError
 _STRINGS = pa.list_(pa.string())
 # A CPU compiles kernels for each width of a batch, and long texts have more than its cache holds.
 _LONG, _WIDTH_STEP = 64, 8
+_TOKENS_PER_PASS = 2_000_000
 
 
 def padded_runs(
@@ -48,8 +49,10 @@ class TokenColumns:
         tokens = pc.list_flatten(column)
         distinct = pc.unique(tokens)
         self.values: list[str] = distinct.to_pylist()
-        self.indices = pc.index_in(tokens, distinct).to_numpy()
-        pa.default_memory_pool().release_unused()  # Else it holds on to the indices' first copy.
+        self.indices = np.empty(len(tokens), np.int32)
+        for start in range(0, len(tokens), _TOKENS_PER_PASS):  # All at once would be held twice.
+            part = pc.index_in(tokens.slice(start, _TOKENS_PER_PASS), distinct)
+            self.indices[start : start + len(part)] = part.to_numpy()
         lengths = pc.list_value_length(column).to_numpy().astype(np.int64)
         self.lengths = lengths.reshape(1 if name in table.column_names else len(SIDES), -1)
         self._starts = run_starts(self.lengths)  # Both are (side, row).

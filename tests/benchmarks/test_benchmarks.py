@@ -48,11 +48,13 @@ def test_a_benchmark_runs(corpus, esim_run, monkeypatch, capsys, benchmark, word
     assert expected in capsys.readouterr().out
 
 
-def test_a_model_of_grus_spends_no_time_in_fused_lstms(corpus, monkeypatch):
+@pytest.mark.parametrize("name", ["mwan", "transformer"])
+def test_a_model_without_lstms_spends_no_time_in_them(corpus, monkeypatch, tiny_bert, name):
     monkeypatch.setattr(logging, "disable", lambda _: None)
     arguments = argparse.Namespace(corpus=corpus, preset=None, batches=1, rounds=1)
-    row = models.measure("mwan", arguments, TINY)
-    assert row["Fused LSTMs"] == "0%" and row["Products"] != "0%"
+    settings = TINY if name == "mwan" else {"model.backbone": str(tiny_bert)}
+    row = models.measure(name, arguments, settings)
+    assert row["Fused LSTMs"] == "0%" and row["Padding"] != "0%"
 
 
 def test_ten_copies_keep_their_markers_and_differ_in_their_rare_words(corpus, monkeypatch):

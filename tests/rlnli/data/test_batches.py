@@ -5,6 +5,7 @@ from nltk.stem import PorterStemmer
 
 from rlnli.data.batches import Featurizer
 from rlnli.data.bucketing import epoch_batches
+from rlnli.data.columns import TokenColumns
 from rlnli.data.vocabulary import Vocabulary
 from tests.helpers import batch_of
 
@@ -50,3 +51,9 @@ def test_batches_have_little_padding_and_follow_seed_and_epoch():
     assert padded < 1.15 * lengths.sum()
     orders = [np.concatenate(plan(*key)).tolist() for key in [(0, 0), (0, 0), (0, 1), (1, 0)]]
     assert orders[0] == orders[1] != orders[2] != orders[3]
+
+
+def test_tokens_that_are_indexed_in_several_passes_keep_their_places(monkeypatch):
+    monkeypatch.setattr("rlnli.data.columns._TOKENS_PER_PASS", 2)
+    column = TokenColumns(pa.table({"tokens": [["a", "b", "a"], [], ["c", "b"]]}), "tokens")
+    assert [column.values[index] for index in column.indices] == list("abacb")
