@@ -33,7 +33,7 @@ def padded_runs(
 
 
 def run_starts(lengths: np.ndarray) -> np.ndarray:
-    return lengths.cumsum().reshape(lengths.shape) - lengths
+    return lengths.cumsum(dtype=np.int64).reshape(lengths.shape) - lengths
 
 
 def _all_sides(table: pa.Table, name: str) -> pa.ChunkedArray:
@@ -53,7 +53,8 @@ class TokenColumns:
         for start in range(0, len(tokens), _TOKENS_PER_PASS):  # All at once would be held twice.
             part = pc.index_in(tokens.slice(start, _TOKENS_PER_PASS), distinct)
             self.indices[start : start + len(part)] = part.to_numpy()
-        lengths = pc.list_value_length(column).to_numpy().astype(np.int64)
+        lengths = pc.list_value_length(column).to_numpy().astype(np.int32)
+        pa.default_memory_pool().release_unused()  # Else it keeps what the passes took.
         self.lengths = lengths.reshape(1 if name in table.column_names else len(SIDES), -1)
         self._starts = run_starts(self.lengths)  # Both are (side, row).
 
