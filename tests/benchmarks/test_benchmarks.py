@@ -16,6 +16,7 @@ from tests.helpers import TINY, toy_pairs, write_pairs
 @pytest.fixture
 def corpus(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("benchmarks.timing._PRODUCT_SIZE", 16)
+    monkeypatch.setattr(logging, "disable", lambda _: None)  # It would silence later tests too.
     pairs = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(10))
     cli("prepare", "--train", pairs, "--split", "60/20/20", "--out", tmp_path / "corpus")
     return tmp_path / "corpus"
@@ -49,8 +50,7 @@ def test_a_benchmark_runs(corpus, esim_run, monkeypatch, capsys, benchmark, word
 
 
 @pytest.mark.parametrize("name", ["mwan", "transformer"])
-def test_a_model_without_lstms_spends_no_time_in_them(corpus, monkeypatch, tiny_bert, name):
-    monkeypatch.setattr(logging, "disable", lambda _: None)
+def test_a_model_without_lstms_spends_no_time_in_them(corpus, tiny_bert, name):
     arguments = argparse.Namespace(corpus=corpus, preset=None, batches=1, rounds=1)
     settings = TINY if name == "mwan" else {"model.backbone": str(tiny_bert)}
     row = models.measure(name, arguments, settings)
