@@ -110,7 +110,7 @@ class Backbone:
         self.tokenizer.model_max_length = max_length
         own = {name.removeprefix("backbone."): tensor for name, tensor in weights.items()}
         with scratch_beside(folder) as scratch:
-            save_pretrained(self.model, scratch / "new", state_dict=own)
-            save_pretrained(self.tokenizer, scratch / "new")
-            for file in (scratch / "new").iterdir():
+            save_pretrained(self.model, scratch, state_dict=own)
+            save_pretrained(self.tokenizer, scratch)
+            for file in scratch.iterdir():
                 file.replace(folder / file.name)

@@ -73,8 +73,7 @@ def new_folder(folder: Path) -> Iterator[Path]:
 @contextmanager
 def _filling(folder: Path) -> Iterator[Path]:
     """A mount point cannot be replaced, and a shell would lose its working directory."""
-    with scratch_beside(folder / _INSIDE) as scratch:
-        (partial := scratch / "new").mkdir()
+    with scratch_beside(folder / _INSIDE) as partial:
         yield partial
         for entry in sorted(partial.iterdir(), key=lambda own: own.suffix == ".json"):
             entry.rename(folder / entry.name)  # Records go last, since they mark it as whole.
@@ -103,15 +102,15 @@ def scratch_beside(folder: Path) -> Iterator[Path]:
         tempfile.TemporaryDirectory(suffix, prefix, folder.parent, True) as scratch,
         FileLock(Path(scratch, "lock")),
     ):
-        yield Path(scratch)
+        (empty := Path(scratch, "new")).mkdir()  # Beside the lock, so that it can be moved.
+        yield empty
 
 
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
     """Yield a folder to fill, which takes the place of ``folder`` once it is whole."""
     folder = folder.resolve()
-    with scratch_beside(folder) as scratch:
-        (partial := scratch / "new").mkdir()
+    with scratch_beside(folder) as partial:
         yield partial
         try:
             if folder.exists():
