@@ -54,7 +54,8 @@ class TokenColumns:
             part = pc.index_in(tokens.slice(start, _TOKENS_PER_PASS), distinct)
             self.indices[start : start + len(part)] = part.to_numpy()
         lengths = pc.list_value_length(column).to_numpy().astype(np.int32)
-        pa.default_memory_pool().release_unused()  # Else it keeps what the passes took.
+        if len(tokens) > _TOKENS_PER_PASS:  # Else the pool keeps what the passes took.
+            pa.default_memory_pool().release_unused()
         self.lengths = lengths.reshape(1 if name in table.column_names else len(SIDES), -1)
         self._starts = run_starts(self.lengths)  # Both are (side, row).
 
