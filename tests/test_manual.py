@@ -213,6 +213,11 @@ def test_a_page_runs(page, cli, stand_ins, capsys):
             command = "run" if "steps:" in block else grid
             provide(["pairs.csv"], stand_ins)
             run_line(f"rlnli {command} example.yaml --out example", cli, stand_ins)
+    if page == "docs/roles.md":  # Two steps teach no roles, so a fitted labeller takes over.
+        shutil.rmtree("runs/srl")
+        provide(["runs/srl"], stand_ins)
+        for block in (own for language, own in blocks(page) if language == "python"):
+            exec(block, names)
     if page == "docs/spans.md":
         answer = names["answer"]
         assert "Owls hunt at night."[answer.start : answer.end] == answer.text != ""
@@ -222,7 +227,14 @@ def test_a_page_runs(page, cli, stand_ins, capsys):
     if page == "docs/explain.md":
         assert names["page"].html == Path("explanation.html").read_text()
     if page == "docs/roles.md":
+        assert [span["role"] for span in names["frames"][0]] == ["ARG1", "V", "ARG2"]
         assert names["frames"] == names["roles"].srl
+    if page == "docs/using.md":
+        assert names["model"].labels == ["contradiction", "entailment"]
+    if page == "docs/tasks.md":
+        assert names["model"].labels == ["irrelevant", "relevant"]
+    if page == "docs/recipes.md":
+        assert '"accuracy"' in cli("run", "example.yaml", "--out", "example").out
 
 
 @pytest.mark.parametrize("page", [*MEASURED, "docs/stanza.md", "docs/training.md"])
