@@ -13,7 +13,8 @@ from rlnli.errors import InputError
 from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
 from rlnli.precision import training_dtype
-from rlnli.predictor import Predictor, calibration_of, digest_of, in_precision, recalibrated
+from rlnli.predictor import Predictor, calibration_of, in_precision, recalibrated
+from rlnli.teacher_identity import digest_of
 
 
 def _is_of_hugging_face(source: str) -> bool:

@@ -50,7 +50,8 @@ def with_gaps(texts: list[str]) -> Iterator[str]:
 def write_copies(folder: Path, pairs: Path, books: Path) -> None:
     # Only here: the peak memory of a step would include that of the process that started it.
     from pipelines.readers.labels import LabelRules
-    from pipelines.readers.pairs import ReadOptions, read_pairs
+    from pipelines.readers.options import ReadOptions
+    from pipelines.readers.pairs import read_pairs
     from pipelines.readers.prose import find_prose, read_documents
 
     rows = list(read_pairs(pairs, ReadOptions(rules=LabelRules())))

@@ -12,7 +12,8 @@ import pyarrow as pa
 from pipelines.chunks import corpus_chunks, corpus_split, file_chunks
 from pipelines.corpus import corpus_record
 from pipelines.readers.labels import NONE, LabelRules, LabelSet, infer_labels
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from pipelines.readers.predictions import PredictionFile
 from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask

@@ -12,7 +12,8 @@ from datasets import Dataset
 from pipelines.corpus import open_corpus
 from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.labels import LabelSet
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
 from pipelines.readers.roles import read_roles
 from rlnli.data.records import ROLE_FEATURES, pair_features

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipelines.chunks import corpus_split, refuse_split
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import read_questions
 from rlnli.answerer import Answerer, traces
 from rlnli.data.passages import located_answers

@@ -1,20 +1,14 @@
 """A temperature, and the thresholds that turn probabilities into decisions."""
 
-from pathlib import Path
-
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from rlnli.data.pair_tasks import POSITIVE
 from rlnli.errors import InputError
-from rlnli.files import read_versioned
-from rlnli.outputs import write_json
 from rlnli.settings import Settings
 
-FORMAT_VERSION = 1
-_FILE = "calibration.json"
 # Rows that a model gets all right, or all wrong, would drive the temperature without end.
 TEMPERATURE_RANGE = (0.2, 20.0)
 # A symmetric Dirichlet fitted to the votes of SNLI has a total of 0.34, and to MNLI's of 0.39.
@@ -98,22 +92,3 @@ def cut_for_coverage(confidence: np.ndarray, coverage: float) -> float:
     """Return the highest confidence at which at least that share of the rows is answered."""
     thresholds, taken, _ = cuts(confidence, confidence)
     return float(thresholds[taken / len(confidence) >= coverage][0])
-
-
-def read_calibration(folder: Path) -> Calibration:
-    if not (folder / _FILE).exists():
-        return Calibration()
-    record = read_versioned(folder / _FILE, FORMAT_VERSION)
-    del record["format_version"]
-    try:
-        return Calibration.model_validate(record)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{folder / _FILE}: {fault['loc'][0]}: {fault['msg']}.") from error
-
-
-def write_calibration(folder: Path, calibration: Calibration) -> None:
-    if calibration == Calibration():
-        (folder / _FILE).unlink(missing_ok=True)
-    else:
-        write_json(folder / _FILE, {"format_version": FORMAT_VERSION, **calibration.model_dump()})

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rlnli.blueprint import Blueprint
-from rlnli.calibration import read_calibration
 from rlnli.errors import InputError
 from rlnli.files import read_versioned
 from rlnli.markdown import escape, table
 from rlnli.models import DCN
 from rlnli.models.base import Network
 from rlnli.outputs import write_json, write_text
+from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import (
     DESCRIPTION,
     ENSEMBLE,

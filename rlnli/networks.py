@@ -10,7 +10,7 @@ import pyarrow as pa
 import torch
 
 from rlnli.answerer import Answerer
-from rlnli.calibration import Calibration, read_calibration
+from rlnli.calibration import Calibration
 from rlnli.data.batches import Pairs
 from rlnli.ensemble import Member, load_members
 from rlnli.grid import Grid
@@ -21,6 +21,7 @@ from rlnli.models.dcn import Dcn
 from rlnli.models.srl import RoleModel
 from rlnli.precision import training_dtype
 from rlnli.predictor import Predictor
+from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import find_model, fingerprint
 from rlnli.tasks.grids import pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities

@@ -1,6 +1,5 @@
 """A trained model that answers for raw text. It needs no torch, so that an export does not."""
 
-import hashlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -99,20 +98,6 @@ def calibration_of(predictor: Predictor) -> Calibration:
 
 def scorers_of(predictor: Predictor) -> Sequence[Scorer]:
     return predictor._scorers
-
-
-def digest_of(predictor: Predictor) -> str:
-    """Digest what decides the probabilities before calibration.
-
-    A corpus knows its teachers by this, so it must never change for a model.
-    """
-    scorers = predictor._scorers
-    others = [own.share for own in scorers[1:]]
-    parts = [
-        (*own.identity(), own.labels, own.reader.max_length, share, own.temperature)
-        for own, share in zip(scorers, [1 - sum(others), *others], strict=True)
-    ]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def recalibrated(predictor: Predictor, calibration: Calibration) -> Predictor:

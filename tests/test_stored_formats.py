@@ -9,7 +9,7 @@ import pytest
 import rlnli
 from pipelines.corpus import open_corpus
 from rlnli.models.dman import Dman
-from rlnli.predictor import digest_of
+from rlnli.teacher_identity import digest_of
 from tests.helpers import LABELS, ROOT, span
 
 

@@ -10,7 +10,7 @@ from pipelines.commands.options import DevSplit, Model, MovedStanza
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.pairs import ReadOptions
+    from pipelines.readers.options import ReadOptions
 
 
 @reads_labels

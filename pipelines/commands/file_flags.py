@@ -13,7 +13,7 @@ from pipelines.commands.options import Encoding, column_option
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.pairs import ReadOptions
+    from pipelines.readers.options import ReadOptions
 
 TextA = Annotated[str | None, column_option("The first text, or premise.")]
 TextB = Annotated[str | None, column_option("The second text, or hypothesis.")]
@@ -62,7 +62,7 @@ def _of_texts(
     sheet: Sheet = None,
 ) -> "ReadOptions":
     from pipelines.readers.columns import ColumnChoices
-    from pipelines.readers.pairs import ReadOptions
+    from pipelines.readers.options import ReadOptions
 
     return ReadOptions(ColumnChoices(text_a, text_b, id=id_column), None, encoding, sheet=sheet)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.inspection.layout import as_setting
-from rlnli.calibration import read_calibration
 from rlnli.config import layered_config
 from rlnli.errors import InputError
 from rlnli.files import read_record
 from rlnli.models import ENSEMBLES
+from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import find_model
 from rlnli.settings import flatten
 from rlnli.training.run_folder import RunFolder

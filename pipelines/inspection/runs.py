@@ -7,11 +7,11 @@ from typing import Any
 from pipelines.inspection.layout import aligned, as_setting, fields, section
 from pipelines.inspection.presets import preset_values
 from pipelines.readers.labels import list_labels
-from rlnli.calibration import read_calibration
 from rlnli.ensemble import load_members
 from rlnli.files import read_record, read_versioned
 from rlnli.metrics import headline
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
+from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
 from rlnli.settings import flatten
 from rlnli.training.checkpoint import read_progress

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pipelines.readers.columns import ColumnChoices, MissingColumn
 from pipelines.readers.items import Pair
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from rlnli.seen import comparable
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -17,31 +17,17 @@ from pipelines.readers.columns import (
 )
 from pipelines.readers.items import Pair, one_per_item, tally
 from pipelines.readers.label_studio import rows_of_tasks
-from pipelines.readers.labels import NLI_LABELS, LabelRules, spelling
+from pipelines.readers.labels import NLI_LABELS, spelling
 from pipelines.readers.notices import say_once
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.shares import with_whole_counts
 from pipelines.readers.tables import Row, read_rows
 from pipelines.readers.votes import MOST_VOTES, annotators_vote, optional_text, read_votes
-from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import check_text
 from rlnli.errors import InputError
 from rlnli.files import Source
 
 _ROWS_SEARCHED_FOR_ANNOTATOR = 100  # In JSON, a row without a vote may lack the key.
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    columns: ColumnChoices = field(default_factory=ColumnChoices)
-    # None leaves labels and votes unread, as prediction does.
-    rules: LabelRules | None = None
-    encoding: str = "utf-8"
-    task: PairTask = "nli"
-    sheet: str | None = None
-
-    @property
-    def names_columns_or_labels(self) -> bool:
-        return self.columns != ColumnChoices() or bool(self.rules and self.rules.unused)
 
 
 def _cells(row: Row, layout: Layout, *, labelled: bool) -> tuple[dict[str, Any], list[Any]]:

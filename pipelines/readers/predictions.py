@@ -9,7 +9,7 @@ import numpy as np
 
 from pipelines.readers.columns import MissingColumn, column_key
 from pipelines.readers.labels import LabelRules, LabelSet
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import Row, read_rows
 from pipelines.readers.votes import label_of_column, number, optional_text
 from rlnli.errors import InputError

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.readers.columns import ColumnChoices, named_position
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import Row, mapping_row, read_rows, wrapped_items
 from rlnli.data.passages import Question, question_of
 from rlnli.data.records import check_text

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pipelines.answers import dev_data, summary, warn_of_seen
 from pipelines.inspection.layout import aligned
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from rlnli import calibration as fitting
-from rlnli.calibration import Calibration, tempered, write_calibration
+from rlnli.calibration import Calibration, tempered
 from rlnli.data.pair_tasks import POSITIVE
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers
@@ -17,6 +17,7 @@ from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.loading import load
 from rlnli.outputs import new_folder, require_vacant
 from rlnli.predictor import Predictor, calibration_of, recalibrated
+from rlnli.saved_calibration import write_calibration
 from rlnli.saved_model import copy_model, find_model
 from rlnli.seen import read_seen, write_seen
 

@@ -15,7 +15,8 @@ from pipelines.comparison.grid import Grid
 from pipelines.comparison.groups import data_of, grouped, is_recalibrated, seed_of
 from pipelines.comparison.summary import Scored, summarise
 from pipelines.questions import scored_questions
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from pipelines.readers.questions import read_questions
 from rlnli.answerer import Answerer
 from rlnli.errors import InputError, suggest

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pipelines.answers import LabelledData
 from pipelines.chunks import require_one_input
 from pipelines.questions import asked_in
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from rlnli.answerer import Answerer
 from rlnli.errors import InputError
 from rlnli.explanation.api import explain, require_explainable

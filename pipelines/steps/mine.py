@@ -15,7 +15,7 @@ from pipelines.mining import Record, mine_documents
 from pipelines.readers.exclusion import read_excluded
 from pipelines.readers.labels import list_labels
 from pipelines.readers.marker_list import read_markers
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.prose import Document, find_prose, is_conllu, read_documents
 from pipelines.splitting import parse_shares, split_of
 from rlnli.data.records import pair_features

@@ -9,7 +9,7 @@ from typing import Any
 
 from pipelines.chunks import corpus_chunks, corpus_split, file_chunks, require_one_input
 from pipelines.readers.labels import LabelSet
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from rlnli.data.records import checked_pairs
 from rlnli.errors import InputError
 from rlnli.loading import load

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.chunks import refuse_split, role_records
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import is_role_file
 from pipelines.readers.texts import text_chunks
 from rlnli.answerer import Answerer, answer_of, traces

@@ -9,7 +9,7 @@ from typing import Any
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
-from pipelines.readers.pairs import ReadOptions
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import questions_of, read_questions
 from pipelines.readers.tables import typed_rows
 from pipelines.splitting import check_split, parse_shares, split_groups

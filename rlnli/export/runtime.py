@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
-from rlnli.calibration import read_calibration
 from rlnli.cores import count_cores
 from rlnli.data.batches import Pairs
 from rlnli.data.bucketing import prediction_batches
@@ -30,6 +29,7 @@ from rlnli.export.folder import (
 from rlnli.files import read_versioned, require_file
 from rlnli.grid import Grid
 from rlnli.predictor import Predictor
+from rlnli.saved_calibration import read_calibration
 
 _BATCH_SIZE = 32  # A call costs less here than in torch, so less padding is worth more calls.
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rlnli.calibration import write_calibration
 from rlnli.data.batches import Featurizer
 from rlnli.data.records import pair_table
 from rlnli.errors import InputError, brief, import_extra
@@ -24,6 +23,7 @@ from rlnli.export.tracing import quantised, traced
 from rlnli.networks import NetworkScorer
 from rlnli.outputs import write_json, write_text
 from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
+from rlnli.saved_calibration import write_calibration
 
 logger = logging.getLogger(__name__)
 

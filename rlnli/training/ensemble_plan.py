@@ -8,7 +8,6 @@ from typing import Any
 
 from datasets import Dataset
 
-from rlnli.calibration import read_calibration, write_calibration
 from rlnli.config import layered_config
 from rlnli.ensemble import save_ensemble
 from rlnli.files import read_record
@@ -19,6 +18,7 @@ from rlnli.outputs import replacing_folder, write_json
 from rlnli.predictor import probabilities
 from rlnli.processes import is_writer, wait_for_all
 from rlnli.ranking import question_numbers
+from rlnli.saved_calibration import read_calibration, write_calibration
 from rlnli.saved_model import holds_model, model_checksum
 from rlnli.seen import read_seen, write_seen
 from rlnli.settings import flatten

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from rlnli.blueprint import Blueprint
-from rlnli.calibration import Calibration, write_calibration
+from rlnli.calibration import Calibration
 from rlnli.config import Config
 from rlnli.data.records import TEACHERS
 from rlnli.files import read_record
@@ -19,6 +19,7 @@ from rlnli.models.base import Model, Network
 from rlnli.outputs import write_json
 from rlnli.precision import training_dtype
 from rlnli.processes import is_writer, processes, wait_for_all
+from rlnli.saved_calibration import write_calibration
 from rlnli.saved_model import (
     adopt_labeller,
     fingerprint,
@@ -26,12 +27,12 @@ from rlnli.saved_model import (
     own_labeller,
     save_model,
 )
-from rlnli.seen import pair_digests, read_seen, write_seen
 from rlnli.settings import flatten
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card
 from rlnli.training.run_folder import tensorboard_hint
+from rlnli.training.seen_pairs import record_seen
 from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater
 
@@ -71,14 +72,6 @@ def _fingerprints(
         "encoder weights": fingerprint(transferred) if transferred is not None else None,
         "contextual encoder": contextual.record.checksum if contextual else None,
     }
-
-
-def _record_seen(plan: "Plan", splits: Splits) -> None:
-    """A run has also seen what the runs that it builds on saw."""
-    init = Path(plan.config.init) if plan.config.init else None
-    runs = filter(None, (plan.folder.path, plan.encoder, init))
-    own = {"train": pair_digests(splits.train), "dev": pair_digests(splits.dev)}
-    write_seen(plan.folder.path, [own, *map(read_seen, runs)])
 
 
 def carry_out(plan: "Plan", splits: Splits) -> None:
@@ -136,7 +129,7 @@ def carry_out(plan: "Plan", splits: Splits) -> None:
             fingerprints=fingerprints,
         )
         if plan.model in PAIR_MODELS:
-            _record_seen(plan, splits)
+            record_seen(plan, splits)
         adopt_labeller(folder.model, blueprint)  # Now, since it may move during the first epoch.
         logger.info(tensorboard_hint(folder.tensorboard))
         folder.mark_unfinished()

@@ -12,7 +12,8 @@ from annotators.markers.lexicon import DMAN_MARKERS
 from annotators.markers.rules import MarkerMiner
 from pipelines.readers import treebanks
 from pipelines.readers.labels import LabelRules
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
 from pipelines.readers.questions import read_questions
 from pipelines.readers.roles import read_roles

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.labels import LabelRules
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from rlnli import InputError
 from tests.helpers import write_jsonl
 

@@ -7,7 +7,8 @@ import pytest
 
 from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.labels import LabelRules
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from rlnli import InputError
 
 ROWS = [('"Why, she asks', "Owls hunt at dusk .", "1"), ("Is it 7 ?", "007", "0")]

@@ -11,7 +11,8 @@ from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.items import IGNORED, REPEATED
 from pipelines.readers.labels import LabelRules
 from pipelines.readers.notices import say_once
-from pipelines.readers.pairs import ReadOptions, read_pairs
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import read_pairs
 from rlnli import InputError
 from tests.helpers import LABELS, write_jsonl
 

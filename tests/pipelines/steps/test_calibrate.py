@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import rlnli
-from rlnli.calibration import read_calibration
+from rlnli.saved_calibration import read_calibration
 from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_jsonl
 
 PAIR = [("The dog runs.", "A dog moves")]

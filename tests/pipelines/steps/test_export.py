@@ -15,13 +15,14 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import rlnli
-from rlnli.calibration import Calibration, write_calibration
+from rlnli.calibration import Calibration
 from rlnli.ensemble import Member
 from rlnli.export import writing
 from rlnli.export.writing import write_export
 from rlnli.models.esim import Esim
 from rlnli.networks import NetworkScorer
 from rlnli.predictor import Predictor
+from rlnli.saved_calibration import write_calibration
 from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_pairs
 
 MATCHERS = ["esim", "dman", "drcn", "san", "cafe", "csran", "csran-highway", "mwan", "marker"]

@@ -11,8 +11,9 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 import rlnli
 from rlnli import InputError
 from rlnli.backbone import Backbone
-from rlnli.calibration import read_calibration, tempered
+from rlnli.calibration import tempered
 from rlnli.models.transformer import Transformer, TransformerSettings
+from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import load_model
 from tests.helpers import LABELS, toy_pairs, write_pairs
 

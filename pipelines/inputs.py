@@ -1,0 +1,57 @@
+"""What ``prepare`` reads: files, a publisher's archive or a hub data set."""
+
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pipelines.downloads import CORPORA, fetch
+from pipelines.readers.columns import ColumnChoices
+from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
+from pipelines.readers.items import Pair
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.pairs import pairs_of, read_pairs
+from pipelines.readers.tables import typed_rows
+from rlnli.files import Source, plain_name
+
+
+class Input(NamedTuple):
+    split: str
+    name: str
+    read: Callable[[], Iterator[Pair]]
+    path: Path | None = None
+    labelled: bool = True
+
+
+def find_inputs(
+    named: str | None, files: Mapping[str, Sequence[Path]], options: ReadOptions
+) -> list[Input]:
+    def of_file(split: str, source: Source) -> Input:
+        read = partial(read_pairs, source, options)
+        path = source.resolve() if isinstance(source, Path) else None
+        return Input(split, plain_name(source).name, read, path)
+
+    def of_hub(split: str, dataset: Any) -> Input:
+        name = f"{named} {split}"
+        return Input(
+            our_split(split),
+            name,
+            lambda: pairs_of(typed_rows(name, dataset, dataset.features), options),
+        )
+
+    if named is None:
+        return [of_file(split, path) for split, paths in files.items() for path in paths]
+    if is_hub_name(named):
+        return [of_hub(*item) for item in load_hub_dataset(named).items()]
+    archive = CORPORA[named]
+    path = fetch(archive)
+    return [of_file(split, zipfile.Path(path, name)) for split, name in archive.members.items()]
+
+
+def unlabelled_input(path: Path, options: ReadOptions) -> Input:
+    given = options.columns
+    columns = ColumnChoices(given.text_a, given.text_b, group_by=given.group_by)
+    read = partial(read_pairs, path, replace(options, columns=columns, rules=None))
+    return Input("train", plain_name(path).name, read, path.resolve(), labelled=False)
