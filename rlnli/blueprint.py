@@ -34,6 +34,7 @@ class Blueprint:
     task: PairTask = "nli"
     contextual: ContextualEncoder | None = None
     backbone: Backbone | None = None  # With one, it has no vocabulary or embedder of ours.
+    label_shares: list[float] | None = None  # The mean vote shares of its training rows.
 
     @property
     def _around_embedder(self) -> type[Model]:

@@ -33,7 +33,7 @@ class NetworkScorer:
         assert isinstance(network, PairClassifier)
         self.network, self.reader = network, blueprint.reader(stanza)
         self.name, self.labels, self.task = blueprint.name, blueprint.labels, blueprint.task
-        self.annotators = blueprint.annotators
+        self.annotators, self.label_shares = blueprint.annotators, blueprint.label_shares
         self._dtype = torch.float32
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:

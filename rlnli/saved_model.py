@@ -32,7 +32,7 @@ from rlnli.models.transformer import TransformerSettings
 from rlnli.outputs import recover_folder, replacing, replacing_folder, write_json, write_text
 from rlnli.settings import EmbedderSettings
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 ENSEMBLE = "ensemble"
 _LABELLER, _CONTEXTUAL = "labeller", "contextual"
 DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
@@ -50,6 +50,7 @@ def _describe(blueprint: Blueprint) -> dict[str, Any]:
         "name": blueprint.name,
         "task": blueprint.task,
         "labels": blueprint.labels,
+        "label_shares": blueprint.label_shares,
         "model": blueprint.model.model_dump(),
         "embedder": blueprint.embedder.model_dump(),
         "max_length": blueprint.max_length,
@@ -224,4 +225,4 @@ def load_model(path: Path) -> tuple[Blueprint, Network]:
         raise InputError(
             f"{folder} is damaged: its files do not fit together ({brief(error)})"
         ) from error
-    return blueprint, network.eval()
+    return replace(blueprint, label_shares=description.get("label_shares")), network.eval()

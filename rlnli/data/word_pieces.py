@@ -63,7 +63,8 @@ class _OneOrder:
         self._padding = reader.padding
         parts: dict[str, list[np.ndarray]] = {}
         lengths: list[int] = []
-        self.cut, limit = 0, _CHARACTERS_PER_PIECE * reader.max_length
+        cut: list[bool] = []
+        limit = _CHARACTERS_PER_PIECE * reader.max_length
         for start in range(0, len(first), _ROWS_PER_CALL):
             texts = [side[start : start + _ROWS_PER_CALL] for side in (first, second)]
             encoded = reader.joined(*texts)
@@ -74,9 +75,9 @@ class _OneOrder:
             for name, rows in columns.items():
                 parts.setdefault(name, []).append(np.fromiter(chain(*rows), np.int32))
             for own, a, b in zip(encoded, *texts, strict=True):
-                self.cut += bool(own.overflowing) or max(len(a), len(b)) > limit
+                cut.append(bool(own.overflowing) or max(len(a), len(b)) > limit)
         self._columns = {name: np.concatenate(own) for name, own in parts.items()}
-        self.lengths = np.array(lengths, np.int64)
+        self.lengths, self.truncated = np.array(lengths, np.int64), np.array(cut, bool)
         self._starts = run_starts(self.lengths)
 
     def batch(self, rows: np.ndarray) -> TextArrays:
@@ -101,7 +102,9 @@ class JoinedPairs:
         )
         self._given = _OneOrder(a, b, reader)
         self._swapped = _OneOrder(b, a, reader) if reader.both_orders else None
-        self.lengths, self.texts_cut = self._given.lengths[None], self._given.cut
+        self.lengths = self._given.lengths[None]
+        self.truncated = self._given.truncated  # (n_rows,)
+        self.texts_cut = int(self.truncated.sum())
 
     def __len__(self) -> int:
         return self.lengths.shape[1]

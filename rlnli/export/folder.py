@@ -16,7 +16,7 @@ from rlnli.files import read_json, require_file
 from rlnli.outputs import write_json, write_text
 from rlnli.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, GRAPH = "export.json", "model.onnx"
 _TOKENIZER, _VOCABULARY = "tokenizer.json", "vocabulary.json"
 
@@ -40,6 +40,7 @@ class _Pieces(Settings):
 class MemberRecord(Settings):
     name: str
     labels: list[str]
+    label_shares: list[float] | None = None
     share: PositiveFloat
     temperature: PositiveFloat
     annotators: dict[str, Provenance]

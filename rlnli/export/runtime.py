@@ -53,6 +53,7 @@ class GraphScorer:
     ) -> None:
         self.name, self.labels, self.task = record.name, record.labels, task
         self.share, self.temperature = record.share, record.temperature
+        self.label_shares = record.label_shares
         self.annotators, self.reader = record.annotators, read_reader(folder, record, stanza)
         require_file(folder / GRAPH)
         self._graph, self._threads = (folder / GRAPH).read_bytes(), _threads()

@@ -82,6 +82,7 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
             MemberRecord(
                 name=scorer.name,
                 labels=scorer.labels,
+                label_shares=scorer.label_shares,
                 share=scorer.share,
                 temperature=scorer.temperature,
                 annotators=scorer.annotators,

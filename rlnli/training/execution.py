@@ -28,6 +28,7 @@ from rlnli.saved_model import (
     save_model,
 )
 from rlnli.settings import flatten
+from rlnli.tasks.targets import gold_and_votes, vote_shares
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card
@@ -74,6 +75,13 @@ def _fingerprints(
     }
 
 
+def _label_shares(splits: Splits) -> list[float] | None:
+    """Return the mean vote shares of the rows that people labelled, if there are any."""
+    votes = gold_and_votes(splits.train)[1]
+    voted = votes[votes.sum(axis=1) > 0]
+    return vote_shares(voted).mean(axis=0).tolist() if len(voted) else None
+
+
 def carry_out(plan: "Plan", splits: Splits) -> None:
     config, folder = _settled(plan.config, splits), plan.folder
     splits = replace(splits, annotators=own_labeller(folder.model, splits.annotators))
@@ -82,6 +90,8 @@ def carry_out(plan: "Plan", splits: Splits) -> None:
         splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
     torch.manual_seed(config.seed)
     blueprint, network = assemble(plan.model, config, splits, plan.encoder)
+    if plan.model in PAIR_MODELS:
+        blueprint = replace(blueprint, label_shares=_label_shares(splits))
     if blueprint.backbone and config.optimizer.lr == "auto":
         optimizer = config.optimizer.model_copy(update={"lr": blueprint.backbone.usual_rate})
         config = config.model_copy(update={"optimizer": optimizer})
