@@ -16,8 +16,9 @@ from rlnli.data.passages import window_starts
 from rlnli.data.tokenizer import tokenize
 from rlnli.layers.pointer import best_spans
 from rlnli.models.dcn import Dcn
+from rlnli.precision import exact_inference
 from rlnli.processes import Mapper
-from rlnli.tasks.inference import batch_for, exact_inference
+from rlnli.tasks.inference import batch_for
 
 _BATCH_SIZE = 32
 

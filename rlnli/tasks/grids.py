@@ -14,8 +14,8 @@ from rlnli.grid import Grid
 from rlnli.layers.probe import Probe
 from rlnli.models.base import PairClassifier
 from rlnli.models.transformer import Transformer
+from rlnli.precision import exact_inference
 from rlnli.tasks.answering import Trace
-from rlnli.tasks.inference import exact_inference
 
 _EXAMPLES = 3
 _TOKENS_AROUND_ANSWER = 40

@@ -1,6 +1,5 @@
 """Running a pair model over many rows."""
 
-from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
@@ -8,6 +7,7 @@ from torch import nn
 
 from rlnli.data.batches import PairBatch, Pairs, TextArrays, TextBatch
 from rlnli.data.bucketing import prediction_batches
+from rlnli.precision import exact_inference
 from rlnli.processes import Mapper
 
 
@@ -19,11 +19,6 @@ def on_device_of(network: nn.Module, text: TextArrays) -> TextBatch:
 def batch_for(network: nn.Module, pairs: Pairs, rows: np.ndarray) -> PairBatch:
     a, b = pairs.batch(rows)
     return PairBatch(on_device_of(network, a), on_device_of(network, b))
-
-
-def exact_inference() -> AbstractContextManager[None]:
-    """Keep cuDNN from rounding to TF32, under which a row's scores vary with its batch."""
-    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
 
 
 @torch.no_grad()

@@ -14,8 +14,9 @@ from rlnli.data.roles import Frame, predicate_of, spans_of
 from rlnli.data.tagging import Texts
 from rlnli.metrics import role_metrics
 from rlnli.models.srl import RoleModel
+from rlnli.precision import exact_inference
 from rlnli.processes import Mapper
-from rlnli.tasks.inference import exact_inference, on_device_of
+from rlnli.tasks.inference import on_device_of
 from rlnli.tasks.viterbi import constrained_decode
 
 _TOKENS_PER_BATCH = 4096

@@ -1,8 +1,9 @@
 import pytest
 import torch
 
+import rlnli
 from rlnli.errors import InputError
-from rlnli.precision import training_dtype
+from rlnli.precision import exact_inference, training_dtype
 
 
 @pytest.fixture
@@ -39,3 +40,17 @@ def test_bfloat16_can_be_asked_for_wherever_the_cpu_has_it(cpu):
     cpu("Intel Xeon", False, False)
     with pytest.raises(InputError, match="no bfloat16"):
         training_dtype("bf16")
+
+
+def test_prediction_ignores_the_callers_tf32_and_leaves_it_as_it_was(esim_run, monkeypatch):
+    model, pairs = rlnli.load(esim_run), [("The dog runs.", "A dog moves")]
+    expected = model.predict(pairs)
+    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")
+    assert model.predict(pairs) == expected
+    with exact_inference():
+        with exact_inference():
+            pass
+        assert torch.backends.cuda.matmul.fp32_precision == "ieee"
+    assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    torch.backends.fp32_precision = "ieee"
+    assert torch.backends.cuda.matmul.fp32_precision == "ieee"
