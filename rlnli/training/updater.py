@@ -100,6 +100,13 @@ def clip_gradients(network: nn.Module, max_norm: float) -> float:
     return norm
 
 
+def _meets_float16(network: nn.Module, device: torch.device, dtype: torch.dtype) -> bool:
+    """Autocast runs cuDNN's recurrent layers in float16 even when bfloat16 is asked for."""
+    if dtype == torch.bfloat16 and device.type == "cuda":
+        return any(isinstance(module, nn.RNNBase) for module in network.modules())
+    return dtype == torch.float16
+
+
 class _Scoring(nn.Module):
     """Gradients are shared for what a module's ``forward`` computes, so the loss runs in one."""
 
@@ -113,21 +120,25 @@ class _Scoring(nn.Module):
 
 class Updater:
     def __init__(self, network: Any, settings: OptimizerSettings, dtype: torch.dtype) -> None:
-        # Fixed word vectors are buffers, and far too large to send with every step.
-        sharing = DistributedDataParallelKwargs(
-            find_unused_parameters=True, broadcast_buffers=False
-        )
+        sharing = DistributedDataParallelKwargs(find_unused_parameters=True)
         # Precision stays out of accelerate, which fixes it once for the whole process.
         self._accelerator = Accelerator(
             cpu=not torch.cuda.is_available(), mixed_precision="no", kwargs_handlers=[sharing]
         )
         self.device: torch.device = self._accelerator.device
         self.network, self._scoring = network, self._accelerator.prepare(_Scoring(network))
+        # Fixed word vectors are buffers, and far too large to send with every step.
+        for switch in ("forward_sync_buffers", "broadcast_buffers"):  # From torch 2.13, and before.
+            if hasattr(self._scoring, switch):
+                setattr(self._scoring, switch, False)
+                break
         self._optimizers = [
             self._accelerator.prepare(optimizer) for optimizer in _optimizers(network, settings)
         ]
         self._max_norm, self._dtype = settings.clip, dtype
-        self._scaler = torch.GradScaler(self.device.type, enabled=dtype == torch.float16)
+        self._scaler = torch.GradScaler(
+            self.device.type, enabled=_meets_float16(network, self.device, dtype)
+        )
 
     def _backward(
         self, compute_loss: Callable[[nn.Module], Loss], weight: float
@@ -183,4 +194,5 @@ class Updater:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)
-        self._scaler.load_state_dict(state["scaler"])
+        if state["scaler"]:  # Empty if the run began where no scaling was needed.
+            self._scaler.load_state_dict(state["scaler"])
