@@ -58,8 +58,8 @@ class Config(Settings, Generic[M]):
         "brier",
     ] = "auto"
     """The dev metric that picks the weights. auto: map to rank, kl for votes, else accuracy."""
-    calibrate: Literal["auto", "none", "dev", "held-out"] = "auto"
-    """The rows that a temperature is fitted on. auto fits one if the target is the votes."""
+    calibrate: Literal["auto", "none", "dev", "held-out", "with-target"] = "auto"
+    """The rows that a temperature is fitted on. auto: if dev has several votes on a row."""
     calibration_prior: float = Field(default=PRIOR_VOTES, ge=0)
     """Votes spread over the labels of each row with several, when a temperature is fitted."""
     patience: int | None = Field(default=None, ge=1)

@@ -46,12 +46,18 @@ def _held_out(train: pa.Table) -> np.ndarray:
 def calibration_rows(splits: Splits, config: Config) -> tuple[pa.Table, pa.Table | None]:
     """Return the rows left to train on, and those for the temperature."""
     way = config.calibrate
-    if way == "none" or (way == "auto" and not config.objective.learns_votes):
+    is_chosen = way in ("dev", "held-out")
+    has_votes = (gold_and_votes(splits.dev)[1].sum(axis=1) > 1).any()
+    if way == "none" or not (
+        is_chosen or config.objective.learns_votes or (way == "auto" and has_votes)
+    ):
         return splits.train, None
-    if way == "dev" or (way == "auto" and not _dev_is_unlike_train(splits)):
+    if way == "dev" or not (is_chosen or _dev_is_unlike_train(splits)):
         return splits.train, splits.dev
     is_held = _held_out(splits.train)
     if not 0 < is_held.sum() <= len(is_held) / 2:
+        if not is_chosen:
+            return splits.train, splits.dev
         raise InputError("train has too few first texts with votes to hold out. Use calibrate=dev.")
     logger.info(f"Holding out {is_held.sum():,} rows of train to fit the temperature on.")
     return splits.train.filter(~is_held), splits.train.filter(is_held)

@@ -72,7 +72,19 @@ def test_the_temperature_comes_from_train_only_if_dev_is_much_less_disputed():
     train, config = with_votes(2100, 0.25), build_config("esim", None, BRIER)
     alike = make_splits(train, with_votes(200, 0.25))
     assert calibration_rows(alike, config)[1] is alike.dev
-    assert calibration_rows(alike, build_config("esim", None))[1] is None
+    assert calibration_rows(alike, build_config("esim", None))[1] is alike.dev
+    assert (
+        calibration_rows(alike, build_config("esim", None, {"calibrate": "with-target"}))[1] is None
+    )
+    gold_alone = make_splits(train, toy_pairs().remove_columns("votes"))
+    assert calibration_rows(gold_alone, build_config("esim", None))[1] is None
     rest, held = calibration_rows(make_splits(train, with_votes(200, 0.05)), config)
     assert (len(rest), len(held)) == (1890, 210)
     assert not set(rest["text_a"].to_pylist()) & set(held["text_a"].to_pylist())
+
+
+def test_the_default_dman_is_saved_with_the_temperature_that_suits_the_votes_of_dev(tmp_path):
+    dev = toy_pairs(seed=1)
+    model = rlnli.train(toy_pairs(96), dev=dev, model="dman", out=tmp_path, settings=TINY | FITTING)
+    # Gold labels alone would drive the top probability to 1, and four votes in five are for it.
+    assert answers(model, dev).max(axis=1).mean() == pytest.approx(0.78, abs=0.12)
