@@ -21,4 +21,4 @@ class Task(Protocol):
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss: ...
 
     def evaluate(self, network: nn.Module) -> Report:
-        """Score the dev split, with its rows shared out among the processes."""
+        """Score the dev split, shared out among the processes. The metrics include "loss"."""

@@ -25,7 +25,7 @@ from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.grids import fixed_examples, pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
-from rlnli.tasks.targets import gold_and_votes, training_targets
+from rlnli.tasks.targets import gold_and_votes, training_targets, vote_shares
 
 logger = logging.getLogger(__name__)
 
@@ -130,15 +130,23 @@ class PairClassification:
             predict_probabilities, network, n_labels=len(self.labels), over=shared_out
         )
         on_dev = predict(self._dev)
-        fitted = {}
+        added = {"loss": self._dev_loss(on_dev)}
         if self._calibration is not None:
             pairs, votes = self._calibration
             own = on_dev if pairs is self._dev else predict(pairs)
-            fitted["temperature"] = fit_temperature(own, votes, self._prior)
-            on_dev = tempered(on_dev, fitted["temperature"])
+            added["temperature"] = fit_temperature(own, votes, self._prior)
+            on_dev = tempered(on_dev, added["temperature"])
         report = pair_report(self._task, on_dev, *self._dev_targets)
         examples = list(self._example_grids(network, on_dev))
-        return replace(report, metrics=report.metrics | fitted, examples=examples)
+        return replace(report, metrics=report.metrics | added, examples=examples)
+
+    def _dev_loss(self, probabilities: np.ndarray) -> float:
+        """Return the cross-entropy against the kind of target that training aims at."""
+        gold, votes, _ = self._dev_targets
+        targets = vote_shares(votes)
+        if not self._objective.learns_votes:
+            targets = gold[:, None] == np.arange(len(self.labels))
+        return float(-(targets * np.log(np.maximum(probabilities, 1e-30))).sum() / targets.sum())
 
     def _example_grids(self, network: nn.Module, on_dev: np.ndarray) -> Iterator[Grid]:
         assert isinstance(network, PairClassifier)

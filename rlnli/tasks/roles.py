@@ -14,11 +14,33 @@ from rlnli.metrics import Report
 from rlnli.models.srl import RoleModel
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.roles import IGNORED, role_loss
+from rlnli.precision import exact_inference
 from rlnli.processes import shared_out
 from rlnli.tasks.inference import on_device_of
 from rlnli.tasks.labelling import Voter, score_labellers
 
 logger = logging.getLogger(__name__)
+
+
+class _Sentences(EncodedTexts):
+    def __init__(self, table: pa.Table, labels: list[str], featurizer: Featurizer) -> None:
+        super().__init__(table, featurizer)
+        numbers = {tag: number for number, tag in enumerate(labels)}
+
+        def numbered(tags: list[str]) -> np.ndarray:
+            return np.array(
+                [numbers.get(tag, 0) for tag in tags], "i2"
+            )  # A role of dev alone is O.
+
+        # Of each sentence: every predicate's position, and its tags.
+        self.frames = [
+            [
+                (predicate_of(frame), numbered(tags_of(frame, length)))
+                for frame in frames
+                if predicate_of(frame) < length
+            ]
+            for frames, length in zip(table["srl"].to_pylist(), self.lengths[0], strict=True)
+        ]
 
 
 class RoleLabelling:
@@ -38,20 +60,11 @@ class RoleLabelling:
         self.labels = labels
         self._dev, self._featurizer = dev, featurizer
         self._batch_size, self._seed = batch_size, seed
-        self._train = EncodedTexts(train, featurizer)
-        numbers = {tag: number for number, tag in enumerate(labels)}
-        # Of each sentence: every predicate's position, and its tags.
-        self._frames = [
-            [
-                (predicate_of(frame), np.array([numbers[t] for t in tags_of(frame, length)], "i2"))
-                for frame in frames
-                if predicate_of(frame) < length
-            ]
-            for frames, length in zip(train["srl"].to_pylist(), self._train.lengths[0], strict=True)
-        ]
+        self._train = _Sentences(train, labels, featurizer)
+        self._dev_sentences = _Sentences(dev, labels, featurizer)
         self.counts = {
             "train_rows": len(train),
-            "train_predicates": sum(map(len, self._frames)),
+            "train_predicates": sum(map(len, self._train.frames)),
             "texts_cut": self._train.texts_cut,
         }
         logger.info(
@@ -65,10 +78,13 @@ class RoleLabelling:
         )
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
+        return self._loss(network, self._train, rows)
+
+    def _loss(self, network: nn.Module, sentences: _Sentences, rows: np.ndarray) -> Loss:
         assert isinstance(network, RoleModel)
-        text = on_device_of(network, self._train.text(0, rows))
+        text = on_device_of(network, sentences.text(0, rows))
         mask = text["mask"]
-        frames = [(n, at, own) for n, row in enumerate(rows) for at, own in self._frames[row]]
+        frames = [(n, at, own) for n, row in enumerate(rows) for at, own in sentences.frames[row]]
         tags = np.full((len(frames), mask.shape[1]), IGNORED)
         for padded, (_, _, own) in zip(tags, frames, strict=True):
             padded[: len(own)] = own
@@ -90,4 +106,15 @@ class RoleLabelling:
     def evaluate(self, network: nn.Module) -> Report:
         assert isinstance(network, RoleModel)
         voters = [Voter(self._featurizer, network)]
-        return Report(score_labellers(voters, self.labels, self._dev, over=shared_out))
+        metrics = score_labellers(voters, self.labels, self._dev, over=shared_out)
+        return Report(metrics | {"loss": self._dev_loss(network.eval())})
+
+    @torch.no_grad()
+    def _dev_loss(self, network: nn.Module) -> float:
+        dev = self._dev_sentences
+        batches = equal_token_batches(dev.lengths[0], batch_size=self._batch_size, seed=0, epoch=0)
+        with exact_inference():
+            losses = shared_out(
+                lambda rows: self._loss(network, dev, rows).to_minimise.item(), batches
+            )
+        return sum(losses) * self._batch_size / len(dev)

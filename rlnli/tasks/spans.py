@@ -1,6 +1,8 @@
 """Span answers as a task of the training loop. A row is a question, with one window of text."""
 
 import logging
+import math
+from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +20,7 @@ from rlnli.objectives.spans import span_loss
 from rlnli.processes import shared_out
 from rlnli.tasks.answering import (
     Asked,
+    Trace,
     Windows,
     asked_of,
     mean_scores,
@@ -30,12 +33,29 @@ from rlnli.tasks.inference import batch_for
 
 logger = logging.getLogger(__name__)
 
+_SMALLEST_PROBABILITY = 1e-12
+
+
+def _gold_spans(asked: Asked) -> list[tuple[int, int]]:
+    placed = (answer for answer in asked.answers if answer["start"] != NOWHERE)
+    spans = (token_span(asked.offsets, a["start"], a["start"] + len(a["text"])) for a in placed)
+    return list(filter(None, spans))
+
+
+def _dev_loss(trace: Trace) -> float:
+    """Return the last iteration's cross-entropy for the likeliest gold answer in its window."""
+    chances = [_SMALLEST_PROBABILITY]
+    for first, last in _gold_spans(trace.asked):
+        first, last = first - trace.window, last - trace.window
+        if first >= 0 and last < trace.probabilities.shape[2]:
+            chances.append(float(trace.probabilities[-1, [0, 1], [first, last]].prod()))
+    return -math.log(max(chances))
+
 
 def _target(asked: Asked, size: int) -> tuple[int, int, int] | None:
     """Return a window's start and, within it, the ends of the first answer that fits one."""
-    for answer in (own for own in asked.answers if own["start"] != NOWHERE):
-        span = token_span(asked.offsets, answer["start"], answer["start"] + len(answer["text"]))
-        if span and (at := central_window(len(asked.tokens), size, *span)) is not None:
+    for span in _gold_spans(asked):
+        if (at := central_window(len(asked.tokens), size, *span)) is not None:
             return at, span[0] - at, span[1] - at
     return None
 
@@ -93,4 +113,5 @@ class SpanAnswering:
         traces = trace_answers(network, self._dev, over=shared_out)
         shown = (traces[row] for row in fixed_examples(len(traces)))
         examples = [trace_grid(own) for own in shown if own.span]
-        return Report(mean_scores(scores_by_question(traces)), examples=examples)
+        metrics = mean_scores(scores_by_question(traces)) | {"loss": fmean(map(_dev_loss, traces))}
+        return Report(metrics, examples=examples)

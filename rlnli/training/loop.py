@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import logging
+import math
 import signal
 import threading
 import time
@@ -88,7 +89,7 @@ class Loop:
             self._folder.tensorboard,
             after_step=first_step,
             settings=settings,
-            metric_names=self._task.metric_names,
+            metric_names=(*self._task.metric_names, "loss"),
         )
         bar = progress_bar(
             "Training", "batch", total=self._last_step, initial=first_step, hidden=not is_writer()
@@ -135,9 +136,18 @@ class Loop:
         """Return each epoch's dev score, signed so that higher is better."""
         return [self._sign * epoch[self._config.select] for epoch in self._progress.epochs]
 
+    def _merit(self, metrics: Mapping[str, float]) -> tuple[float, float]:
+        """A small dev split gives unequal weights one score, and its loss tells them apart."""
+        # Checkpoints of format 1 hold no dev loss.
+        return round(self._sign * metrics[self._config.select], 12), -metrics.get("loss", math.inf)
+
+    def _best_epoch(self) -> int:
+        merits = list(map(self._merit, self._progress.epochs))
+        return merits.index(max(merits))
+
     def _out_of_patience(self) -> bool:
-        scores, patience = self._scores(), self._config.patience
-        return bool(scores and patience and len(scores) - 1 - np.argmax(scores) >= patience)
+        done, patience = len(self._progress.epochs), self._config.patience
+        return bool(done and patience and done - 1 - self._best_epoch() >= patience)
 
     def _own_parts(self, rows: np.ndarray) -> list[Part]:
         """Return this process's share of a batch. Batches are the same for any number of them."""
@@ -193,7 +203,9 @@ class Loop:
                 self._config.epochs,
                 headline(report.metrics),
             )
-        return {"step": step, **report.metrics}, all(score > other for other in earlier)
+        merit = self._merit(report.metrics)
+        is_best = all(merit > self._merit(epoch) for epoch in self._progress.epochs)
+        return {"step": step, **report.metrics}, is_best
 
     def _end_epoch(self, curves: Curves) -> None:
         metrics, is_best = self._evaluate(curves)
@@ -212,7 +224,7 @@ class Loop:
                 weights = trained_weights(self._updater.network)
                 self._publish(weights, self._summary(metrics, finished=True))
                 return
-        best = progress.epochs[np.argmax(self._scores())]
+        best = progress.epochs[self._best_epoch()]
         self._publish(progress.best_weights, self._summary(best, finished=True))
 
     def _summary(self, kept: Mapping[str, float], *, finished: bool) -> dict[str, Any]:
@@ -221,7 +233,7 @@ class Loop:
             "finished": finished,
             "steps": progress.step,
             "best_step": kept["step"],
-            "dev": {name: value for name, value in kept.items() if name != "step"},
+            "dev": {name: value for name, value in kept.items() if name not in ("step", "loss")},
             "train_seconds": progress.seconds,
             "train_pairs_per_second": progress.pairs / progress.seconds,
             "epochs": progress.epochs,

@@ -51,12 +51,14 @@ def before_batch(patch, number, action):
     patch.setattr(PairClassification, "loss", loss)
 
 
-def script_dev_accuracy(patch, scores):
+def script_dev_accuracy(patch, scores, losses=None):
     real, remaining = PairClassification.evaluate, iter(scores)
+    losses = iter(losses or [1.0] * len(scores))
 
     def evaluate(task, network):
         report = real(task, network)
-        return Report(report.metrics | {"accuracy": next(remaining)}, report.confusion)
+        scripted = {"accuracy": next(remaining), "loss": next(losses)}
+        return Report(report.metrics | scripted, report.confusion)
 
     patch.setattr(PairClassification, "evaluate", evaluate)
 
@@ -142,6 +144,30 @@ def test_the_best_dev_epoch_is_kept_and_patience_ends_the_run(tmp_path, monkeypa
 
     second_epoch = train(tmp_path / "short", max_steps=12, **settings)
     assert stopped.predict([("a dog", "runs")]) == second_epoch.predict([("a dog", "runs")])
+
+
+def test_of_equal_dev_scores_the_lower_dev_loss_is_kept_and_renews_patience(tmp_path, monkeypatch):
+    script_dev_accuracy(monkeypatch, [1, 1, 1, 0.9, 1, 1], losses=[0.5, 0.4, 0.2, 0.1, 0.3, 0.0])
+    train(tmp_path, patience=2, epochs=9)
+    assert (metrics(tmp_path)["steps"], metrics(tmp_path)["best_step"]) == (30, 18)
+
+
+def test_the_dev_loss_is_the_cross_entropy_of_the_gold_labels(tmp_path):
+    model, dev = train(tmp_path, epochs=1, calibrate="none"), toy_pairs(seed=1)
+    answers = model.predict(zip(dev["text_a"], dev["text_b"], strict=True))
+    chances = [
+        p.probabilities[model.labels[gold]] for p, gold in zip(answers, dev["label"], strict=True)
+    ]
+    expected = -torch.tensor(chances).log().mean().item()
+    assert metrics(tmp_path)["epochs"][0]["loss"] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("run", ["dcn_run", "labeller_run"])
+def test_spans_and_roles_keep_the_best_fitted_of_their_perfect_epochs(run, request):
+    record = metrics(request.getfixturevalue(run))
+    perfect = [epoch for epoch in record["epochs"] if epoch["f1"] == record["dev"]["f1"]]
+    assert record["best_step"] == min(perfect, key=lambda epoch: epoch["loss"])["step"]
+    assert record["best_step"] > perfect[0]["step"]
 
 
 def test_resuming_with_other_settings_or_data_is_refused(unbroken):
