@@ -17,22 +17,36 @@ from pipelines.readers.tables import typed_rows
 from rlnli.files import Source, plain_name
 
 
+def file_name(source: Source, options: ReadOptions) -> str:
+    """Name a file on cards and in automatic ids, which must differ between a workbook's sheets."""
+    sheets = {file.sheet for files in options.per_file.values() for file in files} - {None}
+    name = plain_name(source).name
+    return f"{name}:{options.sheet}" if options.sheet and len(sheets) > 1 else name
+
+
 class Input(NamedTuple):
     split: str
     name: str
     read: Callable[[], Iterator[Pair]]
     path: Path | None = None
     labelled: bool = True
+    sheet: str | None = None
+
+
+def _of_file(split: str, source: Source, options: ReadOptions) -> Input:
+    path = source.resolve() if isinstance(source, Path) else None
+    return Input(
+        split,
+        file_name(source, options),
+        partial(read_pairs, source, options),
+        path,
+        sheet=options.sheet,
+    )
 
 
 def find_inputs(
     named: str | None, files: Mapping[str, Sequence[Path]], options: ReadOptions
 ) -> list[Input]:
-    def of_file(split: str, source: Source) -> Input:
-        read = partial(read_pairs, source, options)
-        path = source.resolve() if isinstance(source, Path) else None
-        return Input(split, plain_name(source).name, read, path)
-
     def of_hub(split: str, dataset: Any) -> Input:
         name = f"{named} {split}"
         return Input(
@@ -42,16 +56,23 @@ def find_inputs(
         )
 
     if named is None:
-        return [of_file(split, path) for split, paths in files.items() for path in paths]
+        return [
+            _of_file(split, path, options.of(split, index))
+            for split, paths in files.items()
+            for index, path in enumerate(paths)
+        ]
     if is_hub_name(named):
         return [of_hub(*item) for item in load_hub_dataset(named).items()]
     archive = CORPORA[named]
     path = fetch(archive)
-    return [of_file(split, zipfile.Path(path, name)) for split, name in archive.members.items()]
+    return [
+        _of_file(split, zipfile.Path(path, name), options)
+        for split, name in archive.members.items()
+    ]
 
 
 def unlabelled_input(path: Path, options: ReadOptions) -> Input:
     given = options.columns
     columns = ColumnChoices(given.text_a, given.text_b, group_by=given.group_by)
-    read = partial(read_pairs, path, replace(options, columns=columns, rules=None))
-    return Input("train", plain_name(path).name, read, path.resolve(), labelled=False)
+    source = _of_file("train", path, replace(options, columns=columns, rules=None))
+    return source._replace(labelled=False)

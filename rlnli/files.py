@@ -17,6 +17,8 @@ from rlnli.errors import InputError, check_format_version
 
 Source = Path | zipfile.Path
 
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+PARQUET_SUFFIXES = (".parquet", ".pq")
 MAX_LINE_CHARACTERS = 50_000_000
 _UNDECODABLE = "\udfff"  # A lone surrogate, which no decoder yields for valid input.
 codecs.register_error("rlnli.mark", lambda error: (_UNDECODABLE, error.end))
@@ -56,6 +58,11 @@ def plain_name(source: Source) -> Path:
     """Return a file's name without its compression suffix."""
     name = Path(source.name)
     return name.with_suffix("") if name.suffix.lower() in _DECOMPRESSORS else name
+
+
+def format_suffix(source: Source) -> str:
+    """Return the suffix that tells a file's format, however the file is packed."""
+    return plain_name(unzipped(source)).suffix.lower()
 
 
 @contextmanager

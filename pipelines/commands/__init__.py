@@ -17,7 +17,7 @@ from pipelines.commands import (
     training,
     votes,
 )
-from pipelines.commands.file_flags import WithVoteColumns
+from pipelines.commands.argument_order import ReadsFiles
 
 app = typer.Typer(
     help="Train models that compare two texts, from every vote and from discourse markers.",
@@ -26,20 +26,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(cls=WithVoteColumns)(prepare.prepare)
-app.command()(annotate.annotate)
-app.command()(mine.mine)
+app.command(cls=ReadsFiles)(prepare.prepare)
+app.command(cls=ReadsFiles)(annotate.annotate)
+app.command(cls=ReadsFiles)(mine.mine)
 app.command()(training.pretrain)
 app.command()(training.train)
 app.command()(training.ensemble)
-app.command(cls=WithVoteColumns)(scoring.evaluate)
-app.command()(scoring.predict)
-app.command(cls=WithVoteColumns)(scoring.explain)
-app.command(cls=WithVoteColumns)(votes.calibrate)
+app.command(cls=ReadsFiles)(scoring.evaluate)
+app.command(cls=ReadsFiles)(scoring.predict)
+app.command(cls=ReadsFiles)(scoring.explain)
+app.command(cls=ReadsFiles)(votes.calibrate)
 app.command()(votes.teach)
-app.command(cls=WithVoteColumns)(compare.compare)
-app.command(cls=WithVoteColumns)(export.export)
+app.command(cls=ReadsFiles)(compare.compare)
+app.command(cls=ReadsFiles)(export.export)
 app.command()(inspection.inspect)
 app.command()(inspection.models)
 app.command("download-stanza")(stanza.download_stanza)
-app.command("train-stanza")(stanza.train_stanza)
+app.command("train-stanza", cls=ReadsFiles)(stanza.train_stanza)

@@ -1,15 +1,22 @@
 """The command that adds tags, trees and roles."""
 
+import dataclasses
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pipelines.commands.options import Encoding, StanzaFolder, WorkerCount, column_option, names
+from pipelines.commands.file_flags import Id, reads_files
+from pipelines.commands.options import StanzaFolder, WorkerCount, names
 from pipelines.steps import Step
 
+if TYPE_CHECKING:
+    from pipelines.readers.options import ReadOptions
 
+
+@reads_files("data")
 def annotate(
+    options: "ReadOptions",
     columns: Annotated[
         str, Option("--with", metavar="A,B,...", help="Any of pos, lemma, ner, dep, tree and srl.")
     ],
@@ -30,14 +37,15 @@ def annotate(
         bool, Option("--replace", help="Also replace the tags and parses that came with the data.")
     ] = False,
     text_column: Annotated[
-        str | None, column_option("The texts of a file.  [default: text]")
+        str | None,
+        Option("--text-column", "--text-a", metavar="COLUMN", help="The texts.  [default: text]"),
     ] = None,
-    encoding: Encoding = "utf-8",
+    id_column: Id = None,
     workers: WorkerCount = None,
 ) -> Step:
     """Add tags, lemmas, entities, parses and semantic roles."""
+    from pipelines.readers.columns import ColumnChoices
     from pipelines.steps.annotate import Annotate
 
-    return Annotate(
-        data, names(columns), text, out, stanza, labeller, replace, text_column, encoding, workers
-    )
+    options = dataclasses.replace(options, columns=ColumnChoices(text_column, id=id_column))
+    return Annotate(data, names(columns), text, out, stanza, labeller, replace, options, workers)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pipelines.readers.options import ReadOptions
 
 
-@reads_labels
+@reads_labels("on")
 def compare(
     options: "ReadOptions",
     arguments: Annotated[

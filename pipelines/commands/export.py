@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pipelines.readers.options import ReadOptions
 
 
-@reads_labels
+@reads_labels("data")
 def export(
     options: "ReadOptions",
     model: Model,

@@ -1,19 +1,20 @@
-"""The flags that say how to read a file of pairs, which every command that reads one has."""
+"""The flags that say how to read a file, which every command that reads one has."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
-from typer.core import TyperCommand
 
-from pipelines.commands.options import Encoding, column_option
+from pipelines.commands.options import column_option
 from pipelines.steps import Step
+from rlnli.errors import InputError
 
 if TYPE_CHECKING:
     from pipelines.readers.options import ReadOptions
+    from pipelines.readers.per_file import Files, Setting
 
 TextA = Annotated[str | None, column_option("The first text, or premise.")]
 TextB = Annotated[str | None, column_option("The second text, or hypothesis.")]
@@ -29,7 +30,14 @@ Annotator = Annotated[
 VoteCount = Annotated[
     str | None, Option(metavar="N|COLUMN", help="How many votes a row's shares stand for.")
 ]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read of a workbook.")]
+_PER_FILE = "Once for all of them, or after each."
+Sheet = Annotated[
+    list[str] | None, Option(metavar="NAME", help=f"The sheet to read of workbooks. {_PER_FILE}")
+]
+Encoding = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help=f"Of text files that are not UTF-8, such as cp1252. {_PER_FILE}"),
+]
 LabelMap = Annotated[
     list[str] | None, Option(metavar="OLD=NEW", help="Rename a label. May be repeated.")
 ]
@@ -42,29 +50,38 @@ GroupBy = Annotated[
 Command = Callable[..., Step]
 
 
-class WithVoteColumns(TyperCommand):
-    """Reads ``--votes a b c`` as ``--votes a --votes b --votes c``."""
+def _setting(flag: str, values: list[str] | None) -> "Setting":
+    """Read ``NAME``, or ``PARAMETER:NAME``s. No sheet or encoding has a colon in its name."""
+    if values and len(values) == 1 and ":" not in values[0]:
+        return values[0]
+    keyed: dict[str, list[str | None]] = {}
+    for value in values or ():
+        parameter, colon, name = value.partition(":")
+        if not colon:
+            raise InputError(f"{flag} {value}: say which files it is for, as the others do.")
+        keyed.setdefault(parameter.replace("-", "_"), []).append(name or None)
+    return {
+        key: names[0] if len(names) == 1 and names[0] else names for key, names in keyed.items()
+    }
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spread: list[str] = []
-        for argument in args:
-            if spread[-2:-1] == ["--votes"] and not argument.startswith("-"):
-                spread.append("--votes")
-            spread.append(argument)
-        return super().parse_args(ctx, spread)
+
+def _of_files(files: "Files", encoding: Encoding = None, sheet: Sheet = None) -> "ReadOptions":
+    from pipelines.readers.options import ReadOptions
+    from pipelines.readers.per_file import file_settings
+
+    per_file = file_settings(
+        files, encoding=_setting("--encoding", encoding), sheet=_setting("--sheet", sheet)
+    )
+    # A step that reads one file of rows need not ask for that file's settings.
+    return ReadOptions(per_file=per_file).of("on" if "on" in files else "data")
 
 
-def _of_texts(
-    text_a: TextA = None,
-    text_b: TextB = None,
-    id_column: Id = None,
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
+def _with_texts(
+    options: "ReadOptions", text_a: TextA = None, text_b: TextB = None, id_column: Id = None
 ) -> "ReadOptions":
     from pipelines.readers.columns import ColumnChoices
-    from pipelines.readers.options import ReadOptions
 
-    return ReadOptions(ColumnChoices(text_a, text_b, id=id_column), None, encoding, sheet=sheet)
+    return replace(options, columns=ColumnChoices(text_a, text_b, id=id_column))
 
 
 def _with_labels(
@@ -90,25 +107,46 @@ def _with_labels(
     return replace(options, columns=columns, rules=LabelRules(label_map or (), ignore_label or ()))
 
 
-def _fed_by(command: Command, make: Callable[..., "ReadOptions"]) -> Command:
-    """Put the parameters of ``make`` in the place of the command's parameter ``options``."""
-    own, added = (inspect.signature(function).parameters for function in (command, make))
-
-    @wraps(command)
-    def fed(**values: Any) -> Step:
-        options = make(**{name: values.pop(name) for name in added})
-        return command(options=options, **values)
-
-    parameters = [own[name] for name in own if name != "options"] + list(added.values())
-    named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
-    vars(fed)["__signature__"] = inspect.Signature(named)
-    fed.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
-    return fed
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
-def reads_texts(command: Command) -> Command:
-    return _fed_by(command, _of_texts)
+def _reads(files: Sequence[str], *stages: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Put the flags of the ``stages`` in the place of a command's parameter ``options``.
+
+    ``files`` are the parameters that name files. Each stage takes the result of the one before.
+    """
+
+    def decorate(command: Command) -> Command:
+        def flags(function: Callable[..., Any]) -> list[inspect.Parameter]:
+            return list(inspect.signature(function).parameters.values())[1:]
+
+        @wraps(command)
+        def fed(**values: Any) -> Step:
+            options: Any = {name: _listed(values[name]) for name in files}
+            for stage in stages:
+                options = stage(options, *(values.pop(flag.name) for flag in flags(stage)))
+            return command(options, **values)
+
+        named = [
+            flag.replace(kind=flag.KEYWORD_ONLY)
+            for function in (command, *reversed(stages))
+            for flag in flags(function)
+        ]
+        vars(fed).update(__signature__=inspect.Signature(named), files=files)
+        fed.__annotations__ = {flag.name: flag.annotation for flag in named}
+        return fed
+
+    return decorate
 
 
-def reads_labels(command: Command) -> Command:
-    return reads_texts(_fed_by(command, _with_labels))
+def reads_files(*files: str) -> Callable[[Command], Command]:
+    return _reads(files, _of_files)
+
+
+def reads_texts(*files: str) -> Callable[[Command], Command]:
+    return _reads(files, _of_files, _with_texts)
+
+
+def reads_labels(*files: str) -> Callable[[Command], Command]:
+    return _reads(files, _of_files, _with_texts, _with_labels)

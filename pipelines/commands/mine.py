@@ -2,13 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pipelines.commands.file_flags import reads_texts
 from pipelines.commands.options import (
     CorpusOut,
-    Encoding,
     SplitSeed,
     StanzaFolder,
     WorkerCount,
@@ -18,6 +18,9 @@ from pipelines.commands.options import (
 )
 from pipelines.steps import Step
 
+if TYPE_CHECKING:
+    from pipelines.readers.options import ReadOptions
+
 
 def _marker_file(given: str) -> Path | None:
     """A mistyped path is reported as one. A long list is too long a name for ``Path.is_file``."""
@@ -25,7 +28,9 @@ def _marker_file(given: str) -> Path | None:
     return Path(given).expanduser() if is_path else None
 
 
+@reads_texts("prose", "markers", "exclude")
 def mine(
+    options: "ReadOptions",
     prose: Annotated[
         list[str],
         Argument(
@@ -59,7 +64,6 @@ def mine(
     max_documents: Annotated[int | None, Option(min=1, help="Read only this many.")] = None,
     workers: WorkerCount = None,
     text_column: Annotated[str, column_option("The text of an hf: corpus.")] = "text",
-    encoding: Encoding = "utf-8",
 ) -> Step:
     """Mine pairs of clauses joined by a discourse marker from prose or CoNLL-U."""
     from annotators.markers.lexicon import DMAN_MARKERS
@@ -76,7 +80,7 @@ def mine(
         max_documents=max_documents,
         workers=workers,
         text_column=text_column,
-        encoding=encoding,
+        encoding=options.of("prose").encoding,
         parser=parser,
         stanza=stanza,
     )

@@ -27,7 +27,6 @@ Preset = Annotated[
 ]
 ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")]
 Resume = Annotated[bool, Option("--resume", help="Go on from the last checkpoint in --out.")]
-Encoding = Annotated[str, Option(metavar="NAME", help="The files' encoding, such as cp1252.")]
 StanzaFolder = Annotated[
     Path | None,
     Option(metavar="FOLDER", help="Stanza models.  [default: $RLNLI_STANZA, or stanza's own]"),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pipelines.readers.options import ReadOptions
 
 
-@reads_labels
+@reads_labels("train", "dev", "test", "unlabelled", "exclude")
 def prepare(
     options: "ReadOptions",
     out: CorpusOut,
@@ -60,11 +60,11 @@ def prepare(
 
     files = {"train": train or [], "dev": dev or [], "test": test or []}
     if task == "srl" or name in ROLE_CORPORA:
-        if options.names_columns_or_labels or any((options.sheet, labels, exclude, unlabelled)):
+        if options.names_columns_or_labels or any((labels, exclude, unlabelled)):
             raise InputError("Role files take no --exclude, and no flag for columns or labels.")
         if task not in ("nli", "srl"):
             raise InputError(f"{name} holds sentences with roles, so --task {task} does not apply.")
-        return PrepareRoles(out, name, files, options.encoding, split, seed)
+        return PrepareRoles(out, name, files, options, split, seed)
 
     if task == "span":
         if labels or exclude or unlabelled:

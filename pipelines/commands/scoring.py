@@ -25,7 +25,7 @@ _Hypothesis = Annotated[
 ]
 
 
-@reads_labels
+@reads_labels("model", "data")
 def evaluate(
     options: "ReadOptions",
     model: Annotated[
@@ -49,7 +49,7 @@ def evaluate(
     return Evaluate(model, data, options, split, as_json, stanza, questions)
 
 
-@reads_texts
+@reads_texts("data")
 def predict(
     options: "ReadOptions",
     model: Model,
@@ -68,7 +68,7 @@ def predict(
     return Predict(model, data, options, split, premise, hypothesis, stanza, squad)
 
 
-@reads_labels
+@reads_labels("data")
 def explain(
     options: "ReadOptions",
     model: Model,

@@ -1,11 +1,15 @@
 """The commands that get stanza models."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from pipelines.commands.file_flags import reads_files
 from pipelines.steps import Step
+
+if TYPE_CHECKING:
+    from pipelines.readers.options import ReadOptions
 
 Paths = list[Path] | None
 
@@ -26,7 +30,11 @@ def download_stanza(
     return DownloadStanza(out)
 
 
+@reads_files(
+    *(kind + split for kind in ("", "trees_", "entities_") for split in ("train", "dev", "test"))
+)
 def train_stanza(
+    options: "ReadOptions",
     train: Annotated[list[Path], _paths_option("CoNLL-U, for tags, lemmas and dependencies.")],
     dev: Annotated[list[Path], _paths_option("CoNLL-U, to choose the models by.")],
     out: Annotated[Path, Option(metavar="FOLDER", help="The models' folder.")],
@@ -57,4 +65,5 @@ def train_stanza(
         entities=Files(entities_train or [], entities_dev or [], entities_test or []),
         vectors=vectors,
         size=size,
+        options=options,
     )

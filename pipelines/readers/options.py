@@ -1,12 +1,18 @@
 """How the user asked for files to be read."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
 
-from pipelines.readers.columns import (
-    ColumnChoices,
-)
+from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.labels import LabelRules
 from rlnli.data.pair_tasks import PairTask
+
+
+class FileSettings(NamedTuple):
+    encoding: str = "utf-8"
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,23 @@ class ReadOptions:
     encoding: str = "utf-8"
     task: PairTask = "nli"
     sheet: str | None = None
+    # By the parameter that names the files, such as "train", and then in the order of those. A
+    # path would not do as the key, since one workbook may be named twice.
+    per_file: Mapping[str, Sequence[FileSettings]] = field(default_factory=dict)
+
+    def of(self, parameter: str, index: int = 0) -> Self:
+        """Return these options with the encoding and the sheet of one file."""
+        if not self.per_file.get(parameter):
+            return self
+        encoding, sheet = self.per_file[parameter][index]
+        return replace(self, encoding=encoding, sheet=sheet)
+
+    def encodings(self, parameter: str, names: Sequence[Path | str]) -> dict[Path, str]:
+        """Return the encoding of each file or folder that the parameter names."""
+        return {
+            Path(name).expanduser(): self.of(parameter, index).encoding
+            for index, name in enumerate(names)
+        }
 
     @property
     def names_columns_or_labels(self) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,19 +92,30 @@ def _prose(path: Path, encoding: str) -> str:
     return text
 
 
+def _encoding_of(file: Path, encoding: str | Mapping[Path, str]) -> str:
+    if isinstance(encoding, str):
+        return encoding
+    return next(encoding[path] for path in (file, *file.parents) if path in encoding)
+
+
 def read_documents(
-    sources: Sequence[Path | str], *, encoding: str = "utf-8", text_column: str = "text"
+    sources: Sequence[Path | str],
+    *,
+    encoding: str | Mapping[Path, str] = "utf-8",
+    text_column: str = "text",
 ) -> Iterator[Document]:
+    """``encoding`` is that of every file, or else by the files and folders that were named."""
     stems = Counter(plain_name(source).stem for source in sources if isinstance(source, Path))
     for source in sources:
         if isinstance(source, Path):
             # The id decides the split, so it leaves out where the file lies and how it is packed.
             stem = plain_name(source).stem
             name = stem if stems[stem] == 1 else f"{source.absolute().parent.name}/{stem}"
+            codec = _encoding_of(source, encoding)
             if is_conllu(source):
-                yield from _treebank_documents(source, name, encoding)
+                yield from _treebank_documents(source, name, codec)
             else:
-                yield Document(name, _prose(source, encoding))
+                yield Document(name, _prose(source, codec))
         else:
             for number, text in enumerate(stream_texts(source, text_column), start=1):
                 yield Document(f"{source}#{number}", text)

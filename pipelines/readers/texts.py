@@ -6,14 +6,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.conll import FIRST_CONLLU_WORD
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import read_rows
 from rlnli.data.records import check_text
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError, suggest
-from rlnli.files import plain_name, read_lines, unzipped
+from rlnli.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_lines
 
-_TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
+_TEXT_TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+_TABLES = (*_TEXT_TABLES, *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls", ".ods")
 _JSON_OBJECT = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 _TEXTS_PER_CHUNK = 16_000  # Enough jobs for eight workers.
 
@@ -30,9 +33,10 @@ def _position(columns: tuple[str, ...], name: str) -> int | None:
     return spelt.index(name.lower()) if name.lower() in spelt else None
 
 
-def _texts(path: Path, column: str | None, encoding: str) -> Iterator[tuple[str, Any, str]]:
+def _texts(path: Path, options: ReadOptions) -> Iterator[tuple[str, Any, str]]:
     """Yield each text's id, the text and its place."""
-    if column is None and plain_name(unzipped(path)).suffix.lower() not in _TABLES:
+    column, encoding, id_column = options.columns.text_a, options.encoding, options.columns.id
+    if column is None and id_column is None and format_suffix(path) not in _TABLES:
         has_begun = False
         for number, line in enumerate(read_lines(path, encoding), start=1):
             place = f"{path}, line {number}"
@@ -53,7 +57,7 @@ def _texts(path: Path, column: str | None, encoding: str) -> Iterator[tuple[str,
             )
         return position
 
-    rows = read_rows(path, encoding=encoding, check_header=text_position)
+    rows = read_rows(path, encoding=encoding, check_header=text_position, sheet=options.sheet)
     for number, row in enumerate(rows, start=1):
         if len(row.values) != len(row.columns):
             raise InputError(
@@ -63,17 +67,23 @@ def _texts(path: Path, column: str | None, encoding: str) -> Iterator[tuple[str,
             text = row.values[text_position(row.columns)]
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from error
-        at = _position(row.columns, "id")
+        at = _position(row.columns, id_column or "id")
+        if id_column and at is None:
+            raise InputError(
+                f"{row.place}: no column '{id_column}'. {suggest(id_column, row.columns)}"
+            )
         given = None if at is None else row.values[at]
         yield str(number if given in (None, "") else given), text, row.place
 
 
-def text_chunks(path: Path, column: str | None, encoding: str) -> Iterator[list[dict[str, Any]]]:
+def single_texts(path: Path, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:
     """Yield tokenised records, but only after the whole file has been read once without a fault."""
-    if not sum(
-        check_text(text, place) is text for _, text, place in _texts(path, column, encoding)
-    ):
+    if not sum(check_text(text, place) is text for _, text, place in _texts(path, options)):
         raise InputError(f"{path} holds no texts.")
-    records = (single_record(*item) for item in _texts(path, column, encoding))
+    records = (single_record(*item) for item in _texts(path, options))
     while chunk := list(islice(records, _TEXTS_PER_CHUNK)):
         yield chunk
+
+
+def text_chunks(path: Path, column: str | None, encoding: str) -> Iterator[list[dict[str, Any]]]:
+    return single_texts(path, ReadOptions(ColumnChoices(column), encoding=encoding))

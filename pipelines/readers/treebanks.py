@@ -20,8 +20,8 @@ _COUNTING = (("0", "1"), ("1", "2"))
 _FEATURES = re.compile(r"[^=|]+=[^=|]+(\|[^=|]+=[^=|]+)*|")
 
 
-def read_dependency_trees(path: Path) -> Iterator[list[Word]]:
-    for sentence in read_conllu(path):
+def read_dependency_trees(path: Path, encoding: str = "utf-8") -> Iterator[list[Word]]:
+    for sentence in read_conllu(path, encoding):
         words = sentence.words
         if sum(word.head == ROOT for word in words) > 1:
             raise InputError(f"{sentence.place}: stanza needs a sentence to have one root.")
@@ -57,11 +57,11 @@ def _under_root(tree: _Node) -> str:
     return f"(ROOT {phrase})"
 
 
-def read_bracketed_trees(path: Path) -> Iterator[str]:
+def read_bracketed_trees(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """Yield Penn Treebank trees, however they are spread over lines, each as one line."""
     open_nodes: list[_Node] = []
     previous, first_line = "", 0
-    for number, line in enumerate(read_lines(path, remedy="Save it as UTF-8 text."), start=1):
+    for number, line in enumerate(read_lines(path, encoding), start=1):
         place = f"{path}, line {number}"
         for part in _PART.findall(line):
             if part == "(":
@@ -95,10 +95,10 @@ def read_bracketed_trees(path: Path) -> Iterator[str]:
         raise InputError(f"{path}, line {first_line}: this tree is not closed.")
 
 
-def read_entities(path: Path) -> Iterator[list[tuple[str, str]]]:
+def read_entities(path: Path, encoding: str = "utf-8") -> Iterator[list[tuple[str, str]]]:
     """Yield sentences from a file with a word first on each line, and its BIO or BIOES tag last."""
     sentence: list[tuple[str, str]] = []
-    for number, line in enumerate(read_lines(path, remedy="Save it as UTF-8 text."), start=1):
+    for number, line in enumerate(read_lines(path, encoding), start=1):
         fields = [field.strip() for field in line.strip().split("\t")]
         fields = fields if len(fields) > 1 else line.split()
         if len(fields) > 2 and len(sentence) == 1 and (sentence[0][0], fields[0]) in _COUNTING:

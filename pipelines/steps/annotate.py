@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ from annotators.workers import Workers
 from pipelines.corpus import corpus_record, open_corpus
 from pipelines.corpus_annotation import Column, CorpusAnnotation
 from pipelines.corpus_rewriting import alone_with
-from pipelines.readers.texts import single_record, text_chunks
+from pipelines.readers.options import ReadOptions
+from pipelines.readers.texts import single_record, single_texts
 from rlnli.cache import cache_folder
 from rlnli.data.records import ANNOTATIONS
 from rlnli.data.tagging import Provenance
@@ -38,8 +39,7 @@ class Annotate:
     stanza: Path | None = None
     labeller: Path | None = None
     replace: bool = False
-    text_column: str | None = None
-    encoding: str = "utf-8"
+    options: ReadOptions = field(default_factory=ReadOptions)
     workers: int | None = None
 
     @cached_property
@@ -86,8 +86,8 @@ class Annotate:
             raise InputError(
                 f"{path} is for --task {record['task']}. annotate takes a corpus of pairs."
             )
-        if self.text_column:
-            raise InputError(f"{path} is a corpus, so --text-column does not apply.")
+        if self.options.names_columns_or_labels:
+            raise InputError(f"{path} is a corpus, so --text-column and --id do not apply.")
         in_place = out.resolve() == path.resolve()
         if not in_place:
             require_vacant(out)
@@ -123,7 +123,7 @@ class Annotate:
         chunks: Iterable[list[dict[str, Any]]]
         if self.data:
             require_file(self.data)
-            chunks = text_chunks(self.data, self.text_column, self.encoding)
+            chunks = single_texts(self.data, self.options)
         else:
             chunks = [[single_record("1", self.text or "", "--text")]]
         long_texts = 0

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import ROLE_CORPORA, fetch
 from pipelines.readers.folders import visible_files
+from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
 from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.records import ROLE_FEATURES
@@ -44,7 +45,7 @@ class PrepareRoles:
     out: Path
     name: str | None
     files: dict[str, list[Path]]  # By split.
-    encoding: str = "utf-8"
+    options: ReadOptions = field(default_factory=ReadOptions)
     split: str | None = None
     seed: int = 0
 
@@ -86,10 +87,10 @@ class PrepareRoles:
         yield from describe_corpus(self.out, record)
 
     def _read(self, split: str, notes: Counter[str]) -> Iterator[tuple[str, RoleSentence]]:
-        for path in self.files[split]:
-            predicates = 0
+        for index, path in enumerate(self.files[split]):
+            predicates, encoding = 0, self.options.of(split, index).encoding
             for file in role_files(path):
-                for number, sentence in enumerate(read_roles(file, self.encoding, notes), start=1):
+                for number, sentence in enumerate(read_roles(file, encoding, notes), start=1):
                     predicates += len(sentence.frames)
                     yield f"{plain_name(file).name}:{number}", sentence
             if not predicates:

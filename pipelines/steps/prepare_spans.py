@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.corpus import describe_corpus, write_corpus
+from pipelines.inputs import file_name
 from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import questions_of, read_questions
@@ -15,7 +16,7 @@ from pipelines.readers.tables import typed_rows
 from pipelines.splitting import check_split, parse_shares, split_groups
 from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages
 from rlnli.errors import InputError
-from rlnli.files import plain_name, require_file
+from rlnli.files import require_file
 from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
 
@@ -48,9 +49,10 @@ class PrepareSpans:
     def _inputs(self) -> Iterator[tuple[str, str, Iterator[Question]]]:
         """Yield each source's split, its name and its questions."""
         for split, paths in self.files.items():
-            for path in paths:
-                questions = read_questions(path, self.options, labelled=True)
-                yield split, plain_name(path).name, questions
+            for index, path in enumerate(paths):
+                options = self.options.of(split, index)
+                questions = read_questions(path, options, labelled=True)
+                yield split, file_name(path, options), questions
         for split, dataset in (load_hub_dataset(self.name) if self.name else {}).items():
             name = f"{self.name} {split}"
             rows = typed_rows(name, dataset, dataset.features)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,10 +11,13 @@ from annotators.stanza_models.training.sizes import SIZES
 from pipelines.downloads import VECTORS, fetch
 from pipelines.readers import treebanks
 from pipelines.readers.folders import find_files
+from pipelines.readers.options import ReadOptions
 from rlnli.errors import InputError, suggest
 from rlnli.files import require_file
 
 logger = logging.getLogger(__name__)
+
+Found = list[list[tuple[Path, str]]]  # For each split, its files and their encodings.
 
 
 class Files(NamedTuple):
@@ -23,20 +26,27 @@ class Files(NamedTuple):
     test: Sequence[Path] = ()
 
 
-def _found(files: Files, prefix: str, suffixes: Sequence[str]) -> Files:
+def _found(files: Files, prefix: str, suffixes: Sequence[str], options: ReadOptions) -> Found:
     if any(files) and not (files.train and files.dev):
         raise InputError(
             f"--{prefix}train and --{prefix}dev go together: dev chooses the model that is kept."
         )
-    return Files(*(find_files(paths, suffixes) for paths in files))
+    return [
+        [
+            (file, options.of(prefix.replace("-", "_") + split, index).encoding)
+            for index, path in enumerate(paths)
+            for file in find_files([path], suffixes)
+        ]
+        for split, paths in zip(files._fields, files, strict=True)
+    ]
 
 
-def _read(files: Files, reader: Callable[[Path], Iterator[Any]]) -> list[list[Any]]:
+def _read(files: Found, reader: Callable[[Path, str], Iterator[Any]]) -> list[list[Any]]:
     splits: list[list[Any]] = []
     for paths in files:
         splits.append([])
-        for path in paths:
-            if not (sentences := list(reader(path))):
+        for path, encoding in paths:
+            if not (sentences := list(reader(path, encoding))):
                 raise InputError(f"{path} holds no sentences.")
             splits[-1] += sentences
     return splits
@@ -50,15 +60,16 @@ class TrainStanza:
     entities: Files
     vectors: str | None = None
     size: str = "small"
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     def check(self) -> None:
         if self.size not in SIZES:
             raise InputError(f"Unknown --size '{self.size}'. {suggest(self.size, SIZES)}")
         if not self.words.train:
             raise InputError("Name CoNLL-U files with --train and --dev.")
-        self.words = _found(self.words, "", treebanks.CONLLU_SUFFIXES)
-        self.trees = _found(self.trees, "trees-", treebanks.TREE_SUFFIXES)
-        self.entities = _found(self.entities, "entities-", treebanks.ENTITY_SUFFIXES)
+        self._words = _found(self.words, "", treebanks.CONLLU_SUFFIXES, self.options)
+        self._trees = _found(self.trees, "trees-", treebanks.TREE_SUFFIXES, self.options)
+        self._entities = _found(self.entities, "entities-", treebanks.ENTITY_SUFFIXES, self.options)
         if self.vectors and self.vectors not in VECTORS:
             require_file(Path(self.vectors).expanduser())
 
@@ -70,9 +81,9 @@ class TrainStanza:
         )
 
         data = Treebanks(
-            Splits(*_read(self.words, treebanks.read_dependency_trees)),
-            Splits(*_read(self.trees, treebanks.read_bracketed_trees)),
-            Splits(*_read(self.entities, treebanks.read_entities)),
+            Splits(*_read(self._words, treebanks.read_dependency_trees)),
+            Splits(*_read(self._trees, treebanks.read_bracketed_trees)),
+            Splits(*_read(self._entities, treebanks.read_entities)),
         )
         training = FolderTraining(self.out, data, size=self.size, vectors=self._vectors_file())
         if "lemma" not in training.processors:
