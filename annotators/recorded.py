@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +38,11 @@ def _checksum(annotator: StanzaAnnotator, column: str) -> str | None:
     return None
 
 
-def reopen_stanza(records: Mapping[str, Provenance], named: Path | None) -> Annotator:
+def reopen_stanza(
+    records: Mapping[str, Provenance], named: Path | None, device: str | None = None
+) -> Annotator:
     """Take the folder that the user named, or else one that holds the very same models."""
-    opened = cache(StanzaAnnotator)
+    opened = cache(partial(StanzaAnnotator, device=device))
     by_column = {}
     for column, record in records.items():
         if named and (found := _checksum(opened(named), column)):
@@ -68,5 +70,7 @@ def reopen_stanza(records: Mapping[str, Provenance], named: Path | None) -> Anno
     return _SeveralFolders(by_column)
 
 
-def reopen_labeller(records: Mapping[str, Provenance], _: Path | None) -> Annotator:
-    return RoleAnnotator(find_labeller(records["srl"]))
+def reopen_labeller(
+    records: Mapping[str, Provenance], _: Path | None, device: str | None = None
+) -> Annotator:
+    return RoleAnnotator(find_labeller(records["srl"]), device)

@@ -23,11 +23,11 @@ _HOW_TO_GET_ONE = (
 
 
 class RoleAnnotator:
-    def __init__(self, run: Path | None = None, *, device: str | None = None) -> None:
+    def __init__(self, run: Path | None = None, device: str | None = None) -> None:
         self._run, self._device = run or os.environ.get("RLNLI_LABELLER"), device
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return once_per_worker, (RoleAnnotator, self.folder)
+        return once_per_worker, (RoleAnnotator, self.folder, self._device)
 
     @cached_property
     def folder(self) -> Path:

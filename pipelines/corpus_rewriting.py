@@ -60,7 +60,7 @@ def rewrite_corpus(
 ) -> None:
     """``additions`` gives the new keys of the corpus's record, once ``rows`` has ended."""
     before = corpus_record(source)
-    with replacing_folder(out) as folder:
+    with replacing_folder(out.resolve()) as folder:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             corpus = spill(rows, features, Path(scratch))
             record = {**before, **additions()}

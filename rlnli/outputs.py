@@ -1,122 +1,179 @@
-"""Writing files and folders so that a crash leaves no half of one."""
+"""Writing files and folders so that a crash leaves no half of one, and two writers never mix."""
 
-import glob
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from rlnli.errors import InputError
+from rlnli.scratch import (
+    OLD,
+    is_scratch,
+    recover_folder,
+    scratch_beside,
+    scratches_of,
+    standing_folder,
+)
+
+__all__ = ["recover_folder", "scratch_beside", "standing_folder"]
 
 _INSIDE = "rlnli"
+_ADVICE = "Choose another --out, or remove it."
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
+def _flush(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
+
+
+@contextmanager
+def _file_beside(path: Path) -> Iterator[Path]:
+    try:
+        with scratch_beside(path) as scratch:
+            yield scratch / path.name
+    except OSError as error:
+        if error.errno and ".partial" in str(error.filename or ".partial"):
+            error.filename = str(path)  # The hidden name would mean nothing to a user.
+        raise
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of ``path`` once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
+    """Yield a path to write to, which takes the place of ``path``, or of a link there."""
+    with _file_beside(path) as partial:
         yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
+        _flush(partial)
         partial.replace(path)
-    except OSError as error:
-        error.filename = error.filename or (str(path) if error.errno else None)
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+def require_new_file(path: Path) -> None:
+    """Refuse an output file that is there already, or that cannot be made."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} already exists. {_ADVICE}")
+    _require_writable(path)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which becomes ``path`` once it is whole. Nothing is replaced."""
+    require_new_file(path)
+    with _file_beside(path) as partial:
+        yield partial
+        _flush(partial)
+        try:
+            path.hardlink_to(partial)  # Unlike a rename, it fails if the name is taken.
+        except OSError:  # It is, or this file system has no hard links.
+            require_new_file(path)
+            partial.rename(path)
 
 
 def entries(folder: Path) -> set[str]:
     """Name what a folder holds, but for what is being written into it or was left by a kill."""
-    return {
-        own.name
-        for own in folder.iterdir()
-        if not own.match(".*.partial" if own.is_file() else f".{_INSIDE}.*.partial")
-    }
+    return {path.name for path in folder.iterdir() if not is_scratch(path)}
 
 
-def require_vacant(folder: Path, advice: str = "Choose another --out, or remove it.") -> None:
-    """Refuse an output folder that holds anything, or that cannot be made."""
-    if folder.exists() and not (folder.is_dir() and not entries(folder)):
-        raise InputError(f"{folder} already exists. {advice}")
-    parent = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+def _require_writable(path: Path) -> None:
+    parent = next(place for place in (path, *path.absolute().parents) if place.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise InputError(f"{folder} cannot be made: {parent} is not a writable folder.")
+        raise InputError(f"{path} cannot be made: {parent} is not a writable folder.")
+
+
+def require_vacant(folder: Path, advice: str = _ADVICE) -> None:
+    """Refuse an output folder that holds anything, or that cannot be made."""
+    standing = standing_folder(folder)
+    if standing.exists() and not (standing.is_dir() and not entries(standing)):
+        raise InputError(f"{standing} already exists. {advice}")
+    _require_writable(folder)
 
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which becomes ``folder`` once it is whole."""
+    """Yield a folder to fill, which becomes ``folder`` once it is whole. Nothing is replaced."""
     require_vacant(folder)
-    must_stay = folder.exists() and (os.path.ismount(folder) or folder.samefile(Path.cwd()))
-    with (_filling if must_stay else replacing_folder)(folder) as partial:
+    if folder.exists() and _must_stay(folder):
+        with _filling(folder) as partial:
+            yield partial
+        return
+    place = folder.resolve()
+    with scratch_beside(place) as partial:
         yield partial
-        require_vacant(folder)  # Again: something else may have filled it meanwhile.
+        try:
+            if place.exists():
+                place.rmdir()
+            partial.rename(place)
+        except OSError:  # Both fail if something else has filled it meanwhile.
+            require_vacant(folder)
+            raise
+
+
+def _must_stay(folder: Path) -> bool:
+    """A mount point cannot be replaced, and a shell would lose its working directory."""
+    place = folder.resolve()
+    is_fixed = os.path.ismount(place) or not os.access(place.parent, os.W_OK)
+    return is_fixed or place.samefile(Path.cwd()) or any(place.iterdir())
 
 
 @contextmanager
 def _filling(folder: Path) -> Iterator[Path]:
-    """A mount point cannot be replaced, and a shell would lose its working directory."""
     with scratch_beside(folder / _INSIDE) as partial:
+        if len(scratches_of(folder / _INSIDE)) > 1:
+            raise InputError(f"Another process is writing {folder}. Choose another --out.")
         yield partial
-        for entry in sorted(partial.iterdir(), key=lambda own: own.suffix == ".json"):
+        require_vacant(folder)
+        for entry in sorted(partial.iterdir(), key=lambda path: path.suffix == ".json"):
             entry.rename(folder / entry.name)  # Records go last, since they mark it as whole.
-
-
-def _set_aside(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.replaced")
-
-
-def recover_folder(folder: Path) -> None:
-    """Put a folder back if a crash came between the two renames of ``replacing_folder``."""
-    folder = folder.resolve()
-    if not folder.exists() and _set_aside(folder).is_dir():
-        _set_aside(folder).rename(folder)
-
-
-@contextmanager
-def scratch_beside(folder: Path) -> Iterator[Path]:
-    """Its lock tells a scratch folder in use from one that a killed process left, which goes."""
-    prefix, suffix = f".{folder.name}.", ".partial"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    for earlier in folder.parent.glob(f"{glob.escape(prefix)}*{suffix}"):
-        with suppress(OSError), FileLock(earlier / "lock", timeout=0):  # A time-out is an OSError.
-            shutil.rmtree(earlier)
-    with (
-        tempfile.TemporaryDirectory(suffix, prefix, folder.parent, True) as scratch,
-        FileLock(Path(scratch, "lock")),
-    ):
-        (empty := Path(scratch, "new")).mkdir()  # Beside the lock, so that it can be moved.
-        yield empty
 
 
 @contextmanager
 def replacing_folder(folder: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which takes the place of ``folder`` once it is whole."""
-    folder = folder.resolve()
+    """Yield a folder to fill, which takes the place of ``folder``, or of a link there."""
+    folder = folder.absolute()
     with scratch_beside(folder) as partial:
         yield partial
+        old = partial.with_name(OLD)
         try:
-            if folder.exists():
-                shutil.rmtree(_set_aside(folder), ignore_errors=True)
-                folder.rename(_set_aside(folder))
+            if os.path.lexists(folder):
+                folder.rename(old)
             partial.rename(folder)
-            shutil.rmtree(_set_aside(folder), ignore_errors=True)
         finally:
-            recover_folder(folder)
+            if os.path.lexists(old) and not os.path.lexists(folder):
+                old.rename(folder)
+
+
+def copy_file(source: Path, target: Path, *, inside: Path) -> None:
+    """Copy a plain file of the folder ``inside``. A link is followed only within that folder."""
+    if not source.resolve().is_relative_to(inside.resolve()):
+        raise InputError(
+            f"{source} is a link that leads out of {inside}, so it is not copied. If you trust "
+            "it, put what it points to in its place."
+        )
+    if not source.is_file():
+        raise InputError(f"{source} is not a plain file or folder, so it is not copied.")
+    with replacing(target) as partial:
+        shutil.copyfile(source, partial)
+
+
+def copy_folder(source: Path, target: Path, *, leave_out: Collection[str] = ()) -> None:
+    """Copy a folder's content into ``target``, but for the top-level names in ``leave_out``."""
+    paths = [source / name for name in sorted(entries(source) - set(leave_out))]
+    for path in paths:  # The list grows. It is complete before the copy, which may lie inside.
+        if path.is_dir() and not path.is_symlink():
+            paths += [path / name for name in sorted(entries(path))]
+    target.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        copy = target / path.relative_to(source)
+        if path.is_dir() and not path.is_symlink():
+            copy.mkdir(exist_ok=True)
+        else:
+            copy_file(path, copy, inside=source)

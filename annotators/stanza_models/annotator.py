@@ -40,12 +40,12 @@ Texts = Sequence[Sequence[str]]
 class StanzaAnnotator:
     """Runs the stanza models of one folder, offline. Each is loaded when first needed."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._named = named_folder(folder)
+    def __init__(self, folder: Path | None = None, device: str | None = None) -> None:
+        self._named, self._device = named_folder(folder), device
         self._digests: dict[Path, bytes] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return once_per_worker, (StanzaAnnotator, self.folder)
+        return once_per_worker, (StanzaAnnotator, self.folder, self._device)
 
     @cached_property
     def folder(self) -> Path:
@@ -60,7 +60,7 @@ class StanzaAnnotator:
     def processors(self) -> "Processors":
         from annotators.stanza_models.processors import Processors
 
-        return Processors(self._models)
+        return Processors(self._models, self._device)
 
     @cached_property
     def _parses_without_lemmas(self) -> bool:

@@ -18,8 +18,8 @@ _BATCH_SIZES = {"pos": 200, "lemma": 500, "depparse": 2000, "constituency": 200,
 
 
 class Processors:
-    def __init__(self, folder: ModelFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: ModelFolder, device: str | None) -> None:
+        self._folder, self._device = folder, device
         self._shared = FoundationCache()  # Word vectors and character models, loaded once.
         self._pipelines: dict[str, Any] = {}
 
@@ -44,6 +44,7 @@ class Processors:
                     tokenize_pretokenized=True,
                     allow_unknown_language=True,
                     download_method=None,
+                    device=self._device,  # With None, stanza takes a GPU if there is one.
                     foundation_cache=self._shared,
                     **{f"{processor}_{name}": value for name, value in options.items()},
                 )

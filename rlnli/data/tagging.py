@@ -38,8 +38,8 @@ class Annotator(Protocol):
         """Return, by column, one value for each text."""
 
 
-# Takes the records of its columns, and the folder of stanza models that the user named, if any.
-Reopen = Callable[[Mapping[str, Provenance], Path | None], Annotator]
+# Takes the records of its columns, then the folder of stanza models and the device, if named.
+Reopen = Callable[[Mapping[str, Provenance], Path | None, str | None], Annotator]
 
 
 def describe_provenance(records: Mapping[str, Provenance]) -> str:
@@ -103,10 +103,15 @@ def filled(table: pa.Table, column: str, values: Mapping[tuple[str, ...], Any]) 
 
 
 class Annotators:
-    """A model's annotators, each opened when a row first needs it."""
+    """A model's annotators, each opened when first needed. With no device, they take a GPU."""
 
-    def __init__(self, records: Mapping[str, Provenance], stanza: Path | None = None) -> None:
-        self._records, self._stanza = records, stanza
+    def __init__(
+        self,
+        records: Mapping[str, Provenance],
+        stanza: Path | None = None,
+        device: str | None = None,
+    ) -> None:
+        self._records, self._stanza, self._device = records, stanza, device
         self._opened: dict[str, Annotator] = {}
 
     def _open(self, name: str) -> Annotator:
@@ -115,7 +120,7 @@ class Annotators:
                 raise InputError(f"This model needs the annotator '{name}'. Install rlnli again.")
             reopen: Reopen = entry_points(group=_GROUP)[name].load()
             own = {key: record for key, record in self._records.items() if record.annotator == name}
-            self._opened[name] = reopen(own, self._stanza)
+            self._opened[name] = reopen(own, self._stanza, self._device)
         return self._opened[name]
 
     def fill(self, table: pa.Table, columns: Collection[str]) -> pa.Table:

@@ -1,0 +1,75 @@
+"""Telling a damaged file from a whole one. This guards against accidents, not against forgery."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from rlnli.errors import InputError
+from rlnli.files import read_record
+from rlnli.outputs import write_json
+
+CHECKSUMS = "checksums.json"
+_SEAL = "checksum"
+_ADVICE = "Copy it again from a whole copy, or make it again."
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _content_checksum(record: Mapping[str, Any]) -> str:
+    content = {key: value for key, value in record.items() if key != _SEAL}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def sealed(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Give a JSON record a checksum of its own, for a file that is rewritten by itself."""
+    as_read = json.loads(json.dumps(record))  # Keys become strings, which sort differently.
+    return as_read | {_SEAL: _content_checksum(as_read)}
+
+
+def unsealed(record: dict[str, Any], path: Path, *, required: bool) -> dict[str, Any]:
+    """Check what ``sealed`` made, and take the checksum out of it."""
+    if (required or _SEAL in record) and record.pop(_SEAL, None) != _content_checksum(record):
+        raise InputError(f"{path} is damaged: it does not match its checksum. {_ADVICE}")
+    return record
+
+
+def record_checksums(folder: Path, files: Iterable[Path] | None = None) -> None:
+    """Record these files of a folder, or else all below it but the cards, which users may edit."""
+    if files is None:
+        files = (path for path in folder.rglob("*") if path.is_file() and path.name != "README.md")
+    names = sorted({path.relative_to(folder).as_posix() for path in files} - {CHECKSUMS})
+    digests = {name: file_checksum(folder / name) for name in names}
+    write_json(folder / CHECKSUMS, sealed({"sha256": digests}))
+
+
+def recorded_checksums(folder: Path, *, required: bool) -> dict[str, str]:
+    """Return the digests by relative path. A folder of an early format has none."""
+    path = folder / CHECKSUMS
+    if not path.exists():
+        if required:
+            raise InputError(f"{folder} is damaged: {path} is missing. {_ADVICE}")
+        return {}
+    digests = unsealed(read_record(path), path, required=True)["sha256"]
+    if not isinstance(digests, dict) or not all(map(_stays_inside, digests)):
+        raise InputError(f"{path} is damaged: it does not list files of its own folder.")
+    return dict(digests)
+
+
+def _stays_inside(name: str) -> bool:
+    path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
+    return not path.anchor and ".." not in path.parts
+
+
+def verify_checksums(folder: Path, *, required: bool) -> None:
+    """Name the first recorded file that is missing or has changed. Other files do not matter."""
+    for name, digest in recorded_checksums(folder, required=required).items():
+        path = folder / name
+        if not path.is_file():
+            raise InputError(f"{folder} is damaged: {path} is missing. {_ADVICE}")
+        if file_checksum(path) != digest:
+            raise InputError(f"{path} is damaged: it does not match its checksum. {_ADVICE}")
