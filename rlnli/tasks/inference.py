@@ -1,6 +1,5 @@
 """Running a pair model over many rows."""
 
-
 import numpy as np
 import torch
 from torch import nn
