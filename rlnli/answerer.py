@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from rlnli.blueprint import Blueprint
-from rlnli.data.records import checked_pairs
+from rlnli.data.records import checked_pairs, why_blank
+from rlnli.data.tokenizer import tokenize
 from rlnli.models.dcn import Dcn
+from rlnli.predictor import not_a_number
 from rlnli.tasks.answering import Asked, Trace, Windows, asked_raw, trace_answers
 
 _QUESTIONS_PER_CHUNK = 4096
@@ -29,6 +33,8 @@ class Answer:
     iterations: list[Guess]
     converged: bool
     cycled: bool
+    truncated: bool = False  # Whether the question was cut. A context is read whole, in windows.
+    reason: str | None = None  # Why the answer is empty: a text is blank.
 
 
 class Answerer:
@@ -40,19 +46,39 @@ class Answerer:
     def predict(self, pairs: Iterable[Sequence[str]]) -> list[Answer]:
         """Return one answer for each ``(context, question)``, in order."""
         asked = [asked_raw(*pair) for pair in checked_pairs(pairs, "context, question")]
-        return list(map(answer_of, traces(self, asked)))
+        return [answer_of(self, trace) for trace in traces(self, asked)]
+
+
+def why_unanswered(asked: Asked) -> str:
+    return why_blank(asked.context, asked.question, ("context", "question"))
+
+
+def is_truncated(answerer: Answerer, asked: Asked) -> bool:
+    is_long = len(tokenize(asked.question)[0]) > answerer._featurizer.max_length
+    return is_long and not why_unanswered(asked)
 
 
 def traces(answerer: Answerer, asked: Iterable[Asked]) -> Iterator[Trace]:
-    waiting = iter(asked)
+    # A passage without tokens has no window, and so gets the empty answer.
+    waiting = (one._replace(tokens=()) if why_unanswered(one) else one for one in asked)
     while chunk := list(islice(waiting, _QUESTIONS_PER_CHUNK)):
-        yield from trace_answers(answerer._network, Windows(chunk, answerer._featurizer))
+        for trace in trace_answers(answerer._network, Windows(chunk, answerer._featurizer)):
+            # No window wins with a score of NaN.
+            if trace.asked.tokens and not (trace.span and np.isfinite(trace.probabilities).all()):
+                raise not_a_number("dcn")
+            yield trace
 
 
-def answer_of(trace: Trace) -> Answer:
+def answer_of(answerer: Answerer, trace: Trace) -> Answer:
     asked = trace.asked
     ends = (asked.characters(*guess) for guess in trace.guesses)
-    guesses = [Guess(asked.context[start:end], start, end) for start, end in ends]
     return Answer(
-        trace.answer, *trace.characters, trace.score, guesses, trace.converged, trace.cycled
+        trace.answer,
+        *trace.characters,
+        trace.score,
+        [Guess(asked.context[start:end], start, end) for start, end in ends],
+        trace.converged,
+        trace.cycled,
+        truncated=is_truncated(answerer, asked),
+        reason=why_unanswered(asked) or None,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from rlnli.data.records import check_text
+from rlnli.data.records import check_text, is_blank_text
 from rlnli.data.roles import Frame
 from rlnli.data.tagging import Texts
 from rlnli.data.tokenizer import tokenize
@@ -43,8 +43,9 @@ class Labeller:
 
 
 def frames(labeller: Labeller, texts: Texts) -> list[list[Frame]]:
-    """Label texts that are already tokenised."""
-    return label_roles(labeller._voters, labeller._tags, texts)
+    """Label texts that are already tokenised. A blank one has no frame."""
+    visible = [[] if is_blank_text("".join(tokens)) else tokens for tokens in texts]
+    return label_roles(labeller._voters, labeller._tags, visible)
 
 
 def role_scores(labeller: Labeller, records: pa.Table) -> dict[str, float]:

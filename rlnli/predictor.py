@@ -12,7 +12,7 @@ from datasets import Dataset
 from rlnli.calibration import Calibration, tempered
 from rlnli.data.batches import PairReader, Pairs
 from rlnli.data.pair_tasks import POSITIVE, PairTask
-from rlnli.data.records import SIDES, check_text, pair_table
+from rlnli.data.records import SIDES, blank_reasons, check_text, pair_table
 from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.errors import InputError
 from rlnli.grid import Grid
@@ -22,16 +22,20 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Prediction:
-    label: str
+    label: str | None  # None if a text is blank. Then it abstains, and has no probabilities.
     probabilities: dict[str, float]
     abstain: bool = False  # Whether the label is less likely than the model's threshold asks.
+    truncated: bool = False  # Whether the model read only a part of the pair.
+    reason: str | None = None  # Why there is no label.
 
 
 @dataclass(frozen=True)
 class Ranked:
     index: int  # Its position among the candidates that were given.
     text: str
-    score: float  # The probability of the positive label.
+    score: float | None  # The probability of the positive label; None if a text is blank.
+    truncated: bool = False
+    reason: str | None = None  # Why there is no score.
 
 
 class Scorer(Protocol):
@@ -42,6 +46,7 @@ class Scorer(Protocol):
     task: PairTask
     reader: PairReader
     annotators: dict[str, Provenance]
+    label_shares: list[float] | None  # In its training data, if that is known.
     share: float
     temperature: float  # Its own, within an ensemble.
 
@@ -74,7 +79,7 @@ class Predictor:
         return predictions(self, pair_table(pairs))
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
-        """Return every candidate, best first. Those with equal scores are sorted by their text."""
+        """Return every candidate, best first and blank ones last. Equals are sorted by text."""
         if self.task == "nli":
             raise InputError(
                 "Only a model trained for ranking or paraphrase can rank. Use predict, and sort by "
@@ -86,10 +91,14 @@ class Predictor:
         texts = [check_text(text, f"Candidate {index}") for index, text in enumerate(candidates)]
         # A score's last digits vary with its batch, so batches must not follow the input's order.
         distinct = sorted(set(texts))
-        answers = zip(distinct, self.predict((question, text) for text in distinct), strict=True)
-        scores = {text: answer.probabilities[self.labels[POSITIVE]] for text, answer in answers}
-        ranked = (Ranked(index, text, scores[text]) for index, text in enumerate(texts))
-        return sorted(ranked, key=lambda candidate: (-candidate.score, candidate.text))
+        answers = self.predict((question, text) for text in distinct)
+        by_text, positive = dict(zip(distinct, answers, strict=True)), self.labels[POSITIVE]
+        ranked = []
+        for index, text in enumerate(texts):
+            answer = by_text[text]
+            score = answer.probabilities.get(positive)
+            ranked.append(Ranked(index, text, score, answer.truncated, answer.reason))
+        return sorted(ranked, key=lambda one: (one.score is None, -(one.score or 0), one.text))
 
 
 def calibration_of(predictor: Predictor) -> Calibration:
@@ -110,12 +119,37 @@ def in_precision(predictor: Predictor, precision: str) -> Predictor:
     return Predictor(scorers, predictor._calibration)
 
 
-def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
-    """Return ``(n_rows, n_labels)`` for records that are already tokenised."""
-    mean = np.zeros((len(records), len(predictor.labels)))
+def _in_order_of(predictor: Predictor, scorer: Scorer) -> list[int]:
+    return [scorer.labels.index(label) for label in predictor.labels]
+
+
+def training_shares(predictor: Predictor) -> np.ndarray | None:
+    """Return each label's share of the training data, if every member has stored it."""
+    mean = np.zeros(len(predictor.labels))
     for scorer in predictor._scorers:
-        reader, labels = scorer.reader, scorer.labels
+        if scorer.label_shares is None:
+            return None
+        mean += scorer.share * np.array(scorer.label_shares)[_in_order_of(predictor, scorer)]
+    return mean
+
+
+def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
+    """Return ``(n_rows, n_labels)`` for records that are already tokenised, blank or not."""
+    return probabilities_and_cuts(predictor, records)[0]
+
+
+def probabilities_and_cuts(
+    predictor: Predictor, records: pa.Table
+) -> tuple[np.ndarray, np.ndarray]:
+    """The second array is True at the rows that any member cut."""
+    mean = np.zeros((len(records), len(predictor.labels)))
+    truncated = np.zeros(len(records), bool)
+    if not len(records):
+        return mean, truncated
+    for scorer in predictor._scorers:
+        reader = scorer.reader
         pairs = reader.encode(records)
+        truncated |= pairs.truncated
         if pairs.texts_cut:
             logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, reader.max_length)
         if pairs.texts_without_parse:
@@ -124,9 +158,19 @@ def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
                 "parser.",
                 pairs.texts_without_parse,
             )
-        own = tempered(scorer.probabilities(pairs), scorer.temperature)
-        mean += scorer.share * own[:, [labels.index(label) for label in predictor.labels]]
-    return tempered(mean, predictor._calibration.temperature)
+        given = scorer.probabilities(pairs)
+        if not np.isfinite(given).all():
+            raise not_a_number(scorer.name)
+        given = tempered(given, scorer.temperature)
+        mean += scorer.share * given[:, _in_order_of(predictor, scorer)]
+    return tempered(mean, predictor._calibration.temperature), truncated
+
+
+def not_a_number(model: str) -> InputError:
+    return InputError(
+        f"This {model} model gives scores that are not numbers (NaN): its weights are damaged, or "
+        "its training diverged. Restore it from a copy, or train it again."
+    )
 
 
 def grids_of(predictor: Predictor, row: pa.Table) -> list[Grid]:
@@ -157,9 +201,17 @@ def without_foreign_annotations(predictor: Predictor, dataset: Dataset) -> Datas
 
 
 def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:
-    labels, rule = predictor.labels, predictor._calibration
-    rows = probabilities(predictor, records)
+    labels, rule, reasons = predictor.labels, predictor._calibration, blank_reasons(records)
+    readable = records.filter(pa.array([not reason for reason in reasons], pa.bool_()))
+    rows, truncated = probabilities_and_cuts(predictor, readable)
+    decided = zip(rows, rule.decide(rows), rule.abstains(rows), truncated, strict=True)
+    answers = (
+        Prediction(
+            labels[label], dict(zip(labels, row.tolist(), strict=True)), bool(abstain), bool(cut)
+        )
+        for row, label, abstain, cut in decided
+    )
     return [
-        Prediction(labels[label], dict(zip(labels, row.tolist(), strict=True)), bool(abstain))
-        for row, label, abstain in zip(rows, rule.decide(rows), rule.abstains(rows), strict=True)
+        Prediction(None, {}, abstain=True, reason=reason) if reason else next(answers)
+        for reason in reasons
     ]

@@ -1,31 +1,24 @@
 """``rlnli predict``: a line of JSON for each pair, question or text."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pipelines.chunks import corpus_chunks, corpus_split, file_chunks, require_one_input
+from pipelines.prediction_lines import prediction_line
 from pipelines.readers.labels import LabelSet
 from pipelines.readers.options import ReadOptions
 from rlnli.data.records import checked_pairs
 from rlnli.errors import InputError
 from rlnli.loading import load
-from rlnli.predictor import Prediction, Predictor, calibration_of, predictions
-
-
-def _line(identifier: str, prediction: Prediction, *, may_abstain: bool) -> str:
-    fields = {"id": identifier, **asdict(prediction)}
-    return json.dumps(
-        {name: own for name, own in fields.items() if may_abstain or name != "abstain"}
-    )
+from rlnli.predictor import Predictor, calibration_of, predictions
 
 
 @dataclass
 class Predict:
-    model: Path
+    model: str | Path
     data: Path | None
     options: ReadOptions
     split: str | None = None
@@ -47,7 +40,8 @@ class Predict:
 
     def _label(self, predictor: Predictor) -> Iterator[str]:
         self._refuse_squad()
-        line = partial(_line, may_abstain=calibration_of(predictor).abstain_below is not None)
+        may_abstain = calibration_of(predictor).abstain_below is not None
+        line = partial(prediction_line, without=[] if may_abstain else ["abstain"])
         if self.data is None:
             yield line("1", predictor.predict([(self.premise or "", self.hypothesis or "")])[0])
             return

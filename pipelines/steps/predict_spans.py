@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from pipelines.chunks import refuse_split, role_records
+from pipelines.prediction_lines import prediction_line
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import is_role_file
-from pipelines.readers.texts import text_chunks
+from pipelines.readers.texts import single_texts
 from rlnli.answerer import Answerer, answer_of, traces
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller, frames
@@ -20,7 +20,7 @@ def answer_lines(answerer: Answerer, asked: Iterable[Asked], *, squad: bool) -> 
     by_id: dict[str, str] = {}
     for trace in traces(answerer, asked):
         if not squad:
-            yield json.dumps({"id": trace.asked.id, **asdict(answer_of(trace))})
+            yield prediction_line(trace.asked.id, answer_of(answerer, trace))
         elif trace.asked.id in by_id:
             raise InputError(f"--squad needs distinct ids, and '{trace.asked.id}' comes twice.")
         else:
@@ -38,7 +38,7 @@ def role_lines(
         chunks = (batch.to_pylist() for batch in table.drop_columns("group").to_batches(4096))
     else:
         refuse_split(data, split)
-        chunks = text_chunks(data, options.columns.text_a, options.encoding)
+        chunks = single_texts(data, options)
     for chunk in chunks:
         found = frames(labeller, [record["tokens"] for record in chunk])
         for record, own in zip(chunk, found, strict=True):

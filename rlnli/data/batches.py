@@ -43,6 +43,7 @@ class Pairs(Protocol):
     """A table of pairs, ready to be cut into batches."""
 
     lengths: np.ndarray  # (side, row)
+    truncated: np.ndarray  # (row,): True where either text was cut.
     texts_cut: int
     texts_without_parse: int
 
@@ -112,7 +113,8 @@ class EncodedTexts:
         self._max_length = featurizer.max_length
         self._tokens = tokens = TokenColumns(table, "tokens")
         self.lengths = np.minimum(tokens.lengths, self._max_length)  # (side, row)
-        self.texts_cut = int((tokens.lengths > self._max_length).sum())
+        is_cut = tokens.lengths > self._max_length
+        self.truncated, self.texts_cut = is_cut.any(axis=0), int(is_cut.sum())
 
         self._lookups = {"words": (tokens, tokens.table_of(vocabulary.word_row))}
         for tag, known in vocabulary.tags.items():

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+import regex
 from datasets import ClassLabel, Features, List, Value
 
 from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS, tokenize
@@ -13,6 +14,8 @@ NO_LABEL = -1
 MAX_LABELS = 1000
 SIDES = ("a", "b")
 
+# The last is Braille's empty cell, which Unicode counts as a symbol.
+_INVISIBLE = regex.compile(r"[\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]*+")
 _STRINGS = List(Value("string"))
 _INTEGERS = List(Value("int32"))
 _TEXT = {"text": Value("string"), "tokens": _STRINGS, "offsets": List(_INTEGERS)}
@@ -63,6 +66,23 @@ def check_text(text: object, place: str) -> str:
     except UnicodeEncodeError as error:
         raise InputError(f"{place}: the text holds half of a Unicode surrogate pair.") from error
     return text
+
+
+def is_blank_text(text: str) -> bool:
+    """Say whether a text is empty, or has only spaces and invisible characters."""
+    return _INVISIBLE.fullmatch(text) is not None
+
+
+def why_blank(first: str, second: str, names: Sequence[str] = ("first text", "second text")) -> str:
+    """Return the reason that a pair gets no answer, or "" if it gets one."""
+    blank = [name for name, text in zip(names, (first, second), strict=True) if is_blank_text(text)]
+    if len(blank) == 2:
+        return "both texts are blank"
+    return f"the {blank[0]} is blank" if blank else ""
+
+
+def blank_reasons(records: pa.Table) -> list[str]:
+    return list(map(why_blank, *(records[f"text_{side}"].to_pylist() for side in SIDES)))
 
 
 def checked_pairs(pairs: Iterable[Sequence[str]], parts: str) -> Iterator[tuple[str, str]]:
