@@ -14,7 +14,7 @@ from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
 from rlnli.precision import training_dtype
 from rlnli.predictor import Predictor, calibration_of, in_precision, recalibrated
-from rlnli.teacher_identity import digest_of
+from rlnli.teacher_identity import TeacherIdentity
 
 
 def _is_of_hugging_face(source: str) -> bool:
@@ -30,7 +30,6 @@ class Teacher:
     def __init__(
         self, source: str, temperature: float | None, stanza: Path | None, precision: str
     ) -> None:
-        self._dtype = training_dtype(precision)
         plain = source.removeprefix(HUB_PREFIX)
         is_foreign = plain != source or _is_of_hugging_face(source)
         model = load(HUB_PREFIX * is_foreign + plain, stanza=stanza)
@@ -40,10 +39,12 @@ class Teacher:
             )
         self.temperature = temperature or calibration_of(model).temperature
         self._model = in_precision(recalibrated(model, Calibration()), precision)
-        self.name, self.labels, self.digest = shareable_name(plain), model.labels, digest_of(model)
+        self.name, self.labels = shareable_name(plain), model.labels
+        self.identity = TeacherIdentity(model)
+        self._version = f"{self.identity.answers_digest} {training_dtype(precision)}"
 
     def version(self, column: str) -> str:
-        return f"{self.digest} {self._dtype}"
+        return self._version
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
         answers = [list(own.probabilities.values()) for own in self._model.predict(texts)]

@@ -1,56 +1,88 @@
 """Digests of the pairs that a run has seen, so that a score on them can carry a warning.
 
-They stay in the run, not in its model folder, which is made to be shared.
+They stay in the run, and in a corpus that it has taught. A model folder or an export, which is
+made to be shared, never holds them.
+
+A record may mix digests of both versions, since it inherits from older runs. The version is
+hashed into each digest, so a pair matches only by the rule under which it was recorded.
 """
 
 import hashlib
-import re
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 
 from rlnli.data.records import SIDES
+from rlnli.data.sameness import comparable, letters_and_digits
 from rlnli.errors import InputError
 from rlnli.outputs import replacing
 
-_FILE = "seen.safetensors"
+FORMAT_VERSION = 2
+SEEN_FILE = "seen.safetensors"
 
 Seen = Mapping[str, np.ndarray]  # By use: "train" or "dev".
 
 
-def comparable(text: str) -> str:
-    """Return a text's letters and digits, by which its raw and tokenised copies are equal."""
-    return re.sub(r"[\W_]+", "", text.casefold()) or text
-
-
-def pair_digests(records: pa.Table) -> np.ndarray:
+def _digests(records: pa.Table, key: Callable[[str], str], version: bytes) -> np.ndarray:
     digests = bytearray()
-    for batch in records.select([f"tokens_{side}" for side in SIDES]).to_batches(10_000):
-        texts = (map(comparable, pc.binary_join(own, "").to_pylist()) for own in batch.columns)
-        for pair in zip(*texts, strict=True):
-            digests += hashlib.blake2b("\n".join(pair).encode(), digest_size=8).digest()
+    for batch in records.to_batches(10_000):
+        for pair in zip(*(map(key, texts.to_pylist()) for texts in batch.columns), strict=True):
+            joined = "\n".join(pair).encode()
+            digests += hashlib.blake2b(joined, digest_size=8, person=version).digest()
     return np.frombuffer(digests, "<i8")
 
 
-def read_seen(path: Path) -> Seen:
-    """Take a run, or the model folder inside one. Runs of earlier releases have no record."""
-    file = (path.resolve().parent if path.resolve().name == "model" else path) / _FILE
+def current_digests(records: pa.Table, sides: Iterable[str] = SIDES) -> np.ndarray:
+    """Return ``(n_rows,)``, as a new record stores them."""
+    return _digests(records.select([f"text_{side}" for side in sides]), comparable, b"2")
+
+
+def pair_digests(records: pa.Table) -> np.ndarray:
+    """Return ``(n_rows, 2)``: each pair's digest in either version, for ``was_seen``."""
+    joined = pa.table({side: pc.binary_join(records[f"tokens_{side}"], "") for side in SIDES})
+    return np.stack([_digests(joined, letters_and_digits, b""), current_digests(records)], axis=1)
+
+
+def was_seen(seen: Seen, use: str, digests: np.ndarray) -> np.ndarray:
+    """Return ``(n_rows,)``: whether each row of ``pair_digests`` was seen in that use."""
+    return np.isin(digests, seen.get(use, np.empty(0, np.int64))).any(axis=1)
+
+
+def as_seen(use: str, digests: np.ndarray) -> Seen:
+    """Make a part for ``write_seen`` of the rows of ``pair_digests``."""
+    return {use: digests[:, -1]}
+
+
+def read_seen(source: str | os.PathLike[str]) -> Seen:
+    """Take a taught corpus, a run, or the model folder inside one, with or without ``hf:``."""
+    folder = Path(str(source).removeprefix("hf:")).expanduser().resolve()
+    file = folder / SEEN_FILE
+    if folder.name == "model" and not file.is_file():
+        file = folder.parent / SEEN_FILE
+    if not file.is_file():
+        return {}
     try:
-        return load_file(file) if file.is_file() else {}
+        with safe_open(file, "numpy") as stored:
+            version = (stored.metadata() or {}).get("format_version", "1")
+            seen = {use: stored.get_tensor(use) for use in list(stored.keys())}
     except SafetensorError as error:
         raise InputError(f"{file} is damaged: {error}.") from error
+    if version not in ("1", str(FORMAT_VERSION)):
+        raise InputError(f"{file} was written by a newer rlnli. Upgrade to read it.")
+    return seen
 
 
-def write_seen(run: Path, parts: Iterable[Seen]) -> None:
+def write_seen(folder: Path, parts: Iterable[Seen]) -> None:
     joined: dict[str, np.ndarray] = {}
     for part in parts:
         for use, digests in part.items():
             joined[use] = np.union1d(joined.get(use, digests), digests)
     if joined:
-        with replacing(run / _FILE) as partial:
-            partial.write_bytes(save(joined))
+        with replacing(folder / SEEN_FILE) as partial:
+            partial.write_bytes(save(joined, {"format_version": str(FORMAT_VERSION)}))

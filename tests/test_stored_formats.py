@@ -9,7 +9,7 @@ import pytest
 import rlnli
 from pipelines.corpus import open_corpus
 from rlnli.models.dman import Dman
-from rlnli.teacher_identity import digest_of
+from rlnli.teacher_identity import TeacherIdentity
 from tests.helpers import LABELS, ROOT, span
 
 
@@ -180,4 +180,4 @@ def test_an_export_gives_the_probabilities_of_its_run(stored):
 def test_a_corpus_still_knows_its_teacher():
     stored = ROOT / "tests/stored/v4"
     teachers = json.loads((stored / "corpus/corpus.json").read_text())["teachers"]
-    assert list(teachers) == [digest_of(rlnli.load(stored / "teacher"))]
+    assert TeacherIdentity(rlnli.load(stored / "teacher")).keys_in(teachers) == [*teachers]

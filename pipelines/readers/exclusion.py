@@ -8,7 +8,7 @@ from pipelines.readers.columns import ColumnChoices, MissingColumn
 from pipelines.readers.items import Pair
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import read_pairs
-from rlnli.seen import comparable
+from rlnli.data.sameness import comparable
 
 
 def read_excluded(path: Path, options: ReadOptions) -> list[Pair]:

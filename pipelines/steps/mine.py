@@ -19,10 +19,10 @@ from pipelines.readers.options import ReadOptions
 from pipelines.readers.prose import Document, find_prose, is_conllu, read_documents
 from pipelines.splitting import parse_shares, split_of
 from rlnli.data.records import pair_features
+from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
 from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
-from rlnli.seen import comparable
 
 logger = logging.getLogger(__name__)
 

@@ -27,11 +27,11 @@ from pipelines.splitting import check_split, parse_shares, split_groups
 from pipelines.survey import Survey, kept_items, label_set
 from rlnli.data.pair_tasks import TASK_LABELS
 from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, pair_features
+from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
 from rlnli.files import require_file
 from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
-from rlnli.seen import comparable
 
 logger = logging.getLogger(__name__)
 

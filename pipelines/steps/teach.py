@@ -18,7 +18,7 @@ from rlnli.data.records import OPTIONAL_VOTES, TEACHERS
 from rlnli.errors import InputError
 from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
-from rlnli.seen import pair_digests, read_seen
+from rlnli.seen import Seen, pair_digests, read_seen, was_seen
 
 logger = logging.getLogger(__name__)
 
@@ -49,25 +49,26 @@ class Teach:
             teacher = Teacher(self.teacher, self.temperature, self.stanza, self.precision)
             labels = LabelSet(record["labels"], "See --label-map.", record.get("task", "nli"))
             columns = self._columns(teacher, labels)
-            self._warn_of_leaks(corpus)
-            name, rows = f"{teacher.name} {teacher.digest[:8]}", len(corpus["train"])
+            seen, digest = read_seen(self.teacher), teacher.identity.digest
+            _warn_of_leaks(seen, corpus)
+            name, rows = f"{teacher.name} {digest[:8]}", len(corpus["train"])
             entry = {"model": name, "rows": rows, "temperature": teacher.temperature}
-            teachers = record.get("teachers", {})
-            earlier = teachers.get(teacher.digest, entry)["model"]
+            teachers = dict(record.get("teachers", {}))
+            earlier = {teachers.pop(key)["model"] for key in teacher.identity.keys_in(teachers)}
             with open_cache(cache_folder() / "annotations.sqlite", {TEACHERS: teacher}) as cache:
                 new = _ensure(cache, corpus)
 
                 def taught() -> Iterator[tuple[str, Row]]:
                     for split, row in rows_of(corpus):
-                        kept = [own for own in row.get(TEACHERS, []) if own["model"] != earlier]
+                        kept = [old for old in row.get(TEACHERS, []) if old["model"] not in earlier]
                         if split == "train":
                             stored = cache.get(TEACHERS, (row["text_a"], row["text_b"]))
-                            own = np.bincount(columns, teacher.softened(stored))
-                            kept.append({"model": name, "probabilities": own.tolist()})
+                            shares = np.bincount(columns, teacher.softened(stored))
+                            kept.append({"model": name, "probabilities": shares.tolist()})
                         yield split, row | {TEACHERS: kept}
 
                 features = corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]}
-                added = {"teachers": teachers | {teacher.digest: entry}}
+                added = {"teachers": teachers | {digest: entry}}
                 rewrite_corpus(self.corpus, out, taught(), Features(features), lambda: added)
         yield f"{rows:,} rows of train are model-labelled by {teacher.name}."
         yield f"It read {new:,} distinct pairs; the rest were in the cache."
@@ -82,14 +83,14 @@ class Teach:
             raise InputError(f"{place} has no label for '{lacking[0]}'. See --label-map.")
         return columns
 
-    def _warn_of_leaks(self, corpus: DatasetDict) -> None:
-        trained_on = read_seen(Path(self.teacher).expanduser()).get("train", np.empty(0, np.int64))
-        for split in corpus.keys() - {"train"}:
-            if count := np.isin(pair_digests(corpus[split].data.table), trained_on).sum():
-                logger.warning(
-                    f"Warning: the teacher was trained on {count:,} pairs of {split}, so scores "
-                    "there may flatter its student."
-                )
+
+def _warn_of_leaks(seen: Seen, corpus: DatasetDict) -> None:
+    for split in sorted(corpus.keys() - {"train"}):
+        if count := was_seen(seen, "train", pair_digests(corpus[split].data.table)).sum():
+            logger.warning(
+                f"Warning: the teacher was trained on {count:,} pairs of {split}, so scores "
+                "there may flatter its student."
+            )
 
 
 def _ensure(cache: AnnotationCache, corpus: DatasetDict) -> int:

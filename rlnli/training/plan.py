@@ -97,8 +97,8 @@ def _keys_of_votes(config: Config) -> list[str]:
     usual = ObjectiveSettings()
     keys = ("reward", "target", "vote_weighting", "max_votes")
     changed = [key for key in keys if getattr(config.objective, key) != getattr(usual, key)]
-    calibrates = config.calibrate not in ("auto", "none")
-    return [*(f"objective.{key}" for key in changed), *["calibrate"] * calibrates]
+    names = [f"objective.{key}" for key in changed]
+    return [*names, "calibrate"] if config.calibrate in ("dev", "held-out") else names
 
 
 def plan_run(

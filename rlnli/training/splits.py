@@ -5,6 +5,7 @@ import logging
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,8 @@ class Splits:
     labels: list[str]
     annotators: dict[str, Provenance] = field(default_factory=dict)  # By column.
     task: PairTask = "nli"
+    corpora: Sequence[Path] = ()  # The folders that train was read from.
+    hold_out_version: str | None = None  # Of the rule that takes a missing dev from train.
 
     def fingerprint(self, annotations: Collection[str] = (), *, raw: bool = False) -> str:
         """Digest the data, however Arrow has chunked it. Trees, roles and text count if read."""
@@ -247,4 +250,5 @@ def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = Non
     for column, record in read_provenance(None if dev is None else dev.info.description).items():
         if annotators.get(column, record).checksum != record.checksum:
             raise InputError(f"train and dev have {column} from different annotators.")
-    return Splits(table, _require_gold(dev_table, "dev"), labels, annotators, task)
+    corpora = sorted({Path(file["filename"]).parent.parent for file in train.cache_files})
+    return Splits(table, _require_gold(dev_table, "dev"), labels, annotators, task, corpora)
