@@ -8,12 +8,13 @@ import numpy as np
 
 from rlnli.calibration import Calibration, tempered
 from rlnli.data.pretrained import shareable_name
+from rlnli.data.records import pair_table
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
 from rlnli.precision import training_dtype
-from rlnli.predictor import Predictor, calibration_of, in_precision, recalibrated
+from rlnli.predictor import Predictor, calibration_of, in_precision, probabilities, recalibrated
 from rlnli.teacher_identity import TeacherIdentity
 
 
@@ -47,8 +48,7 @@ class Teacher:
         return self._version
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
-        answers = [list(own.probabilities.values()) for own in self._model.predict(texts)]
-        return dict.fromkeys(columns, answers)
+        return dict.fromkeys(columns, probabilities(self._model, pair_table(texts)).tolist())
 
     def softened(self, stored: Sequence[float]) -> np.ndarray:
         return tempered(np.array([stored]), self.temperature)[0]

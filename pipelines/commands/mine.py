@@ -80,7 +80,7 @@ def mine(
         max_documents=max_documents,
         workers=workers,
         text_column=text_column,
-        encoding=options.of("prose").encoding,
+        options=options,
         parser=parser,
         stanza=stanza,
     )

@@ -21,28 +21,31 @@ def read_excluded(path: Path, options: ReadOptions) -> list[Pair]:
         return list(read_pairs(path, plain))
 
 
-def _identities(pair: Pair) -> Iterator[tuple[str | None, ...]]:
+def _identities(pair: Pair, *, either_order: bool = False) -> Iterator[tuple[str | None, ...]]:
     """An item is the same if both texts are, or if its id and one text are."""
     a, b = comparable(pair.text_a), comparable(pair.text_b)
     yield None, a, b
+    if either_order:
+        yield None, b, a
     if pair.id:
         yield from ((pair.id, a, None), (pair.id, None, b))
 
 
 class Exclusion:
     def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
-        self._own_files = {path.resolve() for path in paths}
+        named = [(path, options.of("exclude", index)) for index, path in enumerate(paths)]
+        self._own_files = {(path.resolve(), how.sheet) for path, how in named}
         self._files = {
             identity: path
-            for path in paths
-            for pair in read_excluded(path, options)
-            for identity in _identities(pair)
+            for path, how in named
+            for pair in read_excluded(path, how)
+            for identity in _identities(pair, either_order=options.task == "paraphrase")
         }
-        self.unmatched = list(paths)
+        self.unmatched = list(dict.fromkeys(paths))
 
-    def file_with(self, pair: Pair, source: Path | None) -> Path | None:
+    def file_with(self, pair: Pair, source: Path | None, sheet: str | None = None) -> Path | None:
         # `--test chaos.jsonl --exclude chaos.jsonl` means: there, and nowhere else.
-        if not self._files or source in self._own_files:
+        if not self._files or (source, sheet) in self._own_files:
             return None
         path = next(filter(None, map(self._files.get, _identities(pair))), None)
         if path is not None and path in self.unmatched:

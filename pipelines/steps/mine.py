@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -43,14 +43,18 @@ class Mine:
     max_documents: int | None = None
     workers: int | None = None
     text_column: str = "text"
-    encoding: str = "utf-8"
+    options: ReadOptions = field(default_factory=ReadOptions)
     parser: bool = False
     stanza: Path | None = None
 
     def check(self) -> None:
-        self._markers = read_markers(self.markers, self.encoding)
+        self._markers = read_markers(self.markers, self.options.of("markers").encoding)
         self._sources = find_prose(self.prose)
         self._shares = parse_shares(self.split)
+        if self.options.names_columns_or_labels and all(map(Path.is_dir, self.exclude)):
+            raise InputError(
+                "The flags for columns describe a file of --exclude, and none is given."
+            )
         if self.stanza and not self.parser:
             raise InputError("--stanza names the parser's models. Add --parser to use them.")
         needs_trees = self.parser and not all(map(is_conllu, self._sources))
@@ -80,9 +84,8 @@ class Mine:
         yield from describe_corpus(self.out, record)
 
     def _documents(self, notes: dict[str, Counter[str]]) -> Iterator[Document]:
-        documents = read_documents(
-            self._sources, encoding=self.encoding, text_column=self.text_column
-        )
+        encodings = self.options.encodings("prose", self.prose)
+        documents = read_documents(self._sources, encoding=encodings, text_column=self.text_column)
         one_each = all(isinstance(file, Path) and not is_conllu(file) for file in self._sources)
         limits = [self.max_documents, len(self._sources) if one_each else None]
         total = min(filter(None, limits), default=None)
@@ -104,19 +107,20 @@ class Mine:
             yield from records
 
     def _excluded_texts(self) -> Iterator[str]:
-        for path in self.exclude:
+        for index, path in enumerate(self.exclude):
             if path.is_dir():
                 for split, rows in open_corpus(path).items():
                     names = {"text", "text_a", "text_b"}.intersection(rows.column_names)
                     if split != "train":
                         yield from (text for name in names for text in rows[name])
             else:
-                for pair in read_excluded(path, ReadOptions(encoding=self.encoding)):
+                for pair in read_excluded(path, self.options.of("exclude", index)):
                     yield from (pair.text_a, pair.text_b)
 
     def _records(self, notes: dict[str, Counter[str]]) -> Iterator[tuple[str, Record]]:
         excluded = set(map(comparable, self._excluded_texts()))
         seen: set[bytes] = set()
+        homes: dict[bytes, str] = {}  # The split of each first text.
         in_train: Counter[int] = Counter()
         # Until a document falls to train, the others wait: one or two books must still train.
         waiting: list[tuple[str, Record]] = []
@@ -127,10 +131,13 @@ class Mine:
                 notes[split]["pairs with a text named by --exclude"] += 1
             elif (digest := _digest(*texts)) in seen:
                 notes[split]["repeated pairs"] += 1
+            elif homes.get(first := _digest(texts[0]), split) != split:
+                notes[split]["pairs whose first text is in another split"] += 1
             elif split == "train" and in_train[record["label"]] == self.max_per_marker:
                 notes[split]["pairs past --max-per-marker"] += 1
             else:
                 seen.add(digest)
+                homes[first] = split
                 if split == "train":
                     in_train[record["label"]] += 1
                 waiting.append((split, record))

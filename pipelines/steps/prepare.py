@@ -16,18 +16,16 @@ from pipelines.downloads import CORPORA, ROLE_CORPORA
 from pipelines.inputs import find_inputs, unlabelled_input
 from pipelines.readers.exclusion import Exclusion
 from pipelines.readers.hub import is_hub_name
-from pipelines.readers.items import Pair
 from pipelines.readers.labels import (
     LabelRules,
     spelling,
 )
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.records import PARSE_ANNOTATIONS, text_record
-from pipelines.splitting import check_split, parse_shares, split_groups
+from pipelines.splitting import Splitter, check_split, corpus_overlap
 from pipelines.survey import Survey, kept_items, label_set
 from rlnli.data.pair_tasks import TASK_LABELS
 from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, pair_features
-from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
 from rlnli.files import require_file
 from rlnli.outputs import require_vacant
@@ -52,20 +50,18 @@ class Prepare:
 
     def check(self) -> None:
         given = [split for split, paths in self.files.items() if paths]
-        if self.name and given:
+        is_hub = bool(self.name and is_hub_name(self.name))  # Then the flags name its splits.
+        if self.name and given and not is_hub:
             raise InputError(f"'{self.name}' has no flag. Give each file its own, such as --train.")
         if not self.name and not given:
             raise InputError("Give files with --train, --dev and --test, or else a corpus's name.")
-        if self.name and self.name not in CORPORA and not is_hub_name(self.name):
+        if self.name and self.name not in CORPORA and not is_hub:
             raise InputError(
                 f"Unknown corpus '{self.name}'. Name {', '.join([*CORPORA, *ROLE_CORPORA])} or "
                 "hf:OWNER/NAME, or give a file with --train."
             )
-        for path in [
-            *self.exclude,
-            *self.unlabelled,
-            *(path for split in given for path in self.files[split]),
-        ]:
+        files = [] if is_hub else [path for split in given for path in self.files[split]]
+        for path in [*self.exclude, *self.unlabelled, *files]:
             require_file(path)
         if self.options.columns.group_by and not self.split:
             logger.info("Without --split, --group-by only fills the corpus's group column.")
@@ -88,38 +84,30 @@ class Prepare:
         excluded = Exclusion(self.exclude, self.options)
         inputs = find_inputs(self.name, self.files, self.options)
         check_split(self.split, [source.split for source in inputs])
-        inputs += [unlabelled_input(path, self.options) for path in self.unlabelled]
+        inputs += [
+            unlabelled_input(path, self.options.of("unlabelled", index))
+            for index, path in enumerate(self.unlabelled)
+        ]
 
         survey = Survey()
-        group_sizes: Counter[str] = Counter()  # In train.
-        origins: set[tuple[str, str, str]] = set()  # Split, group, first text.
+        splitter = Splitter(self.split, self.seed, either_order=self.options.task == "paraphrase")
         for source, _, pair in kept_items(inputs, excluded, self.options, defaultdict(Counter)):
             survey.add(source, pair)
-            if source.labelled and self.unlabelled:
-                origins.add((source.split, self._group(pair), comparable(pair.text_a)))
-            if source.split == "train" and source.labelled and self.split:
-                group_sizes[self._group(pair)] += 1
+            if source.labelled:
+                splitter.add(source.split, pair.text_a, pair.group, second=pair.text_b)
         if not survey.rows:
             raise InputError("No rows are left: each is excluded or has an empty text.")
         labels = label_set(survey, self.options, self.labels)
-        placed = {}
-        if self.split:
-            placed = split_groups(group_sizes, parse_shares(self.split), self.seed)
+        splitter.place()
         notes: dict[str, Counter[str]] = defaultdict(Counter)
-        held_out = {
-            key
-            for split, group, text in origins
-            if split != "train" or placed.get(group, split) != "train"
-            for key in (group, text)
-        }
 
         def records() -> Iterator[tuple[str, dict[str, Any]]]:
             kept = kept_items(inputs, excluded, self.options, notes, quietly=True)
             for source, number, pair in progress_bar("Tokenising", "row", kept, total=survey.rows):
-                split, group = source.split, self._group(pair)
-                if split == "train":
-                    split = placed.get(group, split)
-                if not source.labelled and held_out & {group, comparable(pair.text_a)}:
+                split = splitter.split_of(source.split, pair.text_a)
+                if not source.labelled and splitter.is_held_out(
+                    pair.text_a, pair.group, pair.text_b
+                ):
                     notes["train"][_LEAKING] += 1
                     continue
                 notes[split].update(pair.left_out)
@@ -141,8 +129,5 @@ class Prepare:
             logger.warning("No row has the label '%s' of --label-map or --ignore-label.", name)
         for path in excluded.unmatched:
             logger.warning("No row is an item of %s, so --exclude dropped none for it.", path)
+        yield from corpus_overlap(self.out)
         yield from describe_corpus(self.out, record)
-
-    def _group(self, pair: Pair) -> str:
-        # Sharing a first text across splits would leak, so that is the group unless one is named.
-        return pair.group or comparable(pair.text_a)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.corpus import open_corpus
+from pipelines.corpus import corpus_record, open_corpus
 from pipelines.downloads import VECTORS, fetch
+from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
 from rlnli.files import read_record, require_file
 from rlnli.metrics import headline
@@ -18,6 +19,8 @@ from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan
 from rlnli.training.run_folder import tensorboard_hint
 from rlnli.training.sources import load_encoder
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -56,6 +59,11 @@ class Train:
             load_encoder(self.encoder.expanduser())
         if plan.vectors in VECTORS:
             plan = plan.with_vectors(fetch(VECTORS[plan.vectors]))
+        tables = {split: dataset.data.table for split, dataset in corpus.items()}
+        task = corpus_record(self.corpus).get("task", "nli")
+        # Training itself compares train and dev.
+        for line in describe_overlap(tables, task, reported=frozenset({"train", "dev"})):
+            logger.warning(line)
         plan.execute(corpus["train"], corpus.get("dev"))
         if not is_writer():
             return

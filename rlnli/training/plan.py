@@ -1,25 +1,30 @@
 """One model's run, with its settings and its folder checked before any work starts."""
 
 import logging
+import random
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from datasets import Dataset
 
 from rlnli.config import Config, build_config, layered_config
+from rlnli.data.overlap import describe_overlap
 from rlnli.data.pair_tasks import PairTask
+from rlnli.data.scripts import is_unspaced
 from rlnli.errors import InputError
 from rlnli.files import require_file
 from rlnli.metrics import metric_names
 from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
 from rlnli.precision import training_dtype
-from rlnli.processes import wait_for_all
+from rlnli.processes import is_writer, wait_for_all
 from rlnli.saved_model import (
     holds_model,
 )
 from rlnli.settings import ObjectiveSettings, flatten
+from rlnli.training import hold_out
 from rlnli.training.assembly import check_annotations
 from rlnli.training.execution import carry_out
 from rlnli.training.role_splits import make_role_splits
@@ -31,13 +36,38 @@ from rlnli.training.warm_start import inherited_settings
 
 logger = logging.getLogger(__name__)
 
+_ROWS_SAMPLED, _MOST_UNSPACED = 1000, 0.2
+
 
 def splits_for(
-    model: str, data: Dataset, dev: Dataset | None, task: PairTask | None = None
+    model: str,
+    data: Dataset,
+    dev: Dataset | None,
+    task: PairTask | None = None,
+    version: str | None = hold_out.VERSION,
 ) -> Splits:
     if model in PAIR_MODELS:
-        return make_splits(data, dev, task)
-    return (make_span_splits if model == DCN else make_role_splits)(data, dev)
+        splits = make_splits(data, dev, task, version)
+    else:
+        splits = (make_span_splits if model == DCN else make_role_splits)(data, dev, version)
+    return replace(splits, hold_out_version=version)
+
+
+def _require_spaces(model: str, train: pa.Table) -> None:
+    rows = random.Random(0).sample(range(len(train)), min(len(train), _ROWS_SAMPLED))
+    names = [name for name in ("tokens", "tokens_a", "tokens_b") if name in train.column_names]
+    verdicts = [is_unspaced(train[name][row].as_py() or ()) for name in names for row in rows]
+    if (share := sum(verdicts) / len(verdicts)) > _MOST_UNSPACED:
+        advice = "Put spaces between the words."
+        if model in PAIR_MODELS:
+            advice = (
+                "Use --model transformer with a multilingual backbone, such as "
+                "model.backbone=FacebookAI/xlm-roberta-base, or put spaces between the words."
+            )
+        raise InputError(
+            f"{share:.0%} of the texts of train are written without spaces, as Chinese, Japanese "
+            f"and Thai are, so {model} would read whole phrases as single words. {advice}"
+        )
 
 
 @dataclass(frozen=True)
@@ -59,6 +89,8 @@ class Plan:
         return replace(self, config=self.config.model_copy(update={"vectors": str(path)}))
 
     def check_inputs(self, splits: Splits) -> None:
+        if self.model != TRANSFORMER and not self.resuming:
+            _require_spaces(self.model, splits.train)
         if self.vectors:
             require_file(Path(self.vectors))
         elif self.config.vectors:
@@ -71,11 +103,17 @@ class Plan:
             raise InputError(f"select={select}: the task {splits.task} has {', '.join(offered)}.")
 
     def splits(self, data: Dataset, dev: Dataset | None) -> Splits:
-        return splits_for(self.model, data, dev, self.config.task)
+        version = hold_out.VERSION
+        if self.resuming:
+            version = self.folder.record()["fingerprints"].get("hold-out rule")
+        return splits_for(self.model, data, dev, self.config.task, version)
 
     def execute(self, data: Dataset, dev: Dataset | None) -> None:
         splits = self.splits(data, dev)
         self.check_inputs(splits)
+        if is_writer():
+            for line in describe_overlap({"train": splits.train, "dev": splits.dev}, splits.task):
+                logger.warning(line)
         carry_out(self, splits)
         wait_for_all()
 

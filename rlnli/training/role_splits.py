@@ -7,7 +7,8 @@ from datasets import Dataset
 from rlnli.data.records import ANNOTATIONS, MAX_LABELS
 from rlnli.data.roles import frame_fault, tag_set
 from rlnli.errors import InputError
-from rlnli.training.splits import Splits, hold_out, require_dataset, table_of
+from rlnli.training.hold_out import VERSION, hold_out
+from rlnli.training.splits import Splits, require_dataset, table_of
 
 
 def _records(dataset: Dataset, split: str) -> pa.Table:
@@ -34,13 +35,15 @@ def _records(dataset: Dataset, split: str) -> pa.Table:
     return table
 
 
-def make_role_splits(train: Dataset, dev: Dataset | None) -> Splits:
+def make_role_splits(train: Dataset, dev: Dataset | None, version: str | None = VERSION) -> Splits:
     table = _records(train, "train")
     if dev is None:
-        if len(table) < 2:
-            raise InputError("One sentence is too few to hold some out for dev.")
         texts = list(map(" ".join, table["tokens"].to_pylist()))
-        table, dev_table = hold_out(table, texts, labelled=np.ones(len(table), bool))
+        table, dev_table = hold_out(
+            table, texts, labelled=np.ones(len(table), bool), version=version
+        )
+        if not len(table):
+            raise InputError("One sentence is too few to hold some out for dev.")
     else:
         dev_table = _records(dev, "dev")
     roles = {span["role"] for own in table["srl"].to_pylist() for frame in own for span in frame}

@@ -9,7 +9,8 @@ from datasets import Dataset
 
 from rlnli.data.passages import PASSAGE_FEATURES, answered_passages, question_of
 from rlnli.errors import InputError
-from rlnli.training.splits import Splits, hold_out, require_dataset, table_of
+from rlnli.training.hold_out import VERSION, hold_out
+from rlnli.training.splits import Splits, require_dataset, table_of
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +38,12 @@ def passages_of(dataset: Dataset, split: str) -> pa.Table:
     return pa.Table.from_pylist(passages, PASSAGE_FEATURES.arrow_schema)
 
 
-def make_span_splits(train: Dataset, dev: Dataset | None) -> Splits:
+def make_span_splits(train: Dataset, dev: Dataset | None, version: str | None = VERSION) -> Splits:
     table = passages_of(train, "train")
     if dev is not None:
         return Splits(table, passages_of(dev, "dev"), [])
-    if len(table) < 2:
+    texts, every = table["text"].to_pylist(), np.ones(len(table), bool)
+    table, dev_table = hold_out(table, texts, labelled=every, version=version)
+    if not len(table):
         raise InputError("One passage is too few to hold some out for dev.")
-    every = np.ones(len(table), bool)
-    return Splits(*hold_out(table, table["text"].to_pylist(), labelled=every), [])
+    return Splits(table, dev_table, [])

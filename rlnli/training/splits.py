@@ -1,8 +1,6 @@
 """The train and dev tables of a run, from whatever data sets the caller has."""
 
 import hashlib
-import logging
-import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,10 +24,8 @@ from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
 from rlnli.ranking import question_numbers
+from rlnli.training.hold_out import VERSION, hold_out
 
-logger = logging.getLogger(__name__)
-
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 10_000
 _NO_LABEL_VALUES = (None, "", "-", "-1", NO_LABEL)
 _TEXT_NAMES = {
     "a": ("text_a", "premise", "sentence1", "question1", "question"),
@@ -171,30 +167,6 @@ def pair_records(dataset: Dataset, labels: list[str], task: PairTask, split: str
     return pa.table(columns | {name: table[name] for name in _KEPT if name in present})
 
 
-def hold_out(
-    table: pa.Table, texts: list[str], *, labelled: np.ndarray, whole_texts: bool = False
-) -> tuple[pa.Table, pa.Table]:
-    """Take whole groups for dev. The seed plays no part, so runs stay comparable."""
-    wanted = min(max(1, round(_HELD_OUT_SHARE * labelled.sum())), _MOST_HELD_OUT)
-    groups = table["group"].to_pylist() if "group" in table.column_names else texts
-    by_group = [group or text for group, text in zip(groups, texts, strict=True)]
-    # A few huge groups, such as one or two books, cannot give a small dev split.
-    ways: dict[str, Sequence[object]] = {
-        "group": by_group,
-        "first text": texts,
-        "row": list(range(len(texts))),
-    }
-    if whole_texts:
-        del ways["row"]
-    for way in ways:
-        hashes = np.array([zlib.crc32(str(key).encode()) for key in ways[way]])
-        is_dev = hashes <= np.sort(hashes[labelled])[wanted - 1]
-        if (is_dev & labelled).sum() <= 2 * wanted:
-            break
-    logger.info("No dev split: holding out %d of %d rows, by %s.", is_dev.sum(), len(table), way)
-    return table.filter(~is_dev), table.filter(is_dev)
-
-
 def _require_gold(table: pa.Table, split: str) -> pa.Table:
     if not (table["label"].to_numpy() != NO_LABEL).any():
         raise InputError(f"{split} has too few rows with a gold label.")
@@ -206,13 +178,16 @@ def _require_right_answer(table: pa.Table, split: str) -> None:
         raise InputError(f"{split} has too few questions with a right answer.")
 
 
-def _hold_out_pairs(table: pa.Table, task: PairTask) -> tuple[pa.Table, pa.Table]:
+def _hold_out_pairs(
+    table: pa.Table, task: PairTask, version: str | None
+) -> tuple[pa.Table, pa.Table]:
     gold, texts = table["label"].to_numpy(), table["text_a"].to_pylist()
-    if task != "ranking":
-        return hold_out(table, texts, labelled=gold != NO_LABEL)
-    _require_right_answer(table, "train")
-    # Counting right answers, not rows, makes sure that dev has a question to score.
-    return hold_out(table, texts, labelled=gold == POSITIVE, whole_texts=True)
+    labelled = gold != NO_LABEL
+    if task == "ranking":
+        _require_right_answer(table, "train")
+        # Counting right answers, not rows, makes sure that dev has a question to score.
+        labelled = gold == POSITIVE
+    return hold_out(table, texts, labelled=labelled, task=task, version=version)
 
 
 def require_dataset(dataset: object, split: str) -> None:
@@ -220,7 +195,9 @@ def require_dataset(dataset: object, split: str) -> None:
         raise InputError(f"{split} must be a datasets.Dataset, not {type(dataset).__name__}.")
 
 
-def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = None) -> Splits:
+def make_splits(
+    train: Dataset, dev: Dataset | None, task: PairTask | None = None, version: str | None = VERSION
+) -> Splits:
     """Without a ``task``, it is the one that ``train`` carries from its corpus, or else nli."""
     for split, dataset in (("train", train), ("dev", train if dev is None else dev)):
         require_dataset(dataset, split)
@@ -238,7 +215,7 @@ def make_splits(train: Dataset, dev: Dataset | None, task: PairTask | None = Non
     if TEACHERS in train.column_names:
         table = table.append_column(TEACHERS, _teachers(train, labels, task))
     if dev is None:
-        table, dev_table = _hold_out_pairs(_require_gold(table, "train"), task)
+        table, dev_table = _hold_out_pairs(_require_gold(table, "train"), task, version)
         _require_gold(table, "train")
         dev_table = dev_table.select([n for n in dev_table.column_names if n != TEACHERS])
     else:

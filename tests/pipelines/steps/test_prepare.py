@@ -167,7 +167,7 @@ def test_hub_names_go_through_datasets(cli, tmp_path, monkeypatch):
         ("snli/dev.jsonl.gz", 2329, 2281, 2329, "5"),
         ("mnli/votes_dev.jsonl.xz", 2477, 2412, 2477, "5"),
         ("chaosnli/chaosNLI_snli_half.jsonl.gz", 742, 742, 0, "100"),
-        ("mnli/train_20k.tsv.gz", 20_000, 20_000, 0, "1"),  # One text has 105,868 characters.
+        ("mnli/train_20k.tsv.gz", 19_999, 19_999, 0, "1"),
         ("sick/SICK_trial.txt.gz", 500, 500, 0, "1"),
     ],
 )
