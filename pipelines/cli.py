@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from pipelines.commands import app
 from pipelines.steps import Step
+from rlnli.control_characters import PACKAGES, visible
 from rlnli.errors import InputError
 
 
@@ -43,14 +44,17 @@ def _show_version(asked: bool) -> None:
 def _execute(step: Step, **_: object) -> None:
     import datasets
 
+    from pipelines.readers.notices import say_once
+
+    say_once.cache_clear()  # A process may run several commands.
     datasets.disable_progress_bars()
     try:
         step.check()
         for line in step.run():
-            print(line)
+            print(visible(line))
         sys.stdout.flush()
     except KeyboardInterrupt as stop:
-        print(f"Stopped. {stop}", file=sys.stderr)
+        print(f"Stopped. {visible(stop)}", file=sys.stderr)
         raise
 
 
@@ -60,7 +64,7 @@ def _options(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    for package in ("rlnli", "annotators", "pipelines"):
+    for package in PACKAGES:
         logger = logging.getLogger(package)
         logger.handlers = [logging.StreamHandler()]
         logger.setLevel(logging.INFO)
@@ -72,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         typer.main.get_command(app).main(arguments, prog_name="rlnli")
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {visible(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except ModuleNotFoundError as error:  # An environment may be made for serving exports alone.
         print(f"Error: This command needs {error.name}, which is not installed.", file=sys.stderr)

@@ -5,9 +5,16 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
+from rlnli.control_characters import keep_out_of_logs, visible
+
+keep_out_of_logs()  # Here, since importing any part of rlnli imports this module first.
+
 
 class InputError(ValueError):
     """A file, setting or argument cannot be used. The message names the cause and the fix."""
+
+    def __str__(self) -> str:
+        return visible(super().__str__())
 
 
 def brief(error: Exception) -> str:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from rlnli.control_characters import visible
+
 
 def escape(text: object) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&#~$]", r"\\\g<0>", " ".join(str(text).split()))
+    return re.sub(r"[\\`*_\[\]<>|&#~$]", r"\\\g<0>", visible(" ".join(str(text).split())))
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

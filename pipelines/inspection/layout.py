@@ -1,10 +1,9 @@
 """Plain text for a terminal."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+from rlnli.control_characters import visible
 
 
 def shown(value: object) -> str:
@@ -13,7 +12,7 @@ def shown(value: object) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     # A row may hold line breaks, or codes that a terminal would act on.
-    return "-" if value is None else _CONTROL.sub("\ufffd", " ".join(str(value).split()))
+    return "-" if value is None else visible(" ".join(str(value).split()))
 
 
 def as_setting(value: object) -> str:

@@ -15,6 +15,17 @@ SEPARATORS = "\t,;|"
 _WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _OPENS_QUOTE = re.compile(r'"(?:[^"]|"")*')
 _MOST_LINES_IN_A_TAB_ROW = 50
+# As Excel, Google Sheets and LibreOffice write them, also in the commonest other languages.
+_SPREADSHEET_ERROR = re.compile(
+    r"#(?:N/[ABD]|NV|Н/Д|GETTING_DATA|(?:NAME|NOME?|NAAM|¿NOMBRE|ИМЯ)\?|¡?(?:DIV/0|REF|NULL?"
+    r"|NUM|VALUE|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON|ERROR|WERT|BEZUG|ZAHL|VALEUR"
+    r"|NOMBRE|VALORE?|NULO|RIF|WAARDE|VERW|ЗНАЧ|ССЫЛКА|ДЕЛ/0)!)|Err:5\d\d",
+    re.IGNORECASE,
+)
+
+
+def is_spreadsheet_error(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_SPREADSHEET_ERROR.fullmatch(cell.strip()))
 
 
 def is_blank(line: str) -> bool:

@@ -31,6 +31,7 @@ class Row(NamedTuple):
     place: str  # "train.csv, line 7"
     columns: tuple[str, ...]
     values: list[Any]  # In a delimited file, there may be more or fewer than columns.
+    number: int = 0  # Below a header, from 1. Rows that are passed over count; blank lines do not.
 
 
 # Raises InputError unless the names include the columns that the caller needs.
@@ -84,7 +85,7 @@ def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features
     """Yield the rows of a ``datasets`` table, with its class indices turned into their names."""
     kinds = {column: getattr(feature, "feature", feature) for column, feature in features.items()}
     classes = {
-        column: dict(enumerate(kind.names))
+        column: dict(enumerate(kind.names)) | {-1: "-"}
         for column, kind in kinds.items()
         if isinstance(kind, ClassLabel)
     }
@@ -95,8 +96,8 @@ def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features
             item[column] = [names.get(n, n) for n in cell] if is_list else names.get(cell, cell)
         votes = item.get("votes")
         is_ours = "label" in classes and "tokens_a" in item
-        if is_ours and isinstance(votes, list) and len(votes) == len(classes["label"]):
-            item["votes"] = dict(zip(classes["label"].values(), votes, strict=True))
+        if is_ours and isinstance(votes, list) and len(votes) == len(kinds["label"].names):
+            item["votes"] = dict(zip(kinds["label"].names, votes, strict=True))
         yield mapping_row(f"{name}, row {number}", item)
 
 
@@ -173,8 +174,9 @@ def _body_rows(
     columns: tuple[str, ...],
     shape: Shape | None = None,
 ) -> Iterator[Row]:
-    headers = empty_rows = 0
+    number = headers = empty_rows = 0
     for place, cells in placed:
+        number += len(cells) > 1 or any(cell.strip() for cell in cells)
         if tuple(cell.strip("\ufeff ") for cell in cells) == columns:
             headers += 1
         elif any(cell.strip() for cell in cells):
@@ -182,7 +184,7 @@ def _body_rows(
                 raise InputError(
                     f"{place}: {len(cells)} fields, and the first row has {len(columns)} ({shape})."
                 )
-            yield Row(place, columns, cells)
+            yield Row(place, columns, cells, number)
         else:
             empty_rows += len(cells) > 1
     if headers or empty_rows:

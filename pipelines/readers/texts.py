@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.conll import FIRST_CONLLU_WORD
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import read_rows
@@ -83,7 +82,3 @@ def single_texts(path: Path, options: ReadOptions) -> Iterator[list[dict[str, An
     records = (single_record(*item) for item in _texts(path, options))
     while chunk := list(islice(records, _TEXTS_PER_CHUNK)):
         yield chunk
-
-
-def text_chunks(path: Path, column: str | None, encoding: str) -> Iterator[list[dict[str, Any]]]:
-    return single_texts(path, ReadOptions(ColumnChoices(column), encoding=encoding))
