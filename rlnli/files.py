@@ -5,21 +5,30 @@ import codecs
 import gzip
 import io
 import json
+import logging
 import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from rlnli.errors import InputError, check_format_version
+from rlnli.limits import BYTES, CHARACTERS_AT_ONCE, LINES, MAX_LINE_CHARACTERS
+
+logger = logging.getLogger(__name__)
 
 Source = Path | zipfile.Path
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 PARQUET_SUFFIXES = (".parquet", ".pq")
-MAX_LINE_CHARACTERS = 50_000_000
+UNPACK = "unpack it first"
+_CHUNK = 1 << 20
+_MEASURED_BYTES = (
+    20_000_000  # Of a packed file. Past them it is no small one, and is left to stream.
+)
 _UNDECODABLE = "\udfff"  # A lone surrogate, which no decoder yields for valid input.
 codecs.register_error("rlnli.mark", lambda error: (_UNDECODABLE, error.end))
 
@@ -65,16 +74,88 @@ def format_suffix(source: Source) -> str:
     return plain_name(unzipped(source)).suffix.lower()
 
 
+def stored_size(source: Source) -> int:
+    """Return the bytes that a file takes on disk, or in its archive."""
+    source = unzipped(source)
+    if isinstance(source, Path):
+        return source.stat().st_size
+    stated = source.root.getinfo(source.at).compress_size  # type: ignore[attr-defined]
+    return min(stated, _state(source)[1])
+
+
+def _state(source: Source) -> tuple[str, int, int]:
+    """Identify a file's content, for what is remembered of it."""
+    status = (source if isinstance(source, Path) else Path(str(source.root.filename))).stat()
+    return str(source), status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=64)
+def _measure(source: Source, _: object) -> None:
+    """Unpack a file and keep nothing, so that a bomb is refused before any of it is parsed."""
+    member = unzipped(source)
+    decompress = _DECOMPRESSORS.get(Path(source.name).suffix.lower())
+    if isinstance(member, zipfile.Path):
+        stated = member.root.getinfo(member.at).file_size  # type: ignore[attr-defined]
+        BYTES.check(source, stated, stored_size(member), UNPACK)
+    stored, size, lines = min(stored_size(member), _MEASURED_BYTES), 0, 0
+    if not decompress and (isinstance(member, Path) or stored == _MEASURED_BYTES):
+        return
+    with member.open("rb") as packed:
+        stream = decompress(packed) if decompress else packed
+        while chunk := stream.read(_CHUNK):
+            size += len(chunk)
+            lines += chunk.count(b"\n") + chunk.count(b"\r") - chunk.count(b"\r\n")
+            BYTES.check(source, size, stored, UNPACK)
+            LINES.check(source, lines, stored, UNPACK)
+            if decompress and packed.tell() > _MEASURED_BYTES:
+                return
+
+
 @contextmanager
 def open_bytes(source: Source) -> Iterator[IO[bytes]]:
     """Open a plain or compressed file."""
     require_file(source)
     decompress = _DECOMPRESSORS.get(Path(source.name).suffix.lower())
     try:
+        try:
+            _measure(source, _state(source))
+        except RuntimeError as error:  # zipfile's word for a password, or a method that it lacks.
+            raise OSError(error) from error
         with unzipped(source).open("rb") as stream:
             yield decompress(stream) if decompress else stream
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{source} cannot be read: {error}.") from error
+
+
+@lru_cache(maxsize=64)
+def _is_plainly_utf8(source: Source, codec: str, _: object) -> bool:
+    """Tell a file that ``codec`` would garble. Text in others is not valid UTF-8 by chance."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    differs = codec.startswith(("utf-16", "utf-32"))  # The rest agree with UTF-8 on ASCII.
+    with open_bytes(source) as stream:
+        try:
+            while chunk := stream.read(_CHUNK):
+                if "\0" in decoder.decode(chunk):
+                    return False
+                differs = differs or not chunk.isascii()
+            decoder.decode(b"", final=True)
+        except UnicodeDecodeError:
+            return False
+    if differs:
+        logger.info("%s is UTF-8, so it is not read as %s, which would garble it.", source, codec)
+    return differs
+
+
+def _codec(source: Source, encoding: str) -> str:
+    try:
+        codec = codecs.lookup(encoding).name
+        "".encode(codec)  # There are codecs, such as hex, that are not for text.
+    except LookupError as error:
+        raise InputError(f"Unknown encoding '{encoding}'. Try cp1252 or utf-16.") from error
+    require_file(source)
+    if codec in ("utf-8", "utf-8-sig") or _is_plainly_utf8(source, codec, _state(source)):
+        return "utf-8-sig"
+    return codec
 
 
 def read_lines(
@@ -85,32 +166,39 @@ def read_lines(
     newline: str | None = None,
 ) -> Iterator[str]:
     """Yield a file's lines, each with its line end as a plain newline unless ``newline`` is ""."""
-    try:
-        codec = codecs.lookup(encoding).name
-        "".encode(codec)  # There are codecs, such as hex, that are not for text.
-    except LookupError as error:
-        raise InputError(f"Unknown encoding '{encoding}'. Try cp1252 or utf-16.") from error
+    codec = _codec(source, encoding)
     with open_bytes(source) as stream:
+        stored = stored_size(source)
+        longest = min(MAX_LINE_CHARACTERS, CHARACTERS_AT_ONCE.most(stored) + 1)
         # Marking bad bytes, not raising at once, lets the error name their line.
-        text = io.TextIOWrapper(
-            stream, "utf-8-sig" if codec == "utf-8" else codec, "rlnli.mark", newline
-        )
+        text = io.TextIOWrapper(stream, codec, "rlnli.mark", newline)
         number = 0
         try:
-            while line := text.readline(MAX_LINE_CHARACTERS):
+            while line := text.readline(longest):
                 number += 1
                 if _UNDECODABLE in line or "\0" in line:
                     sign = "" if _UNDECODABLE in line else " It has a NUL byte, as UTF-16 does."
                     raise InputError(
                         f"{source}, line {number}: not {encoding} text.{sign} {remedy}"
                     )
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise InputError(
-                        f"{source}, line {number}: over {MAX_LINE_CHARACTERS:,} characters long."
-                    )
+                if len(line) == longest:
+                    place = f"{source}, line {number}"
+                    CHARACTERS_AT_ONCE.check(place, longest, stored, UNPACK)
+                    raise InputError(f"{place}: over {MAX_LINE_CHARACTERS:,} characters long.")
                 yield line
         except UnicodeError as error:
             raise InputError(f"{source}: not {encoding} text. {remedy}") from error
+
+
+def read_text(source: Source, encoding: str = "utf-8") -> str:
+    """Return a whole file, for what cannot be read a line at a time."""
+    require_file(source)
+    lines, size, stored = [], 0, stored_size(source)
+    for line in read_lines(source, encoding):
+        size += len(line)
+        CHARACTERS_AT_ONCE.check(source, size, stored, UNPACK)
+        lines.append(line)
+    return "".join(lines)
 
 
 def read_json(path: Path, **options: Any) -> Any:

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from rlnli.errors import InputError
-from rlnli.files import MAX_LINE_CHARACTERS, Source
+from rlnli.files import Source
+from rlnli.limits import CHARACTERS_AT_ONCE, MAX_COLUMNS, VALUES
 
-csv.field_size_limit(MAX_LINE_CHARACTERS)
+csv.field_size_limit(CHARACTERS_AT_ONCE.floor)
 
 SEPARATORS = "\t,;|"
-_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_OPENS_QUOTE = re.compile(r'"(?:[^"]|"")*')
+_WHOLLY_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
+_OPENS_QUOTE = re.compile(r'"[^"]*(?:""[^"]*)*')
 _MOST_LINES_IN_A_TAB_ROW = 50
 # As Excel, Google Sheets and LibreOffice write them, also in the commonest other languages.
 _SPREADSHEET_ERROR = re.compile(
@@ -28,17 +29,24 @@ def is_spreadsheet_error(cell: object) -> bool:
     return isinstance(cell, str) and bool(_SPREADSHEET_ERROR.fullmatch(cell.strip()))
 
 
+def check_width(place: object, cells: int) -> None:
+    if cells > MAX_COLUMNS:
+        raise InputError(f"{place}: a row of over {MAX_COLUMNS:,} cells. Are its line ends lost?")
+
+
 def is_blank(line: str) -> bool:
     return not line.strip(f" \n{SEPARATORS}")
 
 
 def quotes_every_cell(line: str) -> bool:
-    return all(map(_WHOLLY_QUOTED.fullmatch, line.rstrip("\n").split("\t")))
+    return all(map(_WHOLLY_QUOTED.fullmatch, line.rstrip("\n").split("\t", MAX_COLUMNS)))
 
 
 def split_line(line: str, separator: str) -> list[str]:
     """Split one line on its own, for a look at a file whose layout is not known yet."""
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    if line.count(separator) > VALUES.floor or len(line) > csv.field_size_limit():
+        return line.split(separator, MAX_COLUMNS)
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))[: MAX_COLUMNS + 1]
 
 
 def _spanning_row(cells: list[str], later: Iterable[str], width: int) -> tuple[list[str], int]:
@@ -49,7 +57,7 @@ def _spanning_row(cells: list[str], later: Iterable[str], width: int) -> tuple[l
     """
     joined = cells
     for taken, line in enumerate(later, start=1):
-        first, *rest = line.rstrip("\n").split("\t")
+        first, *rest = line.rstrip("\n").split("\t", MAX_COLUMNS)
         cell = f"{joined[-1]}\n{first}"
         is_closed = _WHOLLY_QUOTED.fullmatch(cell)
         if not is_closed and (rest or not _OPENS_QUOTE.fullmatch(cell)):
@@ -71,7 +79,7 @@ def tab_cells(
 
     number, ahead = 1, deque[str]()
     while line := (ahead.popleft() if ahead else next(lines, "")):
-        cells, taken = line.rstrip("\n").split("\t"), 0
+        cells, taken = line.rstrip("\n").split("\t", MAX_COLUMNS), 0
         if width > 1 and _OPENS_QUOTE.fullmatch(cells[-1]):
             ahead.extend(islice(lines, _MOST_LINES_IN_A_TAB_ROW - len(ahead)))
             cells, taken = _spanning_row(cells, ahead, width)
@@ -85,12 +93,22 @@ def csv_cells(
     source: Source, lines: Iterable[str], separator: str, lines_before: int, *, padded: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """If ``padded``, spaces after a separator are not part of the cell."""
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=padded)
-    number = 1
+    number, separators = 1, 0  # Of the row that is being read.
+
+    def bounded() -> Iterator[str]:
+        """The reader would build a row of any width. Some separators may be inside quotes."""
+        nonlocal separators
+        for line in lines:
+            separators += line.count(separator)
+            if separators > VALUES.floor:
+                check_width(f"{source}, line {lines_before + number}", separators)
+            yield line
+
+    reader = csv.reader(bounded(), delimiter=separator, strict=True, skipinitialspace=padded)
     try:
         for cells in reader:
             yield number, cells
-            number = reader.line_num + 1
+            number, separators = reader.line_num + 1, 0
     except csv.Error as error:
         raise InputError(
             f"{source}, line {lines_before + number}: a quote is not closed properly ({error}). "

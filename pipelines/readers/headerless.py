@@ -8,6 +8,7 @@ from pipelines.readers.cells import SEPARATORS, is_blank, quotes_every_cell, spl
 from pipelines.readers.labels import spelling
 from rlnli.data.pair_tasks import TASK_LABELS, label_indices
 from rlnli.errors import InputError
+from rlnli.limits import MAX_COLUMNS
 
 # The orders of columns in published files.
 _ORDERS = (
@@ -90,7 +91,7 @@ def _likeliest(source: object, by_separator: Mapping[str, Lines]) -> Shape | Non
 def _split(head: Sequence[str], separator: str) -> Lines:
     def split(line: str) -> list[str]:
         quotes_are_text = separator == "\t" and not quotes_every_cell(line)
-        return line.split("\t") if quotes_are_text else split_line(line, separator)
+        return line.split("\t", MAX_COLUMNS) if quotes_are_text else split_line(line, separator)
 
     return [(n, split(line)) for n, line in enumerate(head, start=1) if not is_blank(line)]
 

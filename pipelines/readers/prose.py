@@ -13,7 +13,7 @@ from pipelines.readers.folders import files_of_kind, has_suffix, visible_files
 from pipelines.readers.hub import is_hub_name, stream_texts
 from pipelines.readers.treebanks import CONLLU_SUFFIXES
 from rlnli.errors import InputError
-from rlnli.files import plain_name, read_lines, require_file
+from rlnli.files import plain_name, read_text, require_file
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ def _treebank_documents(path: Path, name: str, encoding: str) -> Iterator[Docume
 
 
 def _prose(path: Path, encoding: str) -> str:
-    text = "".join(read_lines(path, encoding))
+    text = read_text(path, encoding)
     if found := FIRST_CONLLU_WORD.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise InputError(f"{path}, line {line}: this is CoNLL-U. End the file's name in .conllu.")

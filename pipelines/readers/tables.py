@@ -1,17 +1,16 @@
 """Rows of a CSV, TSV, JSON, Parquet or Excel file. Text is never converted to another type."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from datasets import ClassLabel, Features
 
 from pipelines.readers import workbooks
 from pipelines.readers.cells import (
     SEPARATORS,
+    check_width,
     csv_cells,
     is_blank,
     quotes_every_cell,
@@ -19,11 +18,28 @@ from pipelines.readers.cells import (
     tab_cells,
 )
 from pipelines.readers.headerless import Shape, find_shape
+from pipelines.readers.headers import (
+    LINES_SEARCHED,
+    Candidate,
+    CheckHeader,
+    find_header,
+    repeats_header,
+)
 from pipelines.readers.notices import say_once
+from pipelines.readers.parquet import open_parquet
 from rlnli.errors import InputError
-from rlnli.files import Source, open_bytes, plain_name, read_lines, unzipped
+from rlnli.files import (
+    PARQUET_SUFFIXES,
+    UNPACK,
+    WORKBOOK_SUFFIXES,
+    Source,
+    format_suffix,
+    read_lines,
+    read_text,
+    stored_size,
+)
+from rlnli.limits import VALUES
 
-_LINES_SEARCHED_FOR_HEADER = 30
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
@@ -34,19 +50,19 @@ class Row(NamedTuple):
     number: int = 0  # Below a header, from 1. Rows that are passed over count; blank lines do not.
 
 
-# Raises InputError unless the names include the columns that the caller needs.
-CheckHeader = Callable[[tuple[str, ...]], object]
-
-
 def mapping_row(place: str, item: object) -> Row:
     if not isinstance(item, Mapping):
         raise InputError(f"{place}: expected a JSON object.")
+    check_width(place, len(item))
     if isinstance(item.get("example"), Mapping):  # ChaosNLI nests its texts.
         item = {**item["example"], **item}
     return Row(place, tuple(item), list(item.values()))
 
 
 def _decode_json(text: str, source: Source, first_line: int) -> Any:
+    if len(text) > VALUES.floor:  # Each value takes a hundred bytes or so, however short it is.
+        values = sum(map(text.count, "[{,:"))
+        VALUES.check(f"{source}, line {first_line}", values, stored_size(source), UNPACK)
     try:
         return _JSON.decode(text.rstrip())
     except json.JSONDecodeError as error:
@@ -59,25 +75,27 @@ def _decode_json(text: str, source: Source, first_line: int) -> Any:
         raise InputError(f"{source}, line {first_line}: the JSON is nested too deeply.") from error
 
 
-def _json_rows(source: Source, lines: Iterator[str], *, is_array: bool) -> Iterator[Row]:
+def _json_rows(source: Source, encoding: str, *, is_array: bool) -> Iterator[Row]:
     if is_array:
-        for number, item in enumerate(_decode_json("".join(lines), source, 1), start=1):
+        for number, item in enumerate(
+            _decode_json(read_text(source, encoding), source, 1), start=1
+        ):
             yield mapping_row(f"{source}, item {number}", item)
         return
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(read_lines(source, encoding), start=1):
         if line.strip():
             yield mapping_row(f"{source}, line {number}", _decode_json(line, source, number))
 
 
 def wrapped_items(source: Source, encoding: str, key: str) -> list[Any] | None:
     """Return the list under ``key``, if the file is one JSON object that has such a list."""
-    if plain_name(unzipped(source)).suffix.lower() not in (".json", ".jsonl", ".txt", ""):
+    if format_suffix(source) not in (".json", ".jsonl", ".txt", ""):
         return None
     lines = (line for line in read_lines(source, encoding) if line.strip())
     first, second = next(lines, "").strip(), next(lines, "").lstrip()
     if not first.startswith("{") or (first.endswith("}") and second.startswith("{")):
         return None  # An array, a table, or an object a line.
-    content = _decode_json("".join(read_lines(source, encoding)), source, 1)
+    content = _decode_json(read_text(source, encoding), source, 1)
     return content[key] if isinstance(content.get(key), list) else None
 
 
@@ -102,40 +120,20 @@ def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features
 
 
 def _parquet_rows(source: Source) -> Iterator[Row]:
-    with open_bytes(source) as stream:
-        try:
-            file = pq.ParquetFile(stream)
-            items = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(1000))
-            yield from typed_rows(source, items, Features.from_arrow_schema(file.schema_arrow))
-        except pa.ArrowException as error:
-            raise InputError(f"{source} is not a readable Parquet file: {error}") from error
+    with open_parquet(source) as (schema, items):
+        yield from typed_rows(source, items, Features.from_arrow_schema(schema))
 
 
-def _find_header(
-    source: Source, head: list[str], check: CheckHeader
-) -> tuple[int, str, tuple[str, ...]]:
-    """Return the header's index among the lines, its separator and its names."""
-    faults = []
-    for index, line in enumerate(head):
-        for separator in SEPARATORS:
-            names = tuple(cell.strip() for cell in split_line(line, separator))
-            try:
-                check(names)
-            except InputError as error:
-                faults.append((sum(map(bool, names)), index, separator, error))
-            else:
-                return index, separator, names
-    # Blame the likeliest header: the first line with several cells, split the way that gives most.
-    _, index, _, fault = min(faults, key=lambda f: (f[0] < 2, f[1], -f[0]))
-    raise type(fault)(f"{source}, line {index + 1}: {fault}")
-
-
-def _shape_without_header(source: Source, head: list[str], check: CheckHeader) -> Shape | None:
-    try:
-        header_line = _find_header(source, head, check)[0] + 1
-    except InputError:
-        header_line = None
-    return find_shape(source, head, header_line, check)
+def _without_headers(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
+    """Tables that were joined and then converted keep their headers as rows."""
+    headers = 0
+    for number, row in enumerate(rows, start=1):
+        if len(row.columns) > 1 and repeats_header(row.place, row.values, row.columns):
+            headers += 1
+        else:
+            yield row._replace(number=number) if headers else row
+    if headers:
+        say_once(f"{source}: passed over {headers} repeated headers.")
 
 
 def _delimited_rows(
@@ -146,14 +144,25 @@ def _delimited_rows(
     of_pairs: bool,
     raw: Iterator[str] | None,
 ) -> Iterator[Row]:
-    head = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-    shape = _shape_without_header(source, head, check) if of_pairs else None
+    head = list(islice(lines, LINES_SEARCHED))
+    header = find_header(
+        (
+            Candidate(f"{source}, line {n}", n, tuple(map(str.strip, split_line(line, mark))), mark)
+            for n, line in enumerate(head, start=1)
+            for mark in SEPARATORS
+        ),
+        check,
+    )
+    header_line = header.number if isinstance(header, Candidate) else None
+    shape = find_shape(source, head, header_line, check) if of_pairs else None
     if shape:
         index, separator, columns = -1, shape.separator, shape.columns
         say_once(f"{source} has no header. Its columns are read as: {shape}.")
         always_quoted = quotes_every_cell(next(filterfalse(is_blank, head)))
+    elif isinstance(header, InputError):
+        raise header
     else:
-        index, separator, columns = _find_header(source, head, check)
+        index, separator, columns = header.number - 1, header.separator, header.names
         always_quoted = head[index].startswith('"')
     if not shape and not all(map(is_blank, head[:index])):
         say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
@@ -165,72 +174,68 @@ def _delimited_rows(
         padded = not raw or f"{separator} " in head[index]
         numbered = csv_cells(source, body, separator, index + 1, padded=padded)
     placed = ((f"{source}, line {index + 1 + number}", cells) for number, cells in numbered)
-    yield from _body_rows(source, placed, columns, shape)
+    yield from _body_rows(source, placed, columns, check, shape)
 
 
 def _body_rows(
     source: Source,
     placed: Iterable[tuple[str, list[str]]],
     columns: tuple[str, ...],
+    check: CheckHeader,
     shape: Shape | None = None,
 ) -> Iterator[Row]:
     number = headers = empty_rows = 0
     for place, cells in placed:
-        number += len(cells) > 1 or any(cell.strip() for cell in cells)
-        if tuple(cell.strip("\ufeff ") for cell in cells) == columns:
-            headers += 1
-        elif any(cell.strip() for cell in cells):
-            if shape and not shape.has_width(cells):
-                raise InputError(
-                    f"{place}: {len(cells)} fields, and the first row has {len(columns)} ({shape})."
-                )
-            yield Row(place, columns, cells, number)
-        else:
+        check_width(place, len(cells))
+        is_empty = not any(map(str.strip, cells))
+        number += len(cells) > 1 or not is_empty
+        if is_empty:
             empty_rows += len(cells) > 1
+        elif repeats_header(place, cells, columns, check):
+            headers += 1
+        elif shape and not shape.has_width(cells):
+            raise InputError(
+                f"{place}: {len(cells)} fields, and the first row has {len(columns)} ({shape})."
+            )
+        else:
+            yield Row(place, columns, cells, number)
     if headers or empty_rows:
         say_once(f"{source}: passed over {empty_rows} empty rows and {headers} repeated headers.")
 
 
-def _sheet_header(
-    place: str, sheet: workbooks.Sheet, check: CheckHeader
-) -> tuple[int, tuple[str, ...]] | InputError:
-    """Return the header's row and names, or else the fault of the likeliest one."""
-    faults = []
-    for number, cells in enumerate(islice(sheet(), _LINES_SEARCHED_FOR_HEADER), start=1):
-        names = tuple(cell.strip() for cell in cells)
-        try:
-            check(names)
-        except InputError as error:
-            faults.append(
-                (-sum(map(bool, names)), number, type(error)(f"{place}, row {number}: {error}"))
-            )
-        else:
-            return number, names
-    return min(faults)[2] if faults else InputError(f"{place} is empty.")
+def _sheet_header(sheet: workbooks.Sheet, check: CheckHeader) -> Candidate | InputError:
+    candidates = [
+        Candidate(f"{sheet.place}, row {number}", number, tuple(map(str.strip, cells)))
+        for number, cells in enumerate(islice(sheet.rows(), LINES_SEARCHED), start=1)
+    ]
+    return find_header(candidates, check) if candidates else InputError(f"{sheet.place} is empty.")
 
 
 def _workbook_rows(source: Source, name: str | None, check: CheckHeader) -> Iterator[Row]:
     sheets = workbooks.open_sheets(source, name)
-    places = {title: f"{source}, sheet '{title}'" for title in sheets}
-    headers = {title: _sheet_header(places[title], sheets[title], check) for title in sheets}
-    fitting = {title: own for title, own in headers.items() if isinstance(own, tuple)}
+    headers = {title: _sheet_header(sheet, check) for title, sheet in sheets.items()}
+    fitting = {title: found for title, found in headers.items() if isinstance(found, Candidate)}
     if len(fitting) > 1:
         raise InputError(
-            f"{source}: the sheets {', '.join(fitting)} all fit. Keep one, or name it with "
-            "--sheet where the command has that flag."
+            f"{source}: the sheets {', '.join(fitting)} all fit. Keep one, or name it with --sheet."
         )
     if not fitting:
-        faults = (own for own in headers.values() if isinstance(own, InputError))
+        if len(sheets) == 1:  # Its header may be made of formulas.
+            next(iter(sheets.values())).require_saved_values(1)
+        faults = (found for found in headers.values() if isinstance(found, InputError))
         raise next(faults, InputError(f"{source} has no visible sheet."))
-    title, (above, columns) = fitting.popitem()
+    title, (_, above, columns, _) = fitting.popitem()
+    sheet = sheets[title]
+    sheet.require_saved_values(above)
     if len(sheets) > 1:
         say_once(f"{source}: only the sheet '{title}' has the columns, so the others are not read.")
-    body = islice(enumerate(sheets[title](), start=1), above, None)
+    named = {position for position, column in enumerate(columns) if column}
+    body = islice(enumerate(sheet.rows(named), start=1), above, None)
     # A row ends at its last cell with a value.
     placed = (
-        (f"{places[title]}, row {n}", own + [""] * (len(columns) - len(own))) for n, own in body
+        (f"{sheet.place}, row {n}", cells + [""] * (len(columns) - len(cells))) for n, cells in body
     )
-    yield from _body_rows(source, placed, columns)
+    yield from _body_rows(source, placed, columns, check)
 
 
 def read_rows(
@@ -243,11 +248,11 @@ def read_rows(
     sheet: str | None = None,
 ) -> Iterator[Row]:
     """Only a file ``of_pairs`` may lack a header. ``raw`` keeps white space, for offsets."""
-    suffix = plain_name(unzipped(source)).suffix.lower()
-    if suffix in (".parquet", ".pq"):
-        yield from _parquet_rows(source)
+    suffix = format_suffix(source)
+    if suffix in PARQUET_SUFFIXES:
+        yield from _without_headers(source, _parquet_rows(source))
         return
-    if suffix in workbooks.SUFFIXES:
+    if suffix in WORKBOOK_SUFFIXES:
         yield from _workbook_rows(source, sheet, check_header)
         return
     if suffix in (".xls", ".ods"):
@@ -255,9 +260,9 @@ def read_rows(
     start = next((line.strip() for line in read_lines(source, encoding) if line.strip()), "")
     if not start:
         raise InputError(f"{source} is empty.")
-    lines = read_lines(source, encoding)
     if suffix in (".json", ".jsonl", ".ndjson") or (start[0] == "{" and suffix != ".csv"):
-        yield from _json_rows(source, lines, is_array=start[0] == "[")
+        yield from _without_headers(source, _json_rows(source, encoding, is_array=start[0] == "["))
     else:
+        lines = read_lines(source, encoding)
         exact = read_lines(source, encoding, newline="") if raw else None
         yield from _delimited_rows(source, lines, check_header, of_pairs=of_pairs, raw=exact)

@@ -2,22 +2,26 @@
 
 import datetime
 import io
-import logging
+import re
 import warnings
-from collections.abc import Callable, Iterator
+import zipfile
+from collections import defaultdict
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import get_column_letter
 
-from pipelines.readers.notices import say_once
+from pipelines.readers.cells import check_width
+from pipelines.readers.sheet_scan import SheetScan
 from rlnli.errors import InputError, suggest
-from rlnli.files import Source, open_bytes
+from rlnli.files import Source, open_bytes, stored_size
+from rlnli.limits import BYTES, CHARACTERS_AT_ONCE, TAGS
 
-SUFFIXES = (".xlsx", ".xlsm")
-
-Sheet = Callable[[], Iterator[list[str]]]  # Yields the rows from the first, empty ones too.
+_REMEDY = "save the sheet as CSV"
+_NEVER_COMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 
 
 def _text(value: object) -> str:
@@ -25,7 +29,7 @@ def _text(value: object) -> str:
         return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
-    return "" if value is None else str(value)
+    return str(value)
 
 
 @contextmanager
@@ -38,35 +42,83 @@ def _explaining_faults(source: Source) -> Iterator[None]:
         raise InputError(f"{source} is not a readable Excel workbook: {error}.") from error
 
 
-def _rows(source: Source, sheet: Any, formulas: Any) -> Iterator[list[str]]:
-    for own in (sheet, formulas):
-        own.reset_dimensions()  # Some programs state too few rows, and the rest would be lost.
-    has_warned = False
-    with _explaining_faults(source):
-        for cells, written in zip(sheet.iter_rows(), formulas.iter_rows(), strict=True):
-            for cell, formula in zip(cells, written, strict=True):
-                is_unsaved = (formula.data_type, cell.data_type, cell.value) == ("f", "n", None)
-                if is_unsaved and not has_warned:
-                    has_warned = True
-                    say_once(
-                        f"{source}, sheet '{sheet.title}', {cell.coordinate}: formulas without a "
-                        "saved value are read as empty. Open the workbook and save it again.",
-                        logging.WARNING,
-                    )
-            yield [_text(cell.value) for cell in cells]
+class Sheet:
+    def __init__(self, source: Source, sheet: Any, *, never_computed: bool) -> None:
+        self.place = f"{source}, sheet '{sheet.title}'"
+        self._source, self._sheet, self._never_computed = source, sheet, never_computed
+        sheet.reset_dimensions()  # Some programs state too few rows, and the rest would be lost.
+
+    @cached_property
+    def _scan(self) -> SheetScan:
+        with _explaining_faults(self._source), self._sheet._get_source() as xml:
+            return SheetScan(self.place, xml, zero_is_unsaved=self._never_computed)
+
+    def require_saved_values(self, first_row: int) -> None:
+        if unsaved := [cell for cell in self._scan.unsaved if cell[0] >= first_row]:
+            row, column = unsaved[0]
+            raise InputError(
+                f"{self.place}, {get_column_letter(column)}{row}: a formula with no saved value "
+                f"(the sheet has {len(unsaved):,}). Open the workbook in a spreadsheet program, "
+                "recalculate it and save it again."
+            )
+
+    def rows(self, named: Container[int] = ()) -> Iterator[list[str]]:
+        """Yield the rows from the first, empty ones too.
+
+        A merged cell gives its value to each row that it covers, and to each of the ``named``
+        columns, unless it is all that its row holds: that is a heading.
+        """
+        starting = defaultdict(list)
+        for left, top, right, bottom in self._scan.merged:
+            check_width(self.place, right)
+            starting[top].append((left - 1, right, bottom))
+        merged: dict[int, tuple[str, int]] = {}  # By column: the value, and its last row.
+        size, stored = 0, stored_size(self._source)
+        with _explaining_faults(self._source):
+            for number, values in enumerate(self._sheet.iter_rows(values_only=True), start=1):
+                cells = ["" if value is None else _text(value) for value in values]
+                merged = {column: cell for column, cell in merged.items() if cell[1] >= number}
+                is_heading = not merged and len(cells) - cells.count("") == 1
+                for first, end, bottom in starting.get(number, ()):
+                    size += end - first
+                    value = cells[first] if first < len(cells) else ""
+                    beside = () if is_heading else (n for n in range(first, end) if n in named)
+                    merged |= dict.fromkeys((first, *beside), (value, bottom))
+                    BYTES.check(self.place, size, stored, _REMEDY)
+                cells += [""] * (max(merged, default=-1) + 1 - len(cells))
+                for column, (value, _) in merged.items():
+                    cells[column] = value
+                # Cells that are left out, merged or share a text take no room in the file.
+                size += len(cells) + sum(map(len, cells))
+                BYTES.check(self.place, size, stored, _REMEDY)
+                yield cells
+
+
+def _measure(source: Source, archive: zipfile.ZipFile) -> None:
+    stored, tags = stored_size(source), 0
+    size = sum(part.file_size for part in archive.infolist())
+    CHARACTERS_AT_ONCE.check(source, size, stored, _REMEDY)
+    for part in archive.infolist():
+        with archive.open(part) as stream:
+            while chunk := stream.read(1 << 20):
+                tags += chunk.count(b"<")
+                TAGS.check(source, tags, stored, _REMEDY)
 
 
 def open_sheets(source: Source, name: str | None) -> dict[str, Sheet]:
     """Return the sheet of that name, or else the visible ones. A formula gives its last value."""
     with open_bytes(source) as stream, _explaining_faults(source), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They concern styles and drop-down lists.
-        content = stream.read()
-        book, formulas = (
-            openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=values)
-            for values in (True, False)
-        )
+        content = io.BytesIO(stream.read())
+        with zipfile.ZipFile(content) as archive:
+            _measure(source, archive)
+            parts = [part for part in archive.namelist() if part.endswith("workbook.xml")]
+            never_computed = any(_NEVER_COMPUTED.search(archive.read(part)) for part in parts)
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
     if name is None:
-        sheets = [own for own in book.worksheets if own.sheet_state == "visible"]
-    elif not (sheets := [own for own in book.worksheets if own.title.lower() == name.lower()]):
-        raise InputError(f"{source} has no sheet '{name}'. {suggest(name, book.sheetnames)}")
-    return {sheet.title: partial(_rows, source, sheet, formulas[sheet.title]) for sheet in sheets}
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    else:
+        sheets = [sheet for sheet in book.worksheets if sheet.title.lower() == name.lower()]
+        if not sheets:
+            raise InputError(f"{source} has no sheet '{name}'. {suggest(name, book.sheetnames)}")
+    return {sheet.title: Sheet(source, sheet, never_computed=never_computed) for sheet in sheets}

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlnli.errors import InputError
 from rlnli.files import read_lines
+from rlnli.limits import MAX_VECTOR_WIDTH
 
 _WORD2VEC_HEADER = re.compile(r"\d+ \d+")
 _LARGEST = float(np.finfo(np.float16).max)  # Fixed vectors are stored in half precision.
@@ -41,6 +42,8 @@ def read_vectors(
         line = line.replace("\t", " ").rstrip(" \n")
         if not line or (not width and _WORD2VEC_HEADER.fullmatch(line)):
             continue
+        if not width and line.count(" ") > MAX_VECTOR_WIDTH:
+            raise InputError(f"{path}, line {number}: over {MAX_VECTOR_WIDTH:,} numbers wide.")
         width = width or _count_values(line)
         entries += 1
         if not width:
