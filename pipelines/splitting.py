@@ -181,26 +181,3 @@ class Splitter:
 def corpus_overlap(path: Path) -> Iterator[str]:
     tables = {split: dataset.data.table for split, dataset in open_corpus(path).items()}
     return describe_overlap(tables, corpus_record(path).get("task", "nli"))
-
-
-def split_groups(
-    sizes: Mapping[str, int], shares: Mapping[str, float], seed: int
-) -> dict[str, str]:
-    """Place whole groups so that each split comes close to its share of rows, and none is empty."""
-    if len(sizes) < len(shares):
-        raise InputError(
-            f"{len(sizes)} groups cannot fill {len(shares)} splits. Pairs stay together by their "
-            "first text or by the column that --group-by names, and roles by their document."
-        )
-    total = sum(sizes.values())
-    groups = sorted(sizes, key=lambda group: stable_position(group, seed))
-    placed = {}
-    for filled, split in enumerate(reversed(list(shares)[1:]), start=1):
-        room = shares[split] * total
-        while len(groups) > len(shares) - filled:
-            group = groups.pop()
-            placed[group] = split
-            room -= sizes[group]
-            if room <= sizes[groups[-1]] / 2:
-                break
-    return placed | dict.fromkeys(groups, "train")

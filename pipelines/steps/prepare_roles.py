@@ -11,7 +11,7 @@ from pipelines.downloads import ROLE_CORPORA, fetch
 from pipelines.readers.folders import visible_files
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
-from pipelines.splitting import check_split, parse_shares, split_groups
+from pipelines.splitting import Splitter, check_split, corpus_overlap
 from rlnli.data.records import ROLE_FEATURES
 from rlnli.errors import InputError
 from rlnli.files import plain_name, require_file
@@ -36,8 +36,8 @@ def role_files(path: Path) -> list[Path]:
     return files
 
 
-def _group(sentence: RoleSentence) -> str:
-    return sentence.group or " ".join(sentence.tokens).lower()
+def _text(sentence: RoleSentence) -> str:
+    return " ".join(sentence.tokens).lower()
 
 
 @dataclass
@@ -64,17 +64,18 @@ class PrepareRoles:
         require_vacant(self.out)
         if self.name:
             self.files = {split: [fetch(file)] for split, file in ROLE_CORPORA[self.name].items()}
-        placed: dict[str, str] = {}
+        splitter = Splitter(self.split, self.seed)
         if self.split:
-            sizes = Counter(_group(sentence) for _, sentence in self._read("train", Counter()))
-            placed = split_groups(sizes, parse_shares(self.split), self.seed)
+            for split in self.files:
+                for _, sentence in self._read(split, Counter()):
+                    splitter.add(split, _text(sentence), sentence.group, name=_text(sentence))
+        splitter.place()
         notes: dict[str, Counter[str]] = defaultdict(Counter)
 
         def records() -> Iterator[tuple[str, dict[str, Any]]]:
             for split in self.files:
                 for default_id, sentence in self._read(split, notes[split]):
-                    own = placed[_group(sentence)] if placed and split == "train" else split
-                    yield own, sentence.record(default_id)
+                    yield splitter.split_of(split, _text(sentence)), sentence.record(default_id)
 
         sources = [
             f"{split}: {plain_name(path).name}"
@@ -84,6 +85,7 @@ class PrepareRoles:
         record = write_corpus(
             self.out, records(), features=ROLE_FEATURES, sources=sources, notes=notes
         )
+        yield from corpus_overlap(self.out)
         yield from describe_corpus(self.out, record)
 
     def _read(self, split: str, notes: Counter[str]) -> Iterator[tuple[str, RoleSentence]]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.inputs import file_name
@@ -13,16 +12,12 @@ from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import questions_of, read_questions
 from pipelines.readers.tables import typed_rows
-from pipelines.splitting import check_split, parse_shares, split_groups
+from pipelines.splitting import Splitter, check_split, corpus_overlap
 from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages
 from rlnli.errors import InputError
 from rlnli.files import require_file
 from rlnli.outputs import require_vacant
 from rlnli.progress import progress_bar
-
-
-def _group(passage: dict[str, Any]) -> str:
-    return passage["group"] or passage["text"]
 
 
 @dataclass
@@ -71,17 +66,20 @@ class PrepareSpans:
             # A published test split often hides its answers.
             if not passages[split] and (split == "train" or not self.name):
                 raise InputError(f"{split} has no question with an answer.")
-        placed: dict[str, str] = {}
-        if self.split:
-            sizes = Counter(_group(own) for own in passages["train"] for _ in own["questions"])
-            placed = split_groups(sizes, parse_shares(self.split), self.seed)
+        splitter = Splitter(self.split, self.seed)
+        for split, rows in passages.items():
+            for row in rows:
+                size = len(row["questions"])
+                splitter.add(split, row["text"], row["group"], name=row["text"], size=size)
+        splitter.place()
         records = (
-            (placed.get(_group(own), split) if split == "train" else split, own)
+            (splitter.split_of(split, row["text"]), row)
             for split in passages
-            for own in passages[split]
+            for row in passages[split]
         )
         sources = [f"{split}: {name}" for split, name, _ in inputs]
         record = write_corpus(
             self.out, records, features=PASSAGE_FEATURES, sources=sources, notes=notes
         )
+        yield from corpus_overlap(self.out)
         yield from describe_corpus(self.out, record)
