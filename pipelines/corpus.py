@@ -1,56 +1,29 @@
 """A corpus on disk: a ``datasets.DatasetDict``, a card and a format version."""
 
-import logging
-import shutil
-import tempfile
-from collections import Counter, defaultdict
+import gc
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-from datasets import Dataset, DatasetDict, Features
+from datasets import DatasetDict, Features
 
 from pipelines.corpus_card import corpus_card, split_statistics
+from pipelines.corpus_files import lay_out, require_valid_arrow, spill
 from pipelines.readers.labels import list_labels
 from pipelines.role_card import role_statistics
 from pipelines.span_card import span_statistics
+from rlnli.checksums import checksums_of, file_checksum, sealed, unsealed, verify_files
 from rlnli.data.pair_tasks import PairTask, describe_task
 from rlnli.errors import InputError, brief
 from rlnli.files import read_versioned
-from rlnli.outputs import new_folder, recover_folder, write_json, write_text
+from rlnli.outputs import new_folder, standing_folder, write_json, write_text
 
-logger = logging.getLogger(__name__)
-
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
+CARD = "README.md"
+_FIRST_WITH_CHECKSUMS = 5
 _RECORD = "corpus.json"
-_ROWS_PER_WRITE = 2000
-_SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
-
-
-def spill(
-    records: Iterable[tuple[str, dict[str, Any]]], features: Features, folder: Path
-) -> DatasetDict:
-    """Write records to disk as they come, so that memory does not grow with the corpus."""
-    schema = features.arrow_schema
-    waiting: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    writers: dict[str, Any] = {}
-    with ExitStack() as stack:
-
-        def write(split: str) -> None:
-            if split not in writers:
-                writers[split] = stack.enter_context(pa.ipc.new_stream(folder / split, schema))
-            writers[split].write_table(pa.Table.from_pylist(waiting.pop(split), schema))
-
-        for split, record in records:
-            waiting[split].append(record)
-            if len(waiting[split]) == _ROWS_PER_WRITE:
-                write(split)
-        for split in list(waiting):
-            write(split)
-    splits = sorted(writers, key=lambda split: (_SPLIT_ORDER.get(split, len(_SPLIT_ORDER)), split))
-    return DatasetDict({split: Dataset.from_file(str(folder / split)) for split in splits})
+_FILES, _CARD = "sha256", "card_sha256"  # Keys of the record.
 
 
 def _statistics(corpus: DatasetDict, features: Features, task: PairTask) -> dict[str, Any]:
@@ -72,29 +45,32 @@ def write_corpus(
 
     ``notes`` counts by split what was skipped and why. It is read after ``records`` has ended.
     """
-    with new_folder(out) as folder, tempfile.TemporaryDirectory(dir=folder) as scratch:
-        corpus = spill(records, features, Path(scratch))
-        if not corpus:
+    with new_folder(out) as folder:
+        if not (spilled := spill(records, features, folder)):
             raise InputError("No rows are left to write.")
-        for dataset in corpus.values():
-            dataset.info.description = describe_task(task)
+        lay_out(folder, spilled, describe_task(task))
         record = {
             "sources": list(sources),
             "notes": {split: dict(+counts) for split, counts in notes.items() if +counts},
-            **_statistics(corpus, features, task),
+            **_statistics(corpus := DatasetDict.load_from_disk(str(folder)), features, task),
         }
-        save_corpus(folder, corpus, record)
-        return record
+        close_corpus(corpus)
+        save_record(folder, record)
+    return record
 
 
-def save_corpus(folder: Path, corpus: DatasetDict, record: Mapping[str, Any]) -> None:
-    """Copy the files of ``spill`` into place. Saving them whole would read them into memory."""
-    DatasetDict({split: own.take(1) for split, own in corpus.items()}).save_to_disk(str(folder))
-    for split, dataset in corpus.items():
-        (shard,) = (folder / split).glob("*.arrow")
-        shutil.copyfile(dataset.cache_files[0]["filename"], shard)
-    write_json(folder / _RECORD, {**record, "format_version": FORMAT_VERSION})
-    write_text(folder / "README.md", corpus_card(record))
+def save_record(folder: Path, record: Mapping[str, Any]) -> None:
+    """Write the card and the record, for a folder that holds the rows and nothing else."""
+    digests = checksums_of(folder, filter(Path.is_file, folder.rglob("*")))
+    write_text(folder / CARD, corpus_card(record))
+    checksums = {_FILES: digests, _CARD: file_checksum(folder / CARD)}
+    write_json(folder / _RECORD, sealed({**record, "format_version": FORMAT_VERSION, **checksums}))
+
+
+def close_corpus(corpus: DatasetDict) -> None:
+    """Unmap its files. Windows, NFS and FUSE cannot move or delete a file that is mapped."""
+    corpus.clear()
+    gc.collect()
 
 
 def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
@@ -126,24 +102,49 @@ def describe_corpus(out: Path, record: Mapping[str, Any]) -> Iterator[str]:
 
 
 def is_corpus(path: Path) -> bool:
-    recover_folder(path)
-    return (path / _RECORD).is_file()
+    return (standing_folder(path) / _RECORD).is_file()
 
 
-def corpus_record(path: Path) -> dict[str, Any]:
+def _stored_record(path: Path) -> dict[str, Any]:
     if not is_corpus(path):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         raise InputError(f"{path} is not a corpus. Make one with 'rlnli prepare' or 'rlnli mine'.")
-    return read_versioned(path / _RECORD, FORMAT_VERSION)
+    file = standing_folder(path) / _RECORD
+    record = read_versioned(file, FORMAT_VERSION)
+    has_checksums = record["format_version"] >= _FIRST_WITH_CHECKSUMS
+    return unsealed(record, file, required=has_checksums)
+
+
+def corpus_record(path: Path) -> dict[str, Any]:
+    """Return what a corpus says of its content, without the checksums of its files."""
+    record = _stored_record(path)
+    for key in (_FILES, _CARD):
+        record.pop(key, None)
+    return record
+
+
+def is_generated_card(path: Path) -> bool:
+    """Say whether a corpus's card is as rlnli wrote it. Without a checksum, no one can tell."""
+    return file_checksum(path / CARD) == _stored_record(path).get(_CARD)
 
 
 def open_corpus(path: Path) -> DatasetDict:
-    written = {split: own["rows"] for split, own in corpus_record(path)["splits"].items()}
+    record, folder = _stored_record(path), standing_folder(path)
+    if _FILES in record:
+        verify_files(folder, record[_FILES])
+    else:
+        for split in record["splits"]:
+            for shard in (folder / split).glob("data-*-of-*.arrow"):
+                require_valid_arrow(shard)
     try:
-        corpus = DatasetDict.load_from_disk(str(path))
+        corpus = DatasetDict.load_from_disk(str(folder.absolute()))
     except Exception as error:  # datasets passes on whatever its JSON and Arrow layers raise.
         raise InputError(f"{path} is damaged: {brief(error)}") from error
+    written = {split: figures["rows"] for split, figures in record["splits"].items()}
     if corpus.num_rows != written:  # Arrow reads a file that was cut between two batches.
-        logger.warning(f"Warning: {path} has the rows {corpus.num_rows}, and once had {written}.")
+        raise InputError(
+            f"{path} is damaged: it has the rows {corpus.num_rows}, and {_RECORD} says {written}. "
+            "To change a corpus's rows, make a new one with 'rlnli prepare'."
+        )
     return corpus

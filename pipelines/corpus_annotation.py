@@ -99,7 +99,8 @@ class CorpusAnnotation:
             made = {column.name: _summary(column, counts[column.name]) for column in self._columns}
             return {"annotations": self._earlier | made}
 
-        rewrite_corpus(source, out, self._annotated(cache, counts), features, annotations)
+        rows = self._annotated(cache, counts)
+        rewrite_corpus(source, out, rows, features, annotations, self._corpus)
         return annotations()["annotations"]
 
 

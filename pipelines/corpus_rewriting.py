@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
+import os
 import re
 import shutil
-import tempfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,22 @@ from typing import Any
 from datasets import DatasetDict, Features
 from filelock import FileLock, Timeout
 
-from pipelines.corpus import corpus_record, save_corpus, spill
+from pipelines.corpus import (
+    CARD,
+    close_corpus,
+    corpus_record,
+    is_corpus,
+    is_generated_card,
+    save_record,
+)
 from pipelines.corpus_card import corpus_card
+from pipelines.corpus_files import lay_out, spill
 from rlnli.cache import cache_folder
 from rlnli.data.pair_tasks import describe_task
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.errors import InputError
-from rlnli.outputs import replacing_folder
+from rlnli.outputs import new_folder, recover_folder, replacing_folder
+from rlnli.seen import Seen, read_seen, write_seen
 
 Row = dict[str, Any]
 _ROWS_PER_READ = 2000
@@ -32,10 +41,13 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def alone_with(corpus: Path) -> Iterator[None]:
     """Two processes that each wrote the corpus back would lose one's columns."""
+    if is_corpus(corpus) and os.path.ismount(corpus.resolve()):
+        raise InputError(f"{corpus} is a mount point, which cannot be replaced. Name an --out.")
     name = hashlib.sha256(bytes(corpus.resolve())).hexdigest()[:16]
     cache_folder().mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(cache_folder() / f"{name}.lock", timeout=0):
+            recover_folder(corpus)
             yield
     except Timeout as error:
         raise InputError(f"Another process is annotating {corpus}.") from error
@@ -57,34 +69,47 @@ def rewrite_corpus(
     rows: Iterable[tuple[str, Row]],
     features: Features,
     additions: Callable[[], Mapping[str, Any]],
+    opened: DatasetDict | None = None,
+    seen: Sequence[Seen] = (),
 ) -> None:
-    """``additions`` gives the new keys of the corpus's record, once ``rows`` has ended."""
-    before = corpus_record(source)
-    with replacing_folder(out.resolve()) as folder:
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            corpus = spill(rows, features, Path(scratch))
-            record = {**before, **additions()}
-            description = describe_task(record.get("task", "nli"))
-            if made := record.get("annotations"):
-                description += describe_provenance(
-                    {
-                        n: Provenance(own["annotator"], own["checksum"], own["path"])
-                        for n, own in made.items()
-                    }
-                )
-            for dataset in corpus.values():
-                dataset.info.description = description
-            save_corpus(folder, corpus, record)
-        if out.resolve() == source.resolve():
+    """Write ``rows`` as ``out``, which is new or else is ``source``.
+
+    ``additions`` gives the new keys of the corpus's record, once ``rows`` has ended. ``opened`` is
+    the source that they are read from. It is closed here, so keep no split or table of it.
+    ``seen`` holds the pairs that the teachers of the new rows have seen.
+    """
+    before, in_place = corpus_record(source), out.resolve() == source.resolve()
+    with replacing_folder(out.resolve()) if in_place else new_folder(out) as folder:
+        spilled = spill(rows, features, folder)
+        record = {**before, **additions()}
+        close_corpus(opened or DatasetDict())
+        lay_out(folder, spilled, _description(record))
+        write_seen(folder, [read_seen(source), *seen])
+        save_record(folder, record)
+        if in_place:
+            _keep_edited_card(source, before, folder)
             _keep_strays(source, folder)
-            _keep_edited_card(source / "README.md", before, folder)
 
 
-def _keep_edited_card(card: Path, record: Mapping[str, Any], new: Path) -> None:
-    if card.is_file() and (content := card.read_bytes()) != corpus_card(record).encode():
+def _description(record: Mapping[str, Any]) -> str:
+    records = {
+        column: Provenance(made["annotator"], made["checksum"], made["path"])
+        for column, made in record.get("annotations", {}).items()
+    }
+    task = describe_task(record.get("task", "nli"))
+    return task + describe_provenance(records) if records else task
+
+
+def _keep_edited_card(source: Path, record: Mapping[str, Any], new: Path) -> None:
+    card = source / CARD
+    if not card.is_file() or is_generated_card(source):
+        return
+    if (content := card.read_bytes()) != corpus_card(record).encode():
         name = f"README.{zlib.crc32(content):08x}.md"
-        (new / name).write_bytes(content)
-        logger.warning("The card is written anew. Your edited one is kept as %s.", name)
+        shutil.copy2(card, new / name, follow_symlinks=False)
+        logger.warning(
+            "The card is written anew. The old one may be edited, and is kept as %s.", name
+        )
 
 
 def _keep_strays(old: Path, new: Path) -> None:

@@ -20,9 +20,18 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def bytes_checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def accepted_checksums(path: Path, content: bytes) -> list[str]:
+    """Record these before ``content`` is written to ``path``: a kill may leave either version."""
+    return [bytes_checksum(content), *([file_checksum(path)] if path.is_file() else [])]
+
+
 def _content_checksum(record: Mapping[str, Any]) -> str:
     content = {key: value for key, value in record.items() if key != _SEAL}
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return bytes_checksum(json.dumps(content, sort_keys=True).encode())
 
 
 def sealed(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -42,9 +51,12 @@ def record_checksums(folder: Path, files: Iterable[Path] | None = None) -> None:
     """Record these files of a folder, or else all below it but the cards, which users may edit."""
     if files is None:
         files = (path for path in folder.rglob("*") if path.is_file() and path.name != "README.md")
+    write_json(folder / CHECKSUMS, sealed({"sha256": checksums_of(folder, files)}))
+
+
+def checksums_of(folder: Path, files: Iterable[Path]) -> dict[str, str]:
     names = sorted({path.relative_to(folder).as_posix() for path in files} - {CHECKSUMS})
-    digests = {name: file_checksum(folder / name) for name in names}
-    write_json(folder / CHECKSUMS, sealed({"sha256": digests}))
+    return {name: file_checksum(folder / name) for name in names}
 
 
 def recorded_checksums(folder: Path, *, required: bool) -> dict[str, str]:
@@ -55,7 +67,7 @@ def recorded_checksums(folder: Path, *, required: bool) -> dict[str, str]:
             raise InputError(f"{folder} is damaged: {path} is missing. {_ADVICE}")
         return {}
     digests = unsealed(read_record(path), path, required=True)["sha256"]
-    if not isinstance(digests, dict) or not all(map(_stays_inside, digests)):
+    if not isinstance(digests, dict):
         raise InputError(f"{path} is damaged: it does not list files of its own folder.")
     return dict(digests)
 
@@ -66,10 +78,14 @@ def _stays_inside(name: str) -> bool:
 
 
 def verify_checksums(folder: Path, *, required: bool) -> None:
-    """Name the first recorded file that is missing or has changed. Other files do not matter."""
-    for name, digest in recorded_checksums(folder, required=required).items():
+    verify_files(folder, recorded_checksums(folder, required=required))
+
+
+def verify_files(folder: Path, digests: Mapping[str, str]) -> None:
+    """Name the first of these files that is missing or has changed. Other files do not matter."""
+    for name, digest in digests.items():
         path = folder / name
-        if not path.is_file():
+        if not (_stays_inside(name) and path.is_file()):
             raise InputError(f"{folder} is damaged: {path} is missing. {_ADVICE}")
         if file_checksum(path) != digest:
             raise InputError(f"{path} is damaged: it does not match its checksum. {_ADVICE}")

@@ -23,13 +23,21 @@ _INSIDE = "rlnli"
 _ADVICE = "Choose another --out, or remove it."
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def json_bytes(content: object) -> bytes:
+    return (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def write_json(path: Path, content: object) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+    write_bytes(path, json_bytes(content))
 
 
 def _flush(path: Path) -> None:
@@ -149,6 +157,15 @@ def replacing_folder(folder: Path) -> Iterator[Path]:
         finally:
             if os.path.lexists(old) and not os.path.lexists(folder):
                 old.rename(folder)
+
+
+def require_no_link_out(path: Path, folder: Path) -> None:
+    """Writing to ``path``, or into it, must change nothing outside the folder."""
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(
+            f"{path} leads out of {folder} through a link, so nothing is written there. Put a real "
+            "file or folder in the link's place."
+        )
 
 
 def copy_file(source: Path, target: Path, *, inside: Path) -> None:

@@ -58,7 +58,10 @@ def test_damage_is_named(cli, capsys, tmp_path, monkeypatch, version, files, com
 def test_a_corpus_that_has_lost_rows_says_so(cli, tmp_path):
     corpus = shutil.copytree(ROOT / "tests/stored/v1/out/corpus", tmp_path / "corpus")
     shutil.copytree(corpus / "dev", corpus / "train", dirs_exist_ok=True)
-    assert "'train': 3, 'dev': 3, 'test': 3}, and once had" in cli("inspect", corpus).err
+    assert (
+        "'train': 3, 'dev': 3, 'test': 3}, and corpus.json says"
+        in cli("inspect", corpus, status=2).err
+    )
 
 
 def test_a_checkpoint_with_one_changed_weight_is_refused(cli, tmp_path, monkeypatch):

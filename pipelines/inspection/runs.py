@@ -7,10 +7,12 @@ from typing import Any
 from pipelines.inspection.layout import aligned, as_setting, fields, section
 from pipelines.inspection.presets import preset_values
 from pipelines.readers.labels import list_labels
+from rlnli.checksums import verify_checksums
 from rlnli.ensemble import load_members
-from rlnli.files import read_record, read_versioned
+from rlnli.files import read_versioned
 from rlnli.metrics import headline
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
+from rlnli.outputs import standing_folder
 from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
 from rlnli.settings import flatten
@@ -82,10 +84,11 @@ def run_facts(run: RunFolder) -> Facts:
     model, preset = record["model"], record["preset"]
     facts: Facts = dict.fromkeys(("task", "labels", "parameters", "encoder", "dev"))
     facts |= {"finished": False, "epochs": []}
-    if (run.model / DESCRIPTION).exists():
-        facts |= _described(run.model)
+    if ((saved_model := standing_folder(run.model)) / DESCRIPTION).exists():
+        verify_checksums(saved_model, required=False)
+        facts |= _described(saved_model)
     if run.metrics.exists():
-        facts |= read_record(run.metrics)
+        facts |= run.read_metrics()
     if not facts["finished"] and run.checkpoint.exists():
         # metrics.json is written only when the dev score improves.
         saved = _checkpoint_progress(run.checkpoint)

@@ -1,5 +1,6 @@
 """All that a run needs to go on as if it had never stopped."""
 
+import hashlib
 import io
 import zipfile
 from collections.abc import Iterator
@@ -15,7 +16,8 @@ from rlnli.errors import InputError, check_format_version
 from rlnli.outputs import replacing
 from rlnli.training.updater import Updater
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_DIGEST_LENGTH = 64
 
 
 @dataclass
@@ -47,16 +49,28 @@ def save_checkpoint(path: Path, updater: Updater, progress: Progress) -> None:
         "cuda_random": torch.cuda.get_rng_state() if updater.device.type == "cuda" else None,
     }
     torch.save(state, content := io.BytesIO())  # torch would hide a full disk in a RuntimeError.
+    # A zip ends in the length of its comment, and the comment here is a digest of all before it.
+    content.seek(-2, io.SEEK_END)
+    content.write(_DIGEST_LENGTH.to_bytes(2, "little"))
+    content.write(hashlib.sha256(content.getbuffer()).hexdigest().encode())
     with replacing(path) as partial:
         partial.write_bytes(content.getbuffer())
+
+
+def _is_whole(path: Path) -> bool:
+    """torch does not look at the checksums that it wrote, and those leave out the zip's index."""
+    with zipfile.ZipFile(path) as archive:
+        if not archive.comment:  # Version 1 has none.
+            return archive.testzip() is None
+        body = memoryview(path.read_bytes())[:-_DIGEST_LENGTH]
+        return hashlib.sha256(body).hexdigest().encode() == archive.comment
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[dict[str, Any]]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.testzip():  # torch does not look at the checksums that it wrote.
-                raise InputError(f"{path} is damaged: its checksums do not match.")
+        if not _is_whole(path):
+            raise InputError(f"{path} is damaged: its checksums do not match.")
         state = torch.load(path, map_location="cpu", weights_only=True)
         check_format_version(state, FORMAT_VERSION, str(path))
         yield state

@@ -11,14 +11,23 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
+from rlnli.checksums import accepted_checksums, file_checksum, sealed, unsealed
 from rlnli.config import Config
 from rlnli.errors import InputError
 from rlnli.files import read_record, read_versioned
-from rlnli.outputs import entries, require_vacant, write_json, write_text
+from rlnli.outputs import (
+    entries,
+    json_bytes,
+    recover_folder,
+    require_no_link_out,
+    require_vacant,
+    write_bytes,
+    write_json,
+)
 from rlnli.settings import flatten
 from rlnli.yaml_files import read_yaml
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LOCK = ".lock"
 _VERSIONED = ("rlnli", "torch", "nltk", "numpy", "datasets", "accelerate")
 PATH_KEYS = ("vectors", "init")
@@ -48,12 +57,14 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.metrics = path / "metrics.json"
         self._record = path / "run.json"
+        self._root = path  # Of a member, the ensemble's folder.
 
     def member(self, name: str) -> "RunFolder":
         """Return the run of one member of an ensemble. Its curves lie beside the others'."""
         member = RunFolder(self.path / "members" / name)
         member.checkpoint = self.checkpoint.parent / name / self.checkpoint.name
         member.tensorboard = self.tensorboard / name
+        member._root = self._root
         return member
 
     @property
@@ -66,17 +77,42 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return self.metrics.exists() and read_record(self.metrics)["finished"]
+        return self.metrics.exists() and self.read_metrics()["finished"]
 
     def mark_unfinished(self) -> None:
         if self.metrics.exists():
-            write_json(self.metrics, read_record(self.metrics) | {"finished": False})
+            metrics = self.read_metrics() | {"finished": False}
+            if self._is_recorded(self.metrics):
+                self.write_metrics(metrics)
+            else:
+                write_json(self.metrics, metrics)
+
+    def _is_recorded(self, file: Path) -> bool:
+        return self.started and file.name in self.record().get("sha256", {})
+
+    def read_metrics(self) -> dict[str, Any]:
+        # The file before the record, which a run under way writes in the other order.
+        digest = file_checksum(self.metrics)
+        if not self._accepts(self.metrics, digest):
+            raise InputError(f"{self.metrics} is damaged: it does not match its checksum.")
+        return read_record(self.metrics)
+
+    def write_metrics(self, metrics: Mapping[str, Any]) -> None:
+        self._write_recorded(self.metrics, json_bytes(metrics), self.record())
+
+    def _accepts(self, file: Path, digest: str) -> bool:
+        recorded = self.record().get("sha256", {}) if self.started else {}
+        return digest in recorded.get(file.name, [digest])  # Version 1 has no checksums.
+
+    def _write_recorded(self, file: Path, content: bytes, record: dict[str, Any]) -> None:
+        digests = record.get("sha256", {}) | {file.name: accepted_checksums(file, content)}
+        write_json(self._record, sealed(record | {"sha256": digests}))
+        write_bytes(file, content)
 
     def _is_barely_begun(self) -> bool:
         """Say whether it holds only what a run writes before its record."""
         if self.path.is_dir() and self._lock.parent.is_dir():
-            allowed = {"checkpoints", self.config.name}
-            return entries(self._lock.parent) <= {_LOCK} and entries(self.path) <= allowed
+            return entries(self._lock.parent) <= {_LOCK} and entries(self.path) <= {"checkpoints"}
         return False
 
     def require_new(self) -> None:
@@ -94,11 +130,16 @@ class RunFolder:
             )
 
     def record(self) -> dict[str, Any]:
-        return read_versioned(self._record, FORMAT_VERSION)
+        record = read_versioned(self._record, FORMAT_VERSION)
+        return unsealed(record, self._record, required=record["format_version"] != 1)
 
     def stored_settings(self) -> dict[str, Any]:
+        if (record := self.record())["format_version"] != 1:
+            return flatten(record["settings"])
         if not (settings := flatten(read_yaml(self.config))):
             raise InputError(f"{self.config} is damaged: it is empty.")
+        if settings.get("calibrate", "auto") == "auto":
+            settings["calibrate"] = "with-target"  # What auto meant in version 1.
         return settings
 
     def stored_encoder(self) -> Path | None:
@@ -112,6 +153,11 @@ class RunFolder:
             raise InputError(
                 f"Cannot resume {self.path}: it trains {record['model']} from the "
                 f"{record['preset']} preset."
+            )
+        if self.config.exists() and not self._accepts(self.config, file_checksum(self.config)):
+            raise InputError(
+                f"Cannot resume {self.path}: {self.config} is damaged or edited. Move it away, "
+                "and it is written again. Give any changes as KEY=VALUE."
             )
         return record["preset"]
 
@@ -138,11 +184,14 @@ class RunFolder:
         """A ``new`` run checks its folder again: another may have claimed it since the plan."""
         if new:
             self.require_new()
+        for place in (self.path, self._lock, self.tensorboard):
+            require_no_link_out(place, self._root)
         self._lock.parent.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self._lock, timeout=0):
                 if new:
                     self.require_new()
+                recover_folder(self.model)
                 yield
         except Timeout as error:
             raise InputError(f"Another process is training in {self.path}.") from error
@@ -158,7 +207,7 @@ class RunFolder:
     ) -> None:
         # Paths are stored whole, so that the run resumes from any working directory.
         paths = {key: str(Path(settings[key]).absolute()) for key in PATH_KEYS if settings[key]}
-        write_text(self.config, yaml.safe_dump({**settings, **paths}, sort_keys=False))
+        settings = {**settings, **paths}
         record = {
             "format_version": FORMAT_VERSION,
             "model": model,
@@ -166,6 +215,10 @@ class RunFolder:
             "encoder": str(encoder.absolute()) if encoder else None,
             "fingerprints": fingerprints or {},
             "versions": {"python": platform.python_version()}
-            | {own: version(own) for own in _VERSIONED},
+            | {package: version(package) for package in _VERSIONED},
+            "settings": settings,
+            "sha256": self.record().get("sha256", {}) if self.started else {},
         }
-        write_json(self._record, record)
+        # The record goes first, so a config.yaml with none beside it is always a user's.
+        content = yaml.safe_dump(settings, sort_keys=False).encode()
+        self._write_recorded(self.config, content, record)

@@ -1,0 +1,77 @@
+"""A corpus's Arrow files. None is mapped or open here when it is moved or deleted."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+from datasets import Dataset, DatasetDict, DatasetInfo, Features
+
+from rlnli.checksums import file_checksum
+from rlnli.errors import InputError, brief
+
+_ROWS_PER_WRITE = 2000
+_SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
+
+
+def spill(
+    records: Iterable[tuple[str, dict[str, Any]]], features: Features, folder: Path
+) -> dict[str, Path]:
+    """Write a file for each split as records come, so that memory does not grow with the corpus."""
+    schema = features.arrow_schema
+    waiting: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    files: dict[str, IO[bytes]] = {}
+    writers: dict[str, Any] = {}
+    with ExitStack() as stack:
+
+        def write(split: str) -> None:
+            if split not in writers:
+                files[split] = stack.enter_context((folder / f".rows-{len(files)}").open("xb"))
+                writers[split] = pa.ipc.new_stream(files[split], schema)
+            writers[split].write_table(pa.Table.from_pylist(waiting.pop(split), schema))
+
+        for split, record in records:
+            waiting[split].append(record)
+            if len(waiting[split]) == _ROWS_PER_WRITE:
+                write(split)
+        for split in list(waiting):
+            write(split)
+        for split, file in files.items():
+            writers[split].close()
+            file.flush()
+            os.fsync(file.fileno())
+    splits = sorted(files, key=lambda split: (_SPLIT_ORDER.get(split, len(_SPLIT_ORDER)), split))
+    return {split: Path(files[split].name) for split in splits}
+
+
+def _first_row(file: Path, description: str) -> Dataset:
+    with pa.OSFile(str(file)) as stream:
+        table = pa.Table.from_batches([pa.ipc.open_stream(stream).read_next_batch()[:1]])
+    # datasets names its caches by the fingerprint, so that has to stand for all the rows.
+    return Dataset(table, DatasetInfo(description), fingerprint=file_checksum(file)[:16])
+
+
+def lay_out(folder: Path, spilled: Mapping[str, Path], description: str) -> None:
+    """Move the files of ``spill`` into place. Saving them whole would read them into memory."""
+    firsts = {split: _first_row(file, description) for split, file in spilled.items()}
+    DatasetDict(firsts).save_to_disk(str(folder))
+    for split, file in spilled.items():
+        (shard,) = (folder / split).glob("*.arrow")
+        file.replace(shard)
+
+
+def require_valid_arrow(file: Path) -> None:
+    """Arrow trusts a file's offsets, and reading by a damaged one would end the process."""
+    try:
+        with pa.memory_map(str(file)) as stream:
+            reader = pa.ipc.open_stream(stream)
+            Features.from_arrow_schema(reader.schema)
+            for batch in reader:
+                batch.validate(full=True)
+    except PermissionError:
+        raise
+    except Exception as error:  # datasets passes on whatever its JSON and Arrow layers raise.
+        raise InputError(f"{file} is damaged: {brief(error)}") from error
