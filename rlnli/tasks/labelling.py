@@ -15,6 +15,7 @@ from rlnli.data.tagging import Texts
 from rlnli.metrics import role_metrics
 from rlnli.models.srl import RoleModel
 from rlnli.precision import exact_inference
+from rlnli.predictor import not_a_number
 from rlnli.processes import Mapper
 from rlnli.tasks.inference import on_device_of
 from rlnli.tasks.viterbi import constrained_decode
@@ -59,6 +60,8 @@ def label_roles(
     for rows in _batches(lengths):
         with exact_inference():
             readings = [net.read(on_device_of(net, data.text(0, rows))) for data, net in encoded]
+        if any(reading.detection[reading.mask].isnan().any() for reading in readings):
+            raise not_a_number("srl")
         mask, read = readings[0].mask, list(zip(voters, readings, strict=True))
         if given is None:
             chances = [voter.share * reading.detection.sigmoid() for voter, reading in read]
@@ -74,6 +77,8 @@ def label_roles(
         for part in predicates.split(math.ceil(_TOKENS_PER_BATCH / mask.shape[1])):
             each = [voter.share * voter.network.label(own, part) for voter, own in read]
             scores = torch.stack(each).sum(dim=0).cpu().numpy()
+            if np.isnan(scores).any():
+                raise not_a_number("srl")
             in_batch, positions = part.cpu().numpy().T
             paths = constrained_decode(scores, lengths[rows[in_batch]], positions)
             for window, path in zip(rows[in_batch], paths.tolist(), strict=True):

@@ -10,6 +10,7 @@ from scipy.stats import ttest_ind_from_stats
 from rlnli.agreement import pairwise_agreement
 from rlnli.config import Config
 from rlnli.errors import InputError
+from rlnli.seen import current_digests, pair_digests, read_seen, was_seen
 from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.splits import Splits
 
@@ -43,6 +44,21 @@ def _held_out(train: pa.Table) -> np.ndarray:
     return np.isin(hashes, eligible[:wanted])
 
 
+def _untrained_dev(splits: Splits, config: Config) -> pa.Table | None:
+    """A model is too sure of the rows that it was trained on, so they would mislead."""
+    is_trained = np.isin(current_digests(splits.dev), current_digests(splits.train))
+    if config.init:
+        is_trained |= was_seen(read_seen(config.init), "train", pair_digests(splits.dev))
+    if not is_trained.any():
+        return splits.dev
+    rest = splits.dev.filter(~is_trained)
+    if not gold_and_votes(splits.dev)[1][~is_trained].any():
+        logger.warning("No temperature is fitted: the model trains on every labelled row of dev.")
+        return None
+    logger.info(f"The temperature leaves out {is_trained.sum():,} rows of dev that are trained on.")
+    return rest
+
+
 def calibration_rows(splits: Splits, config: Config) -> tuple[pa.Table, pa.Table | None]:
     """Return the rows left to train on, and those for the temperature."""
     way = config.calibrate
@@ -53,11 +69,11 @@ def calibration_rows(splits: Splits, config: Config) -> tuple[pa.Table, pa.Table
     ):
         return splits.train, None
     if way == "dev" or not (is_chosen or _dev_is_unlike_train(splits)):
-        return splits.train, splits.dev
+        return splits.train, _untrained_dev(splits, config)
     is_held = _held_out(splits.train)
     if not 0 < is_held.sum() <= len(is_held) / 2:
         if not is_chosen:
-            return splits.train, splits.dev
+            return splits.train, _untrained_dev(splits, config)
         raise InputError("train has too few first texts with votes to hold out. Use calibrate=dev.")
     logger.info(f"Holding out {is_held.sum():,} rows of train to fit the temperature on.")
     return splits.train.filter(~is_held), splits.train.filter(is_held)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from datasets import concatenate_datasets
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rlnli
@@ -67,7 +68,7 @@ def test_the_temperature_comes_from_train_only_if_dev_is_much_less_disputed():
                 "votes": np.roll(chance.multinomial(5, [1 - dissent, dissent, 0]), row["label"])
             }
 
-        return toy_pairs(n).map(votes)
+        return toy_pairs(n, seed=n).map(votes)
 
     train, config = with_votes(2100, 0.25), build_config("esim", None, BRIER)
     alike = make_splits(train, with_votes(200, 0.25))
@@ -88,3 +89,11 @@ def test_the_default_dman_is_saved_with_the_temperature_that_suits_the_votes_of_
     model = rlnli.train(toy_pairs(96), dev=dev, model="dman", out=tmp_path, settings=TINY | FITTING)
     # Gold labels alone would drive the top probability to 1, and four votes in five are for it.
     assert answers(model, dev).max(axis=1).mean() == pytest.approx(0.78, abs=0.12)
+
+
+def test_dev_rows_that_are_trained_on_are_left_out_of_the_temperature():
+    train, new, config = toy_pairs(), toy_pairs(9, seed=1), build_config("dman", None)
+    dev = concatenate_datasets([train.take(5), new])
+    _, rows = calibration_rows(make_splits(train, dev), config)
+    assert rows["text_a"].to_pylist() == list(new["text_a"])
+    assert calibration_rows(make_splits(train, train), config)[1] is None
