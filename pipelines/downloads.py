@@ -8,6 +8,8 @@ from pathlib import Path
 import pooch
 
 from rlnli.cache import cache_folder
+from rlnli.checksums import file_checksum
+from rlnli.downloading import download
 from rlnli.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -19,6 +21,9 @@ class Archive:
     sha256: str
     members: dict[str, str] = field(default_factory=dict)  # By split.
 
+    def matches(self, path: Path) -> bool:
+        return file_checksum(path) == self.sha256
+
 
 @dataclass(frozen=True)
 class GitFile:
@@ -27,9 +32,12 @@ class GitFile:
     url: str
     blob: str
 
+    def matches(self, path: Path) -> bool:
+        content = path.read_bytes()
+        return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == self.blob
+
     def verify(self, path: str, *_: object) -> str:
-        content = Path(path).read_bytes()
-        if hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() != self.blob:
+        if not self.matches(Path(path)):
             Path(path).unlink()
             raise ValueError(path)
         return path
@@ -79,8 +87,14 @@ def fetch(archive: Archive | GitFile) -> Path:
     sha256, verify = (
         (archive.sha256, None) if isinstance(archive, Archive) else (None, archive.verify)
     )
+
+    def resuming(url: str, temporary: str, *_: object) -> None:
+        """pooch's temporary file has another name on each try, and ignores the umask."""
+        Path(temporary).unlink()
+        download(url, cache / name, archive.matches, save_as=Path(temporary))
+
     try:
-        return Path(pooch.retrieve(archive.url, sha256, name, cache, verify, progressbar=True))
+        return Path(pooch.retrieve(archive.url, sha256, name, cache, verify, downloader=resuming))
     except ValueError as error:
         raise InputError(
             f"{archive.url} does not have its published checksum, so it was not kept."
@@ -88,5 +102,6 @@ def fetch(archive: Archive | GitFile) -> Path:
     except OSError as error:
         raise InputError(
             f"{archive.url} could not be downloaded ({type(error).__name__}). Check the "
-            f"connection, or get it another way and save it as {cache / name}."
+            "connection and run this again to go on, or get it another way and save it as "
+            f"{cache / name}."
         ) from error

@@ -13,13 +13,12 @@ from rlnli.scratch import (
     is_scratch,
     recover_folder,
     scratch_beside,
-    scratches_of,
+    sole_scratch_in,
     standing_folder,
 )
 
 __all__ = ["recover_folder", "scratch_beside", "standing_folder"]
 
-_INSIDE = "rlnli"
 _ADVICE = "Choose another --out, or remove it."
 
 
@@ -134,9 +133,7 @@ def _must_stay(folder: Path) -> bool:
 
 @contextmanager
 def _filling(folder: Path) -> Iterator[Path]:
-    with scratch_beside(folder / _INSIDE) as partial:
-        if len(scratches_of(folder / _INSIDE)) > 1:
-            raise InputError(f"Another process is writing {folder}. Choose another --out.")
+    with sole_scratch_in(folder) as partial:
         yield partial
         require_vacant(folder)
         for entry in sorted(partial.iterdir(), key=lambda path: path.suffix == ".json"):

@@ -13,8 +13,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from rlnli.errors import InputError
+
 NEW, OLD = "new", "old"
-_LOCK, _CONDEMNED = "lock", "condemned"
+_LOCK, _CONDEMNED, _INSIDE = "lock", "condemned", "rlnli"
 _NAME = re.compile(r"\.(.+)\.[a-z0-9_]{8}\.partial")  # As tempfile makes them.
 
 
@@ -26,7 +28,7 @@ def _is_real_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def scratches_of(target: Path) -> list[Path]:
+def _scratches_of(target: Path) -> list[Path]:
     try:
         beside = sorted(target.parent.glob(".*.partial"))
     except OSError:
@@ -44,7 +46,7 @@ def standing_folder(folder: Path) -> Path:
     if folder.exists():
         return folder
     place = folder.resolve()
-    aside = [scratch / OLD for scratch in scratches_of(place) if _holds_the_only_copy(scratch)]
+    aside = [scratch / OLD for scratch in _scratches_of(place) if _holds_the_only_copy(scratch)]
     aside.append(place.with_name(f".{place.name}.replaced"))  # Where release 0.1 put it.
     return next(filter(_is_real_folder, aside), folder)
 
@@ -55,15 +57,23 @@ def recover_folder(folder: Path) -> None:
         aside.rename(folder.resolve())
 
 
-def _clear_abandoned(target: Path, mine: Path) -> None:
+def _is_plain_file(path: Path) -> bool:
+    """Appending to anything else could change a file elsewhere."""
+    is_real = _is_real_folder(path.parent) and path.is_file() and not path.is_symlink()
+    return is_real and path.stat().st_nlink == 1
+
+
+def _clear_abandoned(target: Path, mine: Path, resumed: str | None) -> None:
     """Its lock tells a scratch folder in use from one that a killed process left."""
-    for scratch in scratches_of(target):
+    for scratch in _scratches_of(target):
         if scratch == mine:
             continue
         with suppress(OSError):  # A time-out is one too.
             with FileLock(scratch / _LOCK, timeout=0):
                 if _holds_the_only_copy(scratch) and not target.exists():
                     (scratch / OLD).rename(target)
+                if resumed and _is_plain_file(scratch / NEW / resumed):
+                    (scratch / NEW / resumed).replace(mine / NEW / resumed)
                 (scratch / _CONDEMNED).mkdir(exist_ok=True)  # Its maker may be about to lock it.
             scratch.rename(mine / scratch.name)
             shutil.rmtree(mine / scratch.name)
@@ -82,14 +92,27 @@ def _claim(target: Path) -> tuple[Path, FileLock]:
 
 
 @contextmanager
-def scratch_beside(target: Path) -> Iterator[Path]:
-    """Yield an empty folder that no one else writes in, on the file system of ``target``."""
+def scratch_beside(target: Path, *, resumed: str | None = None) -> Iterator[Path]:
+    """Yield an empty folder that no one else writes in, on the file system of ``target``.
+
+    A file in it with the name ``resumed`` outlives a failure, and is there again on the next try.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch, lock = _claim(target)
     try:
-        _clear_abandoned(target, scratch)
+        _clear_abandoned(target, scratch, resumed)
         yield scratch / NEW
     finally:
         lock.release()  # Windows, NFS and FUSE hold on to a file that is open.
-        if target.exists() or not _holds_the_only_copy(scratch):
+        is_resumable = resumed and (scratch / NEW / resumed).exists()
+        if not is_resumable and (target.exists() or not _holds_the_only_copy(scratch)):
             shutil.rmtree(scratch, ignore_errors=True)  # What stays goes on the next try.
+
+
+@contextmanager
+def sole_scratch_in(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder inside ``folder``, unless another process has one there."""
+    with scratch_beside(folder / _INSIDE) as scratch:
+        if len(_scratches_of(folder / _INSIDE)) > 1:
+            raise InputError(f"Another process is writing in {folder}. Choose another --out.")
+        yield scratch

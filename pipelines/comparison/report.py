@@ -12,10 +12,12 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from pipelines.comparison.report_folder import RECORD, replace_report
+from pipelines.comparison.report_folder import require_room as require_room
 from pipelines.inspection.layout import aligned
 from rlnli import markdown
 from rlnli.metrics import LOWER_IS_BETTER
-from rlnli.outputs import replacing, write_json, write_text
+from rlnli.outputs import json_bytes
 
 TITLES = {
     "accuracy": "Accuracy",
@@ -152,12 +154,18 @@ def _plot(comparison: Comparison) -> Figure:
     return figure
 
 
-def write_report(folder: Path, comparison: Comparison) -> None:
-    write_json(folder / "comparison.json", comparison)
+def _files(comparison: Comparison) -> dict[str, bytes]:
+    files = {RECORD: json_bytes(comparison)}
     for name, write in (("table.md", _markdown), ("table.tex", _latex), ("runs.csv", _csv)):
-        write_text(folder / name, write(comparison))
+        files[name] = write(comparison).encode()
     figure = _plot(comparison)
     for kind in ("pdf", "png"):
         # Many publishers refuse the Type 3 fonts that matplotlib embeds by default.
-        with replacing(folder / f"plot.{kind}") as partial, rc_context({"pdf.fonttype": 42}):
-            figure.savefig(partial, format=kind)
+        with rc_context({"pdf.fonttype": 42}):
+            figure.savefig(content := io.BytesIO(), format=kind)
+        files[f"plot.{kind}"] = content.getvalue()
+    return files
+
+
+def write_report(folder: Path, comparison: Comparison) -> None:
+    replace_report(folder, _files(comparison))

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import re
-import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -22,10 +21,12 @@ from annotators.stanza_models.training.sizes import SIZES, Flags
 from annotators.syntax import Word
 from rlnli.errors import InputError
 from rlnli.files import read_versioned
-from rlnli.outputs import require_vacant, write_json
+from rlnli.outputs import require_no_link_out, require_vacant, write_json
 from rlnli.progress import progress_bar
+from rlnli.scratch import sole_scratch_in
 
 FORMAT_VERSION = 1
+_LOGS = "logs"
 _PARSER_DEV_SENTENCES = 500  # Parsing all of dev at each check would rival the training.
 _STEP = re.compile(r"(?i:step) (\d+)/(\d+)")
 _EPOCH = re.compile(r"Epoch (\d+) finished")
@@ -64,7 +65,8 @@ class _Progress(logging.Handler):
 @contextmanager
 def _logged(path: Path, progress: _Progress) -> Iterator[None]:
     path.parent.mkdir(exist_ok=True)
-    with progress.bar, path.open("w", encoding="utf-8") as log:
+    path.unlink(missing_ok=True)  # It may be a link.
+    with progress.bar, path.open("x", encoding="utf-8") as log:
         handler = logging.StreamHandler(log)
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         with logging_to(handler, progress), redirect_stdout(log), redirect_stderr(log):
@@ -124,31 +126,33 @@ class FolderTraining:
         return self._path(processor).is_file()
 
     def train(self, processor: str) -> None:
+        for kind in ("pretrain", processor):
+            require_no_link_out(self._path(kind).parent, self._out)
+        require_no_link_out(self._out / _LOGS, self._out)
+        with sole_scratch_in(self._out) as scratch:
+            self._record = self._checked_record()  # Again: another may have trained meanwhile.
+            self._train(processor, scratch)
+
+    def _train(self, processor: str, scratch: Path) -> None:
         (self._out / RESOURCES).unlink(missing_ok=True)  # It marks the folder as finished.
         write_json(self._out / TRAINING_RECORD, self._record)
         if not self._path("pretrain").exists():
             with logging_to():
                 write_pretrain(self._path("pretrain"), self._training_words(), self._vectors)
-        scratch = self._out / ".unfinished"
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
         flags = SIZES[self._size][processor] | {"shorthand": f"{LANGUAGE}_{self._size}"}
         flags |= {"save_dir": str(scratch), "save_name": "unfinished.pt"}
         if processor != "lemma":
             flags["wordvec_pretrain_file"] = str(self._path("pretrain"))
         progress = _Progress(NAMES[processor].capitalize(), int(flags.get("epochs", 0)) or None)
-        started, log = time.monotonic(), self._out / "logs" / f"{processor}.log"
-        try:
-            with _logged(log, progress), random_state_kept():
-                self._run_trainer(processor, flags, scratch)
-            if not (scratch / "unfinished.pt").exists():
-                raise InputError(f"stanza saved no {NAMES[processor]}. See {log}.")
-            self._record["minutes"][processor] = round((time.monotonic() - started) / 60, 1)
-            write_json(self._out / TRAINING_RECORD, self._record)
-            self._path(processor).parent.mkdir(exist_ok=True)
-            (scratch / "unfinished.pt").replace(self._path(processor))
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        started, log = time.monotonic(), self._out / _LOGS / f"{processor}.log"
+        with _logged(log, progress), random_state_kept():
+            self._run_trainer(processor, flags, scratch)
+        if not (scratch / "unfinished.pt").exists():
+            raise InputError(f"stanza saved no {NAMES[processor]}. See {log}.")
+        self._record["minutes"][processor] = round((time.monotonic() - started) / 60, 1)
+        write_json(self._out / TRAINING_RECORD, self._record)
+        self._path(processor).parent.mkdir(exist_ok=True)
+        (scratch / "unfinished.pt").replace(self._path(processor))
 
     def _training_words(self) -> Iterator[str]:
         words, trees, entities = self._treebanks
