@@ -1,8 +1,8 @@
 """A recipe file: named inputs, and steps that are rlnli commands. It can run nothing else."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -32,7 +32,7 @@ _COMMANDS = (
     *TRAINING_COMMANDS,
     *_OUTPUT_SUFFIXES,
 )
-_DATA_KEY = re.compile(r"((trees|entities)[-_])?(train|dev|test)|unlabelled|prose|markers|data")
+_PER_FILE = ("sheet", "encoding")  # As in sheet: {train: a, test: b}.
 
 Value = str | int | float | bool | list[str] | None
 
@@ -64,16 +64,8 @@ class StepSpec:
     def prints_its_output(self) -> bool:
         return self.command in _OUTPUT_SUFFIXES
 
-    def source_paths(self) -> list[Path]:
-        """Return the user's own files that the step reads, as far as they exist."""
-        values = [value or [] for key, value in self.options.items() if _DATA_KEY.fullmatch(key)]
-        texts = [
-            str(v) for value in values for v in (value if isinstance(value, list) else [value])
-        ]
-        return [Path(text) for text in _several(texts) if Path(text).exists()]
-
-    def build(self, folder: Path, outputs: Mapping[str, Path]) -> Step:
-        """Pass the options through the command line's own parser."""
+    def build(self, folder: Path, outputs: Mapping[str, Path]) -> tuple[Step, list[Path]]:
+        """Pass the options through the command line's own parser, and say which were paths."""
         group: Any = typer.main.get_command(app)
         command = group.commands[self.command]
         parameters = {
@@ -82,13 +74,20 @@ class StepSpec:
             if parameter.name not in ("out", "settings", "resume")
         }
         flags = [] if self.prints_its_output else [f"--out={self.output(folder)}"]
-        flags += ["--resume"] * (self.command in TRAINING_COMMANDS)
+        if self.command in TRAINING_COMMANDS:
+            flags.append("--resume")
         arguments: dict[str, list[str]] = {name: [] for name in parameters}
         settings = []
         for key, value in self.options.items():
+            flag, dot, files = key.partition(".")
+            if dot and flag in _PER_FILE and flag in parameters:
+                for item in value if isinstance(value, list) else [value]:
+                    flags.append(f"--{flag}={files}:{'' if item is None else item}")
+                continue
             parameter = parameters.get(key.replace("-", "_"))
             if parameter is None and self.command in TRAINING_COMMANDS:
-                settings.append(f"{key}={'null' if value is None else value}")
+                text = "null" if value is None else Template(str(value)).safe_substitute(outputs)
+                settings.append(f"{key}={text}")
                 continue
             if parameter is None:
                 raise InputError(f"Unknown key '{key}'. {suggest(key, parameters)}")
@@ -97,15 +96,23 @@ class StepSpec:
             if parameter.param_type_name == "argument":
                 arguments[key] = _several(texts) if parameter.nargs == -1 else texts
             elif parameter.is_flag:
-                flags += [parameter.opts[0]] * (str(value).lower() == "true")
-            else:
-                texts = _several(texts) if parameter.multiple else [",".join(texts)] * bool(texts)
+                if str(value).lower() == "true":
+                    flags.append(parameter.opts[0])
+            elif texts:
+                if not parameter.multiple:
+                    texts = [",".join(texts)]
+                elif key != "sheet":  # A sheet's name may hold a comma.
+                    texts = _several(texts)
                 flags += [f"{parameter.opts[0]}={text}" for text in texts]
         line = [*flags, "--", *(text for texts in arguments.values() for text in texts), *settings]
         try:
-            return command.invoke(command.make_context(self.command, line))
+            context = command.make_context(self.command, line)
+            step = command.invoke(context)
         except typer.TyperException as error:
             raise InputError(error.format_message()) from error
+        given = [value for name, value in context.params.items() if name != "out"]
+        values = chain.from_iterable(v if isinstance(v, list | tuple) else [v] for v in given)
+        return step, [value for value in values if isinstance(value, Path)]
 
 
 def _several(texts: list[str]) -> list[str]:

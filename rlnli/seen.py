@@ -15,12 +15,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from rlnli.data.records import SIDES
 from rlnli.data.sameness import comparable, letters_and_digits
 from rlnli.errors import InputError
+from rlnli.files import check_format_version
 from rlnli.outputs import replacing
 
 FORMAT_VERSION = 2
@@ -68,14 +69,25 @@ def read_seen(source: str | os.PathLike[str]) -> Seen:
     if not file.is_file():
         return {}
     try:
-        with safe_open(file, "numpy") as stored:
-            version = (stored.metadata() or {}).get("format_version", "1")
-            seen = {use: stored.get_tensor(use) for use in list(stored.keys())}
-    except SafetensorError as error:
+        seen = load(file.read_bytes())
+    except (SafetensorError, KeyError, ValueError) as error:
         raise InputError(f"{file} is damaged: {error}.") from error
-    if version not in ("1", str(FORMAT_VERSION)):
-        raise InputError(f"{file} was written by a newer rlnli. Upgrade to read it.")
+    if seen.keys() <= {"train", "dev"}:  # Version 1 holds nothing else.
+        return seen
+    checksum = seen.pop("sha256", np.empty(0))
+    if not np.array_equal(checksum, _checksum(seen)):
+        raise InputError(f"{file} is damaged: it does not match its checksum.")
+    check_format_version(
+        {"format_version": seen.pop("format_version").item()}, FORMAT_VERSION, str(file)
+    )
     return seen
+
+
+def _checksum(arrays: Seen) -> np.ndarray:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(f"{name} {arrays[name].dtype}".encode() + arrays[name].tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)
 
 
 def write_seen(folder: Path, parts: Iterable[Seen]) -> None:
@@ -84,5 +96,6 @@ def write_seen(folder: Path, parts: Iterable[Seen]) -> None:
         for use, digests in part.items():
             joined[use] = np.union1d(joined.get(use, digests), digests)
     if joined:
+        joined["format_version"] = np.array([FORMAT_VERSION])
         with replacing(folder / SEEN_FILE) as partial:
-            partial.write_bytes(save(joined, {"format_version": str(FORMAT_VERSION)}))
+            partial.write_bytes(save(joined | {"sha256": _checksum(joined)}))

@@ -59,7 +59,7 @@ class TeacherIdentity:
             (weights, settings, scorer.labels, scorer.reader.max_length, scorer.temperature)
             for scorer, weights, settings in self._members
         ]
-        return _digest(self.digest + json.dumps(parts, default=dict))
+        return _digest(self.digest + json.dumps(parts, default=BaseModel.model_dump))
 
     def keys_in(self, teachers: Mapping[str, Mapping[str, Any]]) -> list[str]:
         """Return the keys under which a corpus's record of teachers has this one."""
@@ -83,7 +83,7 @@ class TeacherIdentity:
             shown = repr(scorer.name)  # An export has no settings.
             if isinstance(settings, BaseModel):
                 kind, keys = _FORMAT_4.get(scorer.name, ("", ""))
-                values = {**dict(settings), **renamed}
+                values = {**settings.model_dump(), **renamed}
                 shown = f"{kind}({', '.join(f'{key}={values[key]!r}' for key in keys.split())})"
             rest = (
                 list(scorer.labels),

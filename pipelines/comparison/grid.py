@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.corpus import corpus_record
+from pipelines.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.readers.folders import folder_digest
 from pipelines.steps.train import Train
 from rlnli.errors import InputError
@@ -21,7 +22,7 @@ from rlnli.yaml_files import read_yaml
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RECORD = "grid.json"
 _MOST_VARIANTS = 1000
 
@@ -46,7 +47,7 @@ def variants_of(common: Keys, file: Path | None, vary: Sequence[str]) -> dict[st
         axes.append({name: dict(parse_assignments([name])) for name in named})
     variants: dict[str, Keys] = {}
     for parts in product(*(axis.items() for axis in axes)):
-        keys = common | {key: value for _, own in parts for key, value in own.items()}
+        keys = common | {key: value for _, row in parts for key, value in row.items()}
         if "seed" in keys:
             raise InputError("A grid sets seed itself. Pass --seeds N.")
         if not keys.get("model"):
@@ -68,58 +69,68 @@ class Grid:
     seeds: int
     out: Path
 
+    def _run(self, name: str, seed: int) -> Path:
+        return self.out / "runs" / _folder_name(name) / f"seed-{seed}"
+
     def runs(self) -> dict[str, list[Path]]:
-        return {
-            name: [self.out / "runs" / _folder_name(name) / f"seed-{n}" for n in range(self.seeds)]
-            for name in self.variants
-        }
+        return {name: [self._run(name, n) for n in range(self.seeds)] for name in self.variants}
+
+    def _step(self, name: str, seed: int) -> Train:
+        keys = self.variants[name] | {"seed": seed}
+        corpus, model = Path(str(keys.pop("corpus", None) or self.corpus)), str(keys.pop("model"))
+        encoder, preset = keys.pop("encoder", None), keys.pop("preset", None)
+        source = Path(str(encoder)) if encoder else None
+        return Train(self._run(name, seed), corpus, model, keys, source, preset, True)
 
     def _unfinished(self) -> Iterator[tuple[str, Train]]:
         """Yield every row's first seed first, so that a stopped grid already says something."""
-        runs = self.runs()
-        for seed, (name, keys) in product(range(self.seeds), self.variants.items()):
-            if not RunFolder(runs[name][seed]).finished:
-                keys = keys | {"seed": seed}
-                corpus, model = (
-                    Path(str(keys.pop("corpus", None) or self.corpus)),
-                    str(keys.pop("model")),
-                )
-                encoder, preset = keys.pop("encoder", None), keys.pop("preset", None)
-                source = Path(str(encoder)) if encoder else None
-                yield name, Train(runs[name][seed], corpus, model, keys, source, preset, True)
+        for seed, name in product(range(self.seeds), self.variants):
+            if not RunFolder(self._run(name, seed)).finished:
+                yield name, self._step(name, seed)
 
-    def _described(self) -> dict[str, Keys]:
-        digests: dict[Path, str] = {}
-        rows: dict[str, Keys] = {}
-        for name, keys in self.variants.items():
-            corpus = Path(str(keys.get("corpus") or self.corpus))
-            if corpus not in digests:
-                corpus_record(corpus)
-                # Not whole folders, in which datasets leaves its caches.
-                shards = sorted(corpus.glob("*/data-*.arrow"))
-                digests[corpus] = " ".join(map(folder_digest, shards))
-            if _folder_name(name) in rows:
-                raise InputError(f"The name '{name}' is too like another row's.")
-            own = {key: str(value) for key, value in keys.items()}
-            rows[_folder_name(name)] = own | {"corpus": digests[corpus]}
-        return rows
+    def _fingerprint(self, name: str) -> Fingerprint:
+        step = self._step(name, 0)
+        corpus_record(step.corpus)
+        # The corpus goes by its content alone, so it may move.
+        inputs = self._fingerprinter.of(step).items()
+        return {"corpus" if key == str(step.corpus) else key: digest for key, digest in inputs}
+
+    def _check_row(self, name: str) -> None:
+        """Refuse runs that other settings or inputs have made, and record the present ones."""
+        row, inputs = _folder_name(name), self._fingerprint(name)
+        now = {key: str(value) for key, value in self.variants[name].items() if key != "corpus"}
+        before, seen = self._rows.get(row, now), self._inputs.get(row, inputs)
+        compared = dict(now)
+        if "corpus" in before:  # Version 1 has a digest of the shards, and of no other input.
+            shards = sorted(self._step(name, 0).corpus.glob("*/data-*.arrow"))
+            compared["corpus"] = " ".join(map(folder_digest, shards))
+        keys = sorted(key for key in before | compared if before.get(key) != compared.get(key))
+        changed = keys[0] if keys else first_change(seen, inputs)
+        folder = self.out / "runs" / row
+        if changed and folder.exists():
+            raise InputError(
+                f"{folder} was trained with another {changed}. Remove it, or choose another --out."
+            )
+        self._rows[row], self._inputs[row] = now, seen | inputs
+
+    def _write_record(self) -> None:
+        record = {"format_version": FORMAT_VERSION, "rows": self._rows, "inputs": self._inputs}
+        write_json(self.out / _RECORD, record)
 
     def check(self) -> None:
-        stored: Mapping[str, Keys] = {}
+        stored: Mapping[str, Any] = {"rows": {}}
         if (self.out / _RECORD).exists():
-            stored = read_versioned(self.out / _RECORD, FORMAT_VERSION)["rows"]
+            stored = read_versioned(self.out / _RECORD, FORMAT_VERSION)
         else:
             require_vacant(self.out, "It holds no grid to go on with. Choose another --out.")
-        described = self._described()
-        for name, now in described.items():
-            folder, before = self.out / "runs" / name, stored.get(name, now)
-            changed = sorted(key for key in before | now if before.get(key) != now.get(key))
-            if changed and folder.exists():
-                raise InputError(
-                    f"{folder} was trained with another {changed[0]}. Remove it, or choose another "
-                    "--out."
-                )
-        self._rows = {**stored, **described}
+        self._rows: dict[str, Keys] = stored["rows"]
+        self._inputs: dict[str, Fingerprint] = stored.get("inputs", {})
+        self._fingerprinter = Fingerprinter(self.out)
+        folders: dict[str, str] = {}
+        for name in self.variants:
+            if folders.setdefault(_folder_name(name), name) != name:
+                raise InputError(f"The name '{name}' is too like another row's.")
+            self._check_row(name)
         for name, step in self._unfinished():
             try:
                 step.check()
@@ -129,7 +140,7 @@ class Grid:
                 raise InputError(f"Row {name}: {error}") from error
 
     def train(self) -> None:
-        write_json(self.out / _RECORD, {"format_version": FORMAT_VERSION, "rows": self._rows})
+        self._write_record()
         steps = list(self._unfinished())
         for number, (name, step) in enumerate(steps, start=1):
             logger.info(f"[{number}/{len(steps)}] {name}, seed {step.settings['seed']}")
@@ -138,3 +149,7 @@ class Grid:
                     logger.info(line)
             except KeyboardInterrupt as stop:
                 raise KeyboardInterrupt("Run the same command again to go on.") from stop
+            finally:  # A hub model has a revision only once a run has fetched it.
+                row = _folder_name(name)
+                self._inputs[row] = self._fingerprint(name) | self._inputs[row]
+                self._write_record()

@@ -9,6 +9,7 @@ from string import Template
 from typing import Any
 
 from pipelines.corpus import open_corpus
+from pipelines.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.readers.folders import folder_digest
 from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe, recipe_notes
 from pipelines.steps import Step
@@ -17,14 +18,14 @@ from pipelines.steps.predict import Predict
 from rlnli.errors import InputError
 from rlnli.files import read_record, read_versioned
 from rlnli.hub_classifier import is_hub_classifier
-from rlnli.outputs import replacing, require_vacant, write_json
+from rlnli.outputs import new_file, require_vacant, write_json
 from rlnli.processes import require_one_process
 from rlnli.settings import parse_assignments
 from rlnli.training.run_folder import RunFolder, tensorboard_hint
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RECORD = "recipe.json"
 
 
@@ -60,12 +61,14 @@ class Run:
         self._outputs = {spec.name: spec.output(self.out) for spec in self._specs}
         self._record = self._read_record()
         self._pending: dict[str, Step] = {}
+        self._fingerprinter = Fingerprinter(self.out)
         for spec in self._specs:
             try:
                 if spec.output(self.out).exists():
                     self._require_unchanged(spec)
                 if not self._is_finished(spec):
-                    self._pending[spec.name] = step = spec.build(self.out, self._outputs)
+                    step, _ = spec.build(self.out, self._outputs)
+                    self._pending[spec.name] = step
                     step.check()
                     self._require_paths(step)
             except InputError as error:
@@ -83,8 +86,26 @@ class Run:
     def _read_record(self) -> dict[str, Any]:
         if not (self.out / _RECORD).exists():
             require_vacant(self.out, "It holds no recipe to go on with. Choose another --out.")
-            return {"format_version": FORMAT_VERSION, "steps": {}, "digests": {}}
-        return read_versioned(self.out / _RECORD, FORMAT_VERSION)
+            return {"format_version": FORMAT_VERSION, "steps": {}, "inputs": {}}
+        record = read_versioned(self.out / _RECORD, FORMAT_VERSION)
+        return {"inputs": {}} | record | {"format_version": FORMAT_VERSION}
+
+    def _fingerprint(self, spec: StepSpec) -> Fingerprint:
+        return self._fingerprinter.of(*spec.build(self.out, self._outputs))
+
+    def _changed_input(self, spec: StepSpec) -> str | None:
+        # Version 1 knows a step's data files alone, with or without hidden ones.
+        for name, recorded in self._record.get("digests", {}).pop(spec.name, {}).items():
+            digests = (folder_digest(Path(name), hidden=hidden) for hidden in (False, True))
+            if Path(name).exists() and recorded not in digests:
+                return name
+        try:
+            now = self._fingerprint(spec)
+        except InputError:  # Its file of settings is gone or broken, which is a change.
+            if spec.name in self._record["inputs"]:
+                raise
+            return None
+        return first_change(self._record["inputs"].setdefault(spec.name, now), now)
 
     def _require_unchanged(self, spec: StepSpec) -> None:
         output, now = spec.output(self.out), _described(spec)
@@ -96,16 +117,11 @@ class Run:
             if before.get(key) != now.get(key):
                 was, given = before.get(key, "unset"), now.get(key, "unset")
                 raise InputError(f"{key} was {was} and is now {given}. {remedy}")
-        for path in spec.source_paths():
-            recorded = self._record["digests"][spec.name].get(str(path))
-            # A stored record may hold the digest that counts hidden files.
-            if recorded and all(
-                recorded != folder_digest(path, hidden=own) for own in (False, True)
-            ):
-                raise InputError(f"{path} has changed. {remedy}")
         for name in self._pending:
             if any(name in Template(value).get_identifiers() for value in now.values()):
                 raise InputError(f"it used step {name}, which has to run again. {remedy}")
+        if changed := self._changed_input(spec):
+            raise InputError(f"{changed} has changed. {remedy}")
 
     def _is_finished(self, spec: StepSpec) -> bool:
         output = spec.output(self.out)
@@ -116,12 +132,6 @@ class Run:
     def run(self) -> Iterator[str]:
         for note in recipe_notes(self.recipe):
             logger.info(note)
-        for spec in self._specs:
-            if spec.name in self._pending:
-                self._record["steps"][spec.name] = _described(spec)
-                self._record["digests"][spec.name] = {
-                    str(path): folder_digest(path) for path in spec.source_paths()
-                }
         write_json(self.out / _RECORD, self._record)
         for number, spec in enumerate(self._specs, start=1):
             title = f"[{number}/{len(self._specs)}] {spec.name}"
@@ -133,7 +143,11 @@ class Run:
                 continue
             else:
                 logger.info("%s: rlnli %s", title, spec.command)
-                self._perform(spec, step)
+                self._record_start(spec)
+                try:
+                    self._perform(spec, step)
+                finally:
+                    self._record_downloads(spec)
             output = spec.output(self.out)
             if spec.command == "evaluate":
                 yield f"{spec.name}: {_headline_figures(output)}"
@@ -142,11 +156,23 @@ class Run:
         if any(spec.command in TRAINING_COMMANDS for spec in self._specs):
             yield tensorboard_hint(self.out)
 
+    def _record_start(self, spec: StepSpec) -> None:
+        self._record["steps"][spec.name] = _described(spec)
+        self._record["inputs"][spec.name] = self._fingerprint(spec)
+        self._record.get("digests", {}).pop(spec.name, None)
+        write_json(self.out / _RECORD, self._record)
+
+    def _record_downloads(self, spec: StepSpec) -> None:
+        """A hub model has a revision only once the step has fetched it."""
+        inputs = self._record["inputs"]
+        inputs[spec.name] = self._fingerprint(spec) | inputs[spec.name]
+        write_json(self.out / _RECORD, self._record)
+
     def _perform(self, spec: StepSpec, step: Step) -> None:
         if isinstance(step, Evaluate):
             step.as_json = True
         if spec.prints_its_output:
-            with replacing(spec.output(self.out)) as path, path.open("w", encoding="utf-8") as file:
+            with new_file(spec.output(self.out)) as path, path.open("w", encoding="utf-8") as file:
                 file.writelines(f"{line}\n" for line in step.run())
             return
         try:

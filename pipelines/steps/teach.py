@@ -69,7 +69,9 @@ class Teach:
 
                 features = corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]}
                 added = {"teachers": teachers | {digest: entry}}
-                rewrite_corpus(self.corpus, out, taught(), Features(features), lambda: added)
+                rewrite_corpus(
+                    self.corpus, out, taught(), Features(features), lambda: added, corpus, [seen]
+                )
         yield f"{rows:,} rows of train are model-labelled by {teacher.name}."
         yield f"It read {new:,} distinct pairs; the rest were in the cache."
         yield f"Wrote {out}. Its card is {out / 'README.md'}"

@@ -10,7 +10,7 @@ from pipelines.corpus import corpus_record, open_corpus
 from pipelines.downloads import VECTORS, fetch
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
-from rlnli.files import read_record, require_file
+from rlnli.files import require_file
 from rlnli.metrics import headline
 from rlnli.models import unit_of
 from rlnli.processes import is_writer
@@ -67,7 +67,7 @@ class Train:
         plan.execute(corpus["train"], corpus.get("dev"))
         if not is_writer():
             return
-        metrics = read_record(plan.folder.metrics)
+        metrics = plan.folder.read_metrics()
         for name, member in metrics.get("members", {}).items():
             yield f"{name}: dev {headline(member['dev'])}"
         step = f" at step {metrics['best_step']:,}" if "best_step" in metrics else ""

@@ -58,7 +58,8 @@ def test_a_hidden_file_is_no_change_to_the_data(cli, tmp_path):
     # A record whose digest counts the hidden file still holds.
     parts = [hashlib.sha256(file.read_bytes()).digest() for file in sorted(books.iterdir())]
     record = json.loads((tmp_path / "out" / "recipe.json").read_text())
-    record["digests"]["markers"] = {str(books): hashlib.sha256(b"".join(parts)).hexdigest()}
+    digests = {"markers": {str(books): hashlib.sha256(b"".join(parts)).hexdigest()}}
+    record = {"format_version": 1, "steps": record["steps"], "digests": digests}
     (tmp_path / "out" / "recipe.json").write_text(json.dumps(record))
     assert "already done" in cli(*command).err
     (books / "more.txt").write_text("More.")

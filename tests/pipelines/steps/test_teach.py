@@ -81,7 +81,10 @@ def test_a_teachers_labels_are_joined_only_when_told(cli, esim_run, tmp_path):
     second = [
         own[0]["probabilities"][1] for own in open_corpus(tmp_path / "c")["train"]["model_votes"]
     ]
-    assert second[:3] == pytest.approx([0, 1, 1], abs=0.05)
+    answers = rlnli.load(esim_run).predict([(row["text_a"], row["text_b"]) for row in toy_pairs(3)])
+    others = [1 - answer.probabilities["entailment"] for answer in answers]
+    assert second[:3] == pytest.approx(others, abs=0.02)
+    assert [round(share) for share in second[:3]] == [0, 1, 1]
 
 
 def test_a_run_that_ignores_teachers_resumes_on_the_taught_corpus(cli, esim_run, tmp_path):
