@@ -1,6 +1,7 @@
 """A Hugging Face classifier with its tokeniser: opened, given our labels, and saved as it came."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +10,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from rlnli.data.padding import Padding, settle_padding
 from rlnli.data.pair_tasks import NLI_ALIASES, POSITIVE, TASK_LABELS, PairTask, label_indices
-from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained
+from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained, unused_positions
 from rlnli.data.word_pieces import PieceReader
 from rlnli.errors import InputError
-from rlnli.outputs import scratch_beside
 
 logger = logging.getLogger(__name__)
 
-WEIGHTS = "model.safetensors"
 _NARROW = 512
+_IRRELEVANT = {"irrelevant", "notrelevant", "nonrelevant", "unrelevant"}
 
 
 def _usual(label: str) -> str:
@@ -30,6 +31,7 @@ class Backbone:
     source: str
     tokenizer: Any
     model: Any
+    padding: Padding
 
     @classmethod
     def open(cls, source: str) -> "Backbone":
@@ -37,9 +39,7 @@ class Backbone:
         tokenizer, model = load_pretrained(
             source, "AutoModelForSequenceClassification", split_special_tokens=True
         )
-        if tokenizer.pad_token_id is None:
-            raise InputError(f"{source} has no padding token, so it is not an encoder.")
-        return cls(source, tokenizer, model)
+        return cls(source, tokenizer, model, settle_padding(source, tokenizer, model))
 
     @property
     def labels(self) -> list[str]:
@@ -48,6 +48,16 @@ class Backbone:
         if not any("SequenceClassification" in name for name in config.architectures or ()):
             return []
         return [str(config.id2label[row]) for row in range(config.num_labels)]
+
+    @property
+    def reranker_rows(self) -> dict[int, int]:
+        """Return the head's row for each label of ranking, or nothing if it is no reranker's."""
+        names = [re.sub(r"[\W_]", "", label.lower()) for label in self.labels]
+        if len(names) == 1:  # The log-odds of relevant, against a row of zeros.
+            return {POSITIVE: 0}
+        if len(names) == 2 and "relevant" in names and set(names) & _IRRELEVANT:
+            return {POSITIVE: names.index("relevant"), 1 - POSITIVE: 1 - names.index("relevant")}
+        return {}
 
     @property
     def usual_rate(self) -> float:
@@ -61,14 +71,14 @@ class Backbone:
             raise InputError(
                 f"max_length counts both texts and their separators: {least} at least."
             )
-        return min(wanted, position_limit(self.model))
+        return min(wanted, position_limit(self.model, unused_positions(self.model)))
 
     def reader(self, max_length: int, *, both_orders: bool) -> PieceReader:
         return PieceReader(
             self.tokenizer.backend_tokenizer.to_str(),
             max_length,
             both_orders,
-            padding=self.tokenizer.pad_token_id,
+            padding=self.model.config.pad_token_id,
             type_ids="token_type_ids" in self.tokenizer.model_input_names,
             cut_side=self.tokenizer.truncation_side,
         )
@@ -76,27 +86,46 @@ class Backbone:
     def _rows_kept(self, labels: Sequence[str], task: PairTask) -> dict[int, int]:
         """Return the row of the old head for each new label that it knows."""
         old = self.labels
-        if task in TASK_LABELS and len(old) == 1:  # A reranker's one logit is the log-odds.
-            return {POSITIVE: 0}
+        if self.reranker_rows and (task == "ranking" or (task in TASK_LABELS and len(old) == 1)):
+            return self.reranker_rows
         known = label_indices(task) | {_usual(label): row for row, label in enumerate(labels)}
         return {known[name]: row for row, name in enumerate(map(_usual, old)) if name in known}
 
-    def relabel(self, labels: Sequence[str], task: PairTask) -> None:
-        """Give the last layer a row for each label. One that it had, by name, keeps its weights."""
-        config, old, kept = self.model.config, self.labels, self._rows_kept(labels, task)
-        head = [own for own in self.model.modules() if isinstance(own, nn.Linear)][-1]
-        if head.out_features != config.num_labels:
+    def head(self) -> dict[str, Tensor]:
+        """Return the weights of the last layer, by their names in the model."""
+        layers = [pair for pair in self.model.named_modules() if isinstance(pair[1], nn.Linear)]
+        name, layer = layers[-1]
+        if layer.out_features != self.model.config.num_labels:
             raise InputError(f"{self.source} does not end in a linear layer over its labels.")
-        for name, before in list(head.named_parameters()):
-            rows = torch.zeros(len(labels), *before.shape[1:])
-            if name == "weight" and not kept:
-                rows.normal_(std=0.02)
-            rows[list(kept)] = before.detach()[list(kept.values())]
-            setattr(head, name, nn.Parameter(rows))
-        head.out_features = self.model.num_labels = len(labels)
+        return {key: rows.detach() for key, rows in layer.named_parameters(name)}
+
+    def set_head(self, weights: Mapping[str, Tensor], labels: Sequence[str]) -> None:
+        for key, before in self.head().items():
+            if weights[key].shape != (len(labels), *before.shape[1:]):
+                raise ValueError(f"{key} does not have a row for each label")
+            path, _, name = key.rpartition(".")
+            layer = self.model.get_submodule(path)
+            setattr(layer, name, nn.Parameter(weights[key]))
+            layer.out_features = self.model.num_labels = len(labels)
+        config = self.model.config
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: row for row, label in enumerate(labels)}
         config.problem_type = "single_label_classification"
+
+    def keep_rows(self, labels: Sequence[str], kept: Mapping[int, int]) -> None:
+        """Give the last layer a row for each label. ``kept`` has the old row for some of them."""
+        weights = {}
+        for key, before in self.head().items():
+            weights[key] = torch.zeros(len(labels), *before.shape[1:])
+            if key.endswith("weight") and not kept:
+                weights[key].normal_(std=0.02)
+            weights[key][list(kept)] = before[list(kept.values())]
+        self.set_head(weights, labels)
+
+    def relabel(self, labels: Sequence[str], task: PairTask) -> None:
+        """A label that the head had, by name, keeps its weights."""
+        old, kept = self.labels, self._rows_kept(labels, task)
+        self.keep_rows(labels, kept)
         if old:
             logger.log(
                 logging.INFO if kept else logging.WARNING,
@@ -105,12 +134,8 @@ class Backbone:
             )
 
     def save(self, folder: Path, weights: Mapping[str, Tensor], max_length: int) -> None:
-        """Write what plain transformers opens. Each file takes its place whole."""
-        folder.mkdir(parents=True, exist_ok=True)
+        """Write what plain transformers opens, into a folder that no one reads yet."""
         self.tokenizer.model_max_length = max_length
-        own = {name.removeprefix("backbone."): tensor for name, tensor in weights.items()}
-        with scratch_beside(folder) as scratch:
-            save_pretrained(self.model, scratch, state_dict=own)
-            save_pretrained(self.tokenizer, scratch)
-            for file in scratch.iterdir():
-                file.replace(folder / file.name)
+        state = {name.removeprefix("backbone."): tensor for name, tensor in weights.items()}
+        save_pretrained(self.model, folder, state_dict=state)
+        save_pretrained(self.tokenizer, folder)

@@ -34,6 +34,7 @@ class Blueprint:
     task: PairTask = "nli"
     contextual: ContextualEncoder | None = None
     backbone: Backbone | None = None  # With one, it has no vocabulary or embedder of ours.
+    device: str | None = None  # Where its annotators run, if a user has said.
     label_shares: list[float] | None = None  # The mean vote shares of its training rows.
 
     @property
@@ -65,7 +66,7 @@ class Blueprint:
             trees=self._around_embedder.reads_trees,
             contextual=self.contextual,
             training=training,
-            annotators=Annotators(self.annotators, stanza),
+            annotators=Annotators(self.annotators, stanza, self.device),
         )
 
     def build(self, source: Network | None = None) -> Model:
@@ -102,4 +103,4 @@ def around_backbone(
         task=task,
         backbone=backbone,
     )
-    return blueprint, Transformer(settings, backbone.model)
+    return blueprint, Transformer(settings, backbone.model, backbone.padding)

@@ -1,25 +1,24 @@
 """A model folder that holds other models, and answers with the mean of their probabilities."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from rlnli.blueprint import Blueprint
+from rlnli.calibration import Calibration
 from rlnli.errors import InputError
-from rlnli.files import read_versioned
 from rlnli.markdown import escape, table
+from rlnli.model_folder import DESCRIPTION, MEMBERS, copy_model, find_model, read_whole, seal
+from rlnli.model_record import EnsembleRecord, read_description, write_description
 from rlnli.models import DCN
 from rlnli.models.base import Network
-from rlnli.outputs import write_json, write_text
-from rlnli.saved_calibration import read_calibration
-from rlnli.saved_model import (
-    DESCRIPTION,
-    ENSEMBLE,
-    FORMAT_VERSION,
-    copy_model,
-    find_model,
-    load_model,
-)
+from rlnli.outputs import write_text
+from rlnli.saved_calibration import describe_calibration, read_calibration
+from rlnli.saved_model import read_model
+from rlnli.unfinished import CARD, is_unfinished, mark_unfinished, warn_if_unfinished
+
+logger = logging.getLogger(__name__)
 
 
 class Member(NamedTuple):
@@ -29,30 +28,45 @@ class Member(NamedTuple):
     temperature: float = 1.0  # Its own, within an ensemble.
 
 
-def load_members(path: Path, share: float = 1.0) -> list[Member]:
+def read_members(folder: Path, share: float = 1.0) -> tuple[list[Member], Calibration]:
     """Open any model folder. A single model is its own only member."""
-    folder = find_model(path)
-    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
-    if description.get("name") != ENSEMBLE:
-        return [Member(*load_model(folder), share)]
-    count = description.get("members")
-    if not isinstance(count, int) or count < 1:
-        raise InputError(f"{folder / DESCRIPTION} is damaged: it does not count its members.")
-    folders = (folder / "members" / str(number + 1) for number in range(count))
-    return _joined([(part, _as_member(part, share / count)) for part in folders])
+    calibration, record = read_calibration(folder), read_description(folder)
+    if not isinstance(record, EnsembleRecord):
+        return [Member(*read_model(folder, record), share)], calibration
+    parts = []
+    for number in range(1, record.members + 1):
+        parts.append(part := folder / MEMBERS / str(number))
+        # Through links, a few folders could stand for any number of members.
+        if part.is_symlink() or part.parent.is_symlink() or not (part / DESCRIPTION).is_file():
+            raise InputError(
+                f"{folder / DESCRIPTION} is damaged, or a member is lost: it counts "
+                f"{record.members:,}, and {part} is a link or holds no model."
+            )
+    each = share / record.members
+    joined = _joined([(part, _as_member(part, *read_members(part, each))) for part in parts])
+    return joined, calibration
 
 
-def _as_member(path: Path, share: float) -> list[Member]:
-    members = load_members(path, share)
-    temperature = read_calibration(find_model(path)).temperature
-    if temperature == 1:
+def load_calibrated(path: Path) -> tuple[list[Member], Calibration]:
+    """Return weights and a calibration that belong together, even while a run replaces them."""
+    model = read_whole(path, read_members)
+    warn_if_unfinished(find_model(path))
+    return model
+
+
+def load_members(path: Path) -> list[Member]:
+    return load_calibrated(path)[0]
+
+
+def _as_member(path: Path, members: list[Member], calibration: Calibration) -> list[Member]:
+    if calibration.temperature == 1:
         return members
     if len(members) > 1:
         raise InputError(
             f"{path} is an ensemble with a temperature of its own. Join its members instead, and "
             "calibrate the result."
         )
-    return [members[0]._replace(temperature=temperature)]
+    return [members[0]._replace(temperature=calibration.temperature)]
 
 
 def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
@@ -75,19 +89,32 @@ def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
 
 
 def save_ensemble(folder: Path, sources: Sequence[Path]) -> None:
-    """Copy the models at ``sources`` into a new model folder."""
-    members = _joined([(path, _as_member(path, 1 / len(sources))) for path in sources])
-    for number, source in enumerate(sources, start=1):
+    """Copy the models at ``sources`` into a model folder that no one reads yet."""
+    parts = []
+    for source in sources:
+        members, calibration = load_calibrated(source)
+        shared = [member._replace(share=member.share / len(sources)) for member in members]
+        parts.append((source, _as_member(source, shared, calibration)))
+        if rules := describe_calibration(calibration.model_copy(update={"temperature": 1.0})):
+            logger.warning(
+                f"The ensemble keeps the temperature of {source}, but not its thresholds "
+                f"({rules}), which do not hold for a mean. Fit new ones with 'rlnli calibrate'."
+            )
+    members = _joined(parts)
+    copies = [folder / MEMBERS / str(number + 1) for number in range(len(sources))]
+    for source, copy in zip(sources, copies, strict=True):
         if folder.resolve().is_relative_to(find_model(source).resolve()):
             raise InputError(f"An ensemble cannot lie inside its member {source}.")
-        copy_model(source, folder / "members" / str(number))
+        copy_model(source, copy)
     labels = members[0].blueprint.labels
     rows = [(member.blueprint.name, f"{member.share:.3g}") for member in members]
     write_text(
-        folder / "README.md",
+        folder / CARD,
         "# An rlnli model: an ensemble\n\nIt averages the answers of these models, each of "
         f"which has a card under `members/`. Open it with `rlnli.load`.\n\n"
         f"{table(['Model', 'Share'], rows)}\n\nLabels: {escape(', '.join(labels))}.\n",
     )
-    description = {"name": ENSEMBLE, "labels": labels, "members": len(sources)}
-    write_json(folder / DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
+    if any(map(is_unfinished, copies)):
+        mark_unfinished(folder)
+    write_description(folder, EnsembleRecord(labels=labels, members=len(sources)))
+    seal(folder)

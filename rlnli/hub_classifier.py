@@ -4,12 +4,14 @@ from pathlib import Path
 
 from rlnli.backbone import Backbone
 from rlnli.blueprint import around_backbone
+from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.pretrained import shareable_name
 from rlnli.ensemble import Member
 from rlnli.errors import InputError
 from rlnli.markdown import escape
 from rlnli.models.transformer import TransformerSettings
 from rlnli.saved_model import save_model
+from rlnli.unfinished import is_unfinished, warn_if_unfinished
 
 HUB_PREFIX = "hf:"
 
@@ -21,18 +23,22 @@ def is_hub_classifier(path: object) -> bool:
 def open_hub_classifier(path: object) -> Member:
     name = str(path).removeprefix(HUB_PREFIX)
     backbone = Backbone.open(name)
-    if len(backbone.labels) < 2:
+    warn_if_unfinished(Path(name))
+    if not backbone.labels:
         raise InputError(
-            f"{name} has no head over two or more labels. Train one: rlnli train CORPUS --model "
-            f"transformer model.backbone={name}"
+            f"{name} has no head over labels. Train one: rlnli train CORPUS --model transformer "
+            f"model.backbone={name}"
         )
-    backbone.model.config.id2label = dict(enumerate(label.lower() for label in backbone.labels))
-    backbone.model.config.label2id = {label: row for row, label in enumerate(backbone.labels)}
+    task: PairTask = "ranking" if backbone.reranker_rows else "nli"
+    if task == "ranking":
+        backbone.keep_rows(TASK_LABELS[task], backbone.reranker_rows)
+    else:
+        backbone.set_head(backbone.head(), [label.lower() for label in backbone.labels])
     blueprint, network = around_backbone(
         backbone,
         TransformerSettings(backbone=shareable_name(name)),
         labels=backbone.labels,
-        task="nli",
+        task=task,
         max_length=backbone.tokenizer.model_max_length,
     )
     return Member(blueprint, network, 1.0)
@@ -42,4 +48,5 @@ def save_hub_classifier(path: object, folder: Path) -> None:
     blueprint, network, *_ = open_hub_classifier(path)
     name = escape(blueprint.model.model_dump()["backbone"])
     card = f"# An rlnli model: transformer\n\nThe weights of {name}. Open it with `rlnli.load`.\n"
-    save_model(folder, blueprint, network.state_dict(), card)
+    finished = not is_unfinished(Path(str(path).removeprefix(HUB_PREFIX)))
+    save_model(folder, blueprint, network.state_dict(), card, finished=finished)

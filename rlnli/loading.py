@@ -8,6 +8,7 @@ from rlnli.errors import InputError
 from rlnli.export.folder import is_export
 from rlnli.export.runtime import open_export
 from rlnli.predictor import Predictor
+from rlnli.unfinished import warn_if_unfinished
 
 
 def load(
@@ -26,9 +27,10 @@ def load(
         stanza: where the stanza models are that annotated its corpus, if they have moved.
     """
     moved = Path(stanza).expanduser() if stanza else None
-    if is_export(folder := Path(path).expanduser()):
+    if not str(path).startswith("hf:") and is_export(folder := Path(path).expanduser()):
         if device not in (None, "cpu"):
             raise InputError(f"{path} is an export, which runs on the CPU alone.")
+        warn_if_unfinished(folder)
         return open_export(folder, moved)
     try:
         from rlnli.networks import open_networks

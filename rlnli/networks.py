@@ -2,6 +2,7 @@
 
 import copy
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +13,7 @@ import torch
 from rlnli.answerer import Answerer
 from rlnli.calibration import Calibration
 from rlnli.data.batches import Pairs
-from rlnli.ensemble import Member, load_members
+from rlnli.ensemble import Member, load_calibrated
 from rlnli.grid import Grid
 from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.labeller import Labeller
@@ -21,8 +22,7 @@ from rlnli.models.dcn import Dcn
 from rlnli.models.srl import RoleModel
 from rlnli.precision import training_dtype
 from rlnli.predictor import Predictor
-from rlnli.saved_calibration import read_calibration
-from rlnli.saved_model import find_model, fingerprint
+from rlnli.saved_model import fingerprint
 from rlnli.tasks.grids import pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
 
@@ -58,8 +58,14 @@ def open_networks(
     if is_hub_classifier(path):
         members, calibration = [open_hub_classifier(path)], None
     else:
-        model = find_model(Path(path).expanduser())
-        members, calibration = load_members(model), read_calibration(model)
+        members, calibration = load_calibrated(Path(path).expanduser())
+    return on_device(members, calibration, device, stanza)
+
+
+def on_device(
+    members: list[Member], calibration: Calibration | None, device: str | None, stanza: Path | None
+) -> Predictor | Labeller | Answerer:
+    members = [m._replace(blueprint=replace(m.blueprint, device=device)) for m in members]
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     for member in members:
         member.network.to(device)

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
+import logging
 import os
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -16,26 +16,68 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from rlnli.backbone import WEIGHTS as _BACKBONE_WEIGHTS
 from rlnli.backbone import Backbone
 from rlnli.blueprint import Blueprint, around_backbone
-from rlnli.data.contextual import ContextualEncoder, ContextualRecord
-from rlnli.data.pair_tasks import PairTask, check_task
+from rlnli.calibration import Calibration
+from rlnli.data.contextual import ContextualEncoder
+from rlnli.data.pretrained import require_finite
 from rlnli.data.tagging import Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError, brief
-from rlnli.export.folder import is_export
-from rlnli.files import read_json, read_versioned
+from rlnli.files import read_json
+from rlnli.folded_head import fold_head
+from rlnli.model_folder import (
+    BACKBONE_WEIGHTS,
+    CONTEXTUAL,
+    DESCRIPTION,
+    HEAD,
+    LABELLER,
+    MEMBERS,
+    VOCABULARY,
+    WEIGHTS,
+    copy_model,
+    find_model,
+    holds_model,
+    model_checksum,
+    read_whole,
+    revising,
+    weights_checksum,
+)
+from rlnli.model_record import (
+    ENSEMBLE,
+    FORMAT_VERSION,
+    EnsembleRecord,
+    ModelRecord,
+    read_description,
+    write_description,
+)
 from rlnli.models import TRANSFORMER, model_class
 from rlnli.models.base import Network
 from rlnli.models.transformer import TransformerSettings
-from rlnli.outputs import recover_folder, replacing, replacing_folder, write_json, write_text
-from rlnli.settings import EmbedderSettings
+from rlnli.outputs import (
+    replacing,
+    require_no_link_out,
+    scratch_beside,
+    standing_folder,
+    write_text,
+)
+from rlnli.saved_calibration import read_calibration, store_calibration
+from rlnli.sizes import built_on_meta
+from rlnli.unfinished import CARD, MARK, mark_unfinished, warn_if_unfinished
 
-FORMAT_VERSION = 5
-ENSEMBLE = "ensemble"
-_LABELLER, _CONTEXTUAL = "labeller", "contextual"
-DESCRIPTION, _VOCABULARY, _WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
+__all__ = [
+    "DESCRIPTION",
+    "ENSEMBLE",
+    "FORMAT_VERSION",
+    "copy_model",
+    "find_model",
+    "holds_model",
+    "model_checksum",
+]
+
+logger = logging.getLogger(__name__)
+
+PATIENCE = 300  # Seconds that training waits for a calibration to be written.
 
 
 def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
@@ -45,20 +87,20 @@ def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
     return replace(blueprint, annotators=blueprint.annotators | {"srl": moved})
 
 
-def _describe(blueprint: Blueprint) -> dict[str, Any]:
-    return {
-        "name": blueprint.name,
-        "task": blueprint.task,
-        "labels": blueprint.labels,
-        "label_shares": blueprint.label_shares,
-        "model": blueprint.model.model_dump(),
-        "embedder": blueprint.embedder.model_dump(),
-        "max_length": blueprint.max_length,
-        "lemmas": blueprint.lemmas,
-        "encoder": _describe(blueprint.encoder) if blueprint.encoder else None,
-        "contextual": asdict(blueprint.contextual.record) if blueprint.contextual else None,
-        "annotators": {column: asdict(record) for column, record in blueprint.annotators.items()},
-    }
+def _describe(blueprint: Blueprint) -> ModelRecord:
+    return ModelRecord(
+        name=blueprint.name,
+        task=blueprint.task,
+        labels=blueprint.labels,
+        label_shares=blueprint.label_shares,
+        model=blueprint.model.model_dump(),
+        embedder=blueprint.embedder,
+        max_length=blueprint.max_length,
+        lemmas=blueprint.lemmas,
+        encoder=_describe(blueprint.encoder) if blueprint.encoder else None,
+        contextual=blueprint.contextual.record if blueprint.contextual else None,
+        annotators=blueprint.annotators,
+    )
 
 
 def _vocabularies(blueprint: Blueprint | None) -> list[dict[str, Any]]:
@@ -66,66 +108,116 @@ def _vocabularies(blueprint: Blueprint | None) -> list[dict[str, Any]]:
     return [asdict(blueprint.vocabulary), *_vocabularies(blueprint.encoder)] if blueprint else []
 
 
-def _restore(
-    description: Mapping[str, Any], vocabularies: list[Vocabulary], folder: Path
-) -> Blueprint:
-    encoder, contextual = description["encoder"], None
-    if description.get("contextual"):
-        record = TypeAdapter(ContextualRecord).validate_python(description["contextual"])
-        place = folder.absolute() / _CONTEXTUAL / record.checksum
+def _restore(record: ModelRecord, vocabularies: list[Vocabulary], folder: Path) -> Blueprint:
+    contextual = None
+    if record.contextual:
+        place = folder.absolute() / CONTEXTUAL / record.contextual.checksum
         if not place.is_dir():
             raise ValueError(f"{place} is missing")
-        contextual = ContextualEncoder(str(place), record)
+        contextual = ContextualEncoder(str(place), record.contextual)
     return Blueprint(
-        name=description["name"],
-        labels=description["labels"],
-        model=model_class(description["name"]).Settings(**description["model"]),
-        embedder=EmbedderSettings(**description["embedder"]),
-        max_length=description["max_length"],
-        lemmas=description["lemmas"],
+        name=record.name,
+        labels=record.labels,
+        model=model_class(record.name).Settings(**record.model),
+        embedder=record.embedder,
+        max_length=record.max_length,
+        lemmas=record.lemmas,
         vocabulary=vocabularies[0],
-        encoder=_restore(encoder, vocabularies[1:], folder) if encoder else None,
-        annotators=TypeAdapter(dict[str, Provenance]).validate_python(
-            description.get("annotators", {})  # Version 1 has none.
-        ),
-        task=TypeAdapter(PairTask).validate_python(description.get("task", "nli")),
+        encoder=_restore(record.encoder, vocabularies[1:], folder) if record.encoder else None,
+        annotators=record.annotators,
+        task=record.task,
         contextual=contextual,
     )
 
 
-def save_model(
-    folder: Path, blueprint: Blueprint, weights: Mapping[str, Tensor], card: str
-) -> None:
+def _write_network(folder: Path, blueprint: Blueprint, weights: Mapping[str, Tensor]) -> Path:
+    """Return the file of its weights."""
+    write_description(folder, _describe(_with_labeller_at(blueprint, Path(LABELLER))))
     if blueprint.backbone:
         blueprint.backbone.save(folder, weights, blueprint.max_length)
-    else:
-        with replacing(folder / _WEIGHTS) as partial:
-            partial.write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
-        write_text(folder / _VOCABULARY, json.dumps(_vocabularies(blueprint)))
-    write_text(folder / "README.md", card)
-    adopt_labeller(folder, blueprint)
-    for encoder in blueprint.contextual_encoders:
-        if not (place := folder / _CONTEXTUAL / encoder.record.checksum).exists():
-            encoder.save(place)
-    description = _describe(_with_labeller_at(blueprint, Path(_LABELLER)))
-    # Written last, so that a folder with a description is whole.
-    write_json(folder / DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
+        return folder / BACKBONE_WEIGHTS
+    with replacing(folder / WEIGHTS) as partial:
+        partial.write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
+    write_text(folder / VOCABULARY, json.dumps(_vocabularies(blueprint)))
+    return folder / WEIGHTS
 
 
-def copy_model(source: Path, target: Path) -> None:
-    with replacing_folder(target) as partial:
-        shutil.copytree(find_model(source), partial, dirs_exist_ok=True)
+def _calibrate(folder: Path, blueprint: Blueprint | None, calibration: Calibration) -> None:
+    store_calibration(folder, calibration)
+    if blueprint and blueprint.backbone:
+        fold_head(folder, blueprint.backbone.head(), calibration.temperature, blueprint.task)
 
 
-def model_checksum(path: Path) -> str:
-    """Digest what decides a model's answers before calibration, wherever it lies."""
-    digest = hashlib.sha256()
-    for file in sorted(find_model(path).rglob("*")):
-        is_backbone = file.name == _BACKBONE_WEIGHTS and file.with_name(DESCRIPTION).exists()
-        if is_backbone or file.name in (DESCRIPTION, _VOCABULARY, _WEIGHTS):
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+def standing_calibration(folder: Path) -> Calibration | None:
+    """Return the calibration of a model that is about to be replaced, if it is there and whole."""
+    if not (folder / DESCRIPTION).exists():
+        return None
+    try:
+        read_description(folder)
+        return read_calibration(folder)
+    except InputError as error:
+        logger.warning(f"The saved model and any calibration of it are replaced: {error}")
+        return None
+
+
+def save_model(
+    folder: Path,
+    blueprint: Blueprint,
+    weights: Mapping[str, Tensor],
+    card: str,
+    *,
+    temperature: float = 1.0,
+    finished: bool = True,
+) -> Calibration | None:
+    """Publish weights and temperature together. Return the calibration of weights that they oust.
+
+    A folder that holds these very weights keeps its files, its checksum and its calibration.
+    """
+    with revising(folder, patience=PATIENCE) as partial:
+        standing = standing_calibration(partial)
+        with scratch_beside(partial / "network") as fresh:
+            new = _write_network(fresh, blueprint, weights)
+            old = partial / new.name
+            if standing and old.exists() and weights_checksum(old) == weights_checksum(new):
+                calibration, ousted = standing, None
+            else:
+                calibration, ousted = Calibration(temperature=temperature), standing
+                (partial / HEAD).unlink(missing_ok=True)
+                for file in fresh.iterdir():
+                    file.replace(partial / file.name)
+        write_text(partial / CARD, card)
+        (partial / MARK).unlink(missing_ok=True)
+        if not finished:
+            mark_unfinished(partial)
+        adopt_labeller(partial, blueprint)
+        for encoder in blueprint.contextual_encoders:
+            if (partial / CONTEXTUAL).is_symlink():
+                (partial / CONTEXTUAL).unlink()
+            if not (place := partial / CONTEXTUAL / encoder.record.checksum).exists():
+                encoder.save(place)
+        _calibrate(partial, blueprint, calibration)
+    return ousted
+
+
+def recalibrate(path: Path, calibration: Calibration, *, fitted_on: str | None = None) -> None:
+    """Give a saved model another calibration, in one piece.
+
+    ``fitted_on`` is the ``model_checksum`` from before the model was loaded for fitting.
+    """
+    require_no_link_out(path / "model", path)
+    found = find_model(path)
+    folder = (path if found == standing_folder(path) else path / "model").resolve()
+    if folder.parent.name == MEMBERS and (folder.parents[1] / DESCRIPTION).exists():
+        raise InputError(f"{path} is part of an ensemble. Calibrate the whole, or pass --out.")
+    with revising(folder) as partial:
+        record = read_description(folder)
+        if fitted_on and model_checksum(folder) != fitted_on:
+            raise InputError(
+                f"{path} got other weights while it was being calibrated, so nothing is changed. "
+                "Calibrate it once training has ended."
+            )
+        is_transformer = isinstance(record, ModelRecord) and record.name == TRANSFORMER
+        _calibrate(partial, read_model(folder, record)[0] if is_transformer else None, calibration)
 
 
 def fingerprint(module: torch.nn.Module) -> str:
@@ -136,13 +228,13 @@ def fingerprint(module: torch.nn.Module) -> str:
 
 
 def adopt_labeller(folder: Path, blueprint: Blueprint) -> None:
-    if "srl" in blueprint.annotators and not (folder / _LABELLER).exists():
-        copy_model(Path(blueprint.annotators["srl"].path), folder / _LABELLER)
+    if "srl" in blueprint.annotators and not (folder / LABELLER).exists():
+        copy_model(Path(blueprint.annotators["srl"].path), folder / LABELLER)
 
 
 def own_labeller(folder: Path, records: dict[str, Provenance]) -> dict[str, Provenance]:
     """Point the records at the copy of their labeller that a model folder holds, if it does."""
-    copy = folder / _LABELLER
+    copy = folder / LABELLER
     if "srl" in records and copy.exists():
         if model_checksum(copy) != records["srl"].checksum:
             raise InputError(f"{folder} was trained on roles from another labeller.")
@@ -162,67 +254,60 @@ def find_labeller(record: Provenance) -> Path:
     )
 
 
-def _model_in(path: Path) -> Path | None:
-    recover_folder(path / "model")
-    return next((own for own in (path, path / "model") if (own / DESCRIPTION).is_file()), None)
+def _read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        tensors = load_file(path)
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{path} is not a safetensors file: {error}.") from error
+    require_finite(tensors, path)
+    return tensors
 
 
-def holds_model(path: Path) -> bool:
-    return _model_in(path) is not None
-
-
-def find_model(path: Path) -> Path:
-    """Return the model folder that ``path`` is, or that the run at ``path`` holds."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if folder := _model_in(path):
-        return folder
-    if is_export(path):
-        raise InputError(f"{path} is an export. Name the run that it came from.")
-    patterns = (f"*/model/{DESCRIPTION}", f"members/*/model/{DESCRIPTION}")
-    inside = sorted(str(found.parents[1]) for pattern in patterns for found in path.glob(pattern))
-    hint = f" These do: {', '.join(inside)}." if inside else ""
-    raise InputError(f"{path} holds no trained model.{hint}")
-
-
-def _load_transformer(folder: Path, description: Mapping[str, Any]) -> tuple[Blueprint, Network]:
+def _load_transformer(folder: Path, record: ModelRecord) -> tuple[Blueprint, Network]:
     backbone = Backbone.open(str(folder))
-    if backbone.labels != description["labels"]:
+    if (folder / HEAD).exists():
+        head = {name: rows.clone() for name, rows in _read_tensors(folder / HEAD).items()}
+        backbone.set_head(head, record.labels)
+    if backbone.labels != record.labels:
         raise ValueError(f"config.json and {DESCRIPTION} have different labels")
     return around_backbone(
         backbone,
-        TransformerSettings(**description["model"]),
-        labels=description["labels"],
-        task=check_task(description["task"]),
-        max_length=description["max_length"],
+        TransformerSettings(**record.model),
+        labels=record.labels,
+        task=record.task,
+        max_length=record.max_length,
     )
 
 
-def _load_ours(folder: Path, description: Mapping[str, Any]) -> tuple[Blueprint, Network]:
-    vocabularies = TypeAdapter(list[Vocabulary]).validate_python(read_json(folder / _VOCABULARY))
-    try:
-        weights = load_file(folder / _WEIGHTS)
-    except (SafetensorError, OSError) as error:
-        raise InputError(f"{folder / _WEIGHTS} is not a safetensors file: {error}.") from error
-    blueprint = _restore(description, vocabularies, folder)
+def _load_ours(folder: Path, record: ModelRecord) -> tuple[Blueprint, Network]:
+    vocabularies = TypeAdapter(list[Vocabulary]).validate_python(read_json(folder / VOCABULARY))
+    weights = _read_tensors(folder / WEIGHTS)
+    blueprint = _restore(record, vocabularies, folder)
+    for name, wanted in built_on_meta(blueprint.build, len(weights)).state_dict().items():
+        if name not in weights or weights[name].shape != wanted.shape:
+            raise ValueError(f"{DESCRIPTION} needs {name} of shape {list(wanted.shape)}")
     with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's generator.
         network = blueprint.build()
     network.load_state_dict(weights)
-    return _with_labeller_at(blueprint, folder.absolute() / _LABELLER), network
+    return _with_labeller_at(blueprint, folder.absolute() / LABELLER), network
 
 
-def load_model(path: Path) -> tuple[Blueprint, Network]:
-    folder = find_model(path)
-    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
-    if description.get("name") == ENSEMBLE:
-        raise InputError(f"{path} holds an ensemble, and a single model is needed here.")
-    load = _load_transformer if description.get("name") == TRANSFORMER else _load_ours
+def read_model(folder: Path, record: ModelRecord | EnsembleRecord) -> tuple[Blueprint, Network]:
+    if isinstance(record, EnsembleRecord):
+        raise InputError(f"{folder} holds an ensemble, and a single model is needed here.")
+    load = _load_transformer if record.name == TRANSFORMER else _load_ours
     try:
-        blueprint, network = load(folder, description)
+        blueprint, network = load(folder, record)
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+    except (LookupError, TypeError, ValueError, RuntimeError, OverflowError) as error:
         raise InputError(
             f"{folder} is damaged: its files do not fit together ({brief(error)})"
         ) from error
-    return replace(blueprint, label_shares=description.get("label_shares")), network.eval()
+    return replace(blueprint, label_shares=record.label_shares), network.eval()
+
+
+def load_model(path: Path) -> tuple[Blueprint, Network]:
+    model = read_whole(path, lambda folder: read_model(folder, read_description(folder)))
+    warn_if_unfinished(find_model(path))
+    return model

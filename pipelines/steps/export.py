@@ -12,10 +12,13 @@ from rlnli.errors import InputError, import_extra
 from rlnli.evaluation import Answers
 from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
+from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
 from rlnli.markdown import escape
+from rlnli.model_folder import find_model, holds_model
 from rlnli.outputs import new_folder, require_vacant, write_text
 from rlnli.predictor import Predictor, scorers_of
+from rlnli.unfinished import is_unfinished, mark_unfinished
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +57,7 @@ def _card(model: Predictor, checks: list[str], *, int8: bool) -> str:
 @dataclass
 class Export:
     out: Path
-    model: Path
+    model: Path | str
     data: Path | None
     options: ReadOptions
     split: str | None = None
@@ -71,6 +74,8 @@ class Export:
     def run(self) -> Iterator[str]:
         if self.data and not self.data.exists():
             raise InputError(f"{self.data} does not exist.")
+        source = Path(str(self.model).removeprefix(HUB_PREFIX)).expanduser()
+        unfinished = holds_model(source) and is_unfinished(find_model(source))
         model = load(self.model, device="cpu", stanza=self.stanza)
         if not isinstance(model, Predictor):
             raise InputError(f"{self.model} gives no label to a pair. export takes those that do.")
@@ -86,6 +91,8 @@ class Export:
             elif self.int8:
                 checks.append("What int8 costs is not measured: name labelled pairs after the run.")
             write_text(folder / "README.md", _card(model, checks, int8=self.int8))
+            if unfinished:
+                mark_unfinished(folder)
         yield from checks
         size = sum(file.stat().st_size for file in self.out.rglob("*") if file.is_file())
         yield f"Saved {self.out}: {size / 1e6:.1f} MB."

@@ -4,15 +4,15 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
-from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained
+from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained, unused_positions
 from rlnli.outputs import replacing_folder
 
 _LONGEST_WINDOW = 512
@@ -26,6 +26,8 @@ class ContextualRecord:
     checksum: Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]  # Of weights and tokeniser.
     layers: tuple[int, ...]  # 0 is the embeddings.
     width: int
+    # Rows of its table of positions. They shorten its windows, but it is the same encoder.
+    unused_positions: NonNegativeInt = field(compare=False)
 
 
 def _load(source: str) -> tuple[Any, Any]:
@@ -60,7 +62,8 @@ class ContextualEncoder:
         for tensor in model.state_dict().values():
             digest.update(tensor.contiguous().numpy().data)
         layers = tuple(sorted(map(int, spaced)))
-        encoder = cls(source, ContextualRecord(digest.hexdigest()[:16], layers, states[0].shape[2]))
+        checksum, width = digest.hexdigest()[:16], states[0].shape[2]
+        encoder = cls(source, ContextualRecord(checksum, layers, width, unused_positions(model)))
         encoder._loaded = loaded
         return encoder
 
@@ -94,11 +97,12 @@ class ContextualEncoder:
         numbers = [number for number, text in enumerate(texts) if text]
         if not numbers:
             return
+        positions = position_limit(model, self.record.unused_positions)
         windows = tokenizer(
             [list(texts[number]) for number in numbers],
             is_split_into_words=True,
             truncation=True,
-            max_length=min(tokenizer.model_max_length, position_limit(model), _LONGEST_WINDOW),
+            max_length=min(tokenizer.model_max_length, positions, _LONGEST_WINDOW),
             return_overflowing_tokens=True,
         )
         by_length = defaultdict(list)  # Windows of one length need no padding.

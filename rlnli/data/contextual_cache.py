@@ -34,7 +34,7 @@ class ContextualColumns:
     ) -> None:
         record = encoder.record
         self._shape = (len(record.layers), record.width)
-        name = "-".join(map(str, [record.checksum, *record.layers]))
+        name = "-".join(map(str, [record.checksum, *record.layers, f"u{record.unused_positions}"]))
         path = cache_folder() / "contextual" / f"{name}.sqlite" if kept else None
         self._name = f"cache of contextual vectors {path or 'in the temporary folder'}"
         texts: dict[bytes, list[str]] = {}

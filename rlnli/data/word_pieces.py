@@ -50,7 +50,8 @@ class PieceReader:
         # Else "[SEP]" in a text would be the separator. A copy of the tokeniser forgets this.
         self.tokenizer.encode_special_tokens = True
         pairs = zip(first, second, strict=True)
-        return self.tokenizer.encode_batch([(a[:limit], b[:limit]) for a, b in pairs])
+        kept = slice(limit) if self.cut_side == "right" else slice(-limit, None)
+        return self.tokenizer.encode_batch([(a[kept], b[kept]) for a, b in pairs])
 
     def positions(self, first: str, second: str) -> list[list[int]]:
         """Return where each text's pieces lie in the sequence."""

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter
 
 from rlnli.data.batches import Featurizer, PairReader, TextArrays
 from rlnli.data.pair_tasks import PairTask
@@ -13,11 +13,11 @@ from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.data.word_pieces import PieceReader
 from rlnli.files import read_json, require_file
+from rlnli.model_folder import EXPORT
 from rlnli.outputs import write_json, write_text
 from rlnli.settings import Settings
 
 FORMAT_VERSION = 2
-DESCRIPTION, GRAPH = "export.json", "model.onnx"
 _TOKENIZER, _VOCABULARY = "tokenizer.json", "vocabulary.json"
 
 
@@ -40,7 +40,7 @@ class _Pieces(Settings):
 class MemberRecord(Settings):
     name: str
     labels: list[str]
-    label_shares: list[float] | None = None
+    label_shares: list[NonNegativeFloat] | None
     share: PositiveFloat
     temperature: PositiveFloat
     annotators: dict[str, Provenance]
@@ -54,8 +54,15 @@ class ExportRecord(Settings):
     members: list[MemberRecord] = Field(min_length=1)
 
 
+def upgraded(raw: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 brought the label shares, and checksums."""
+    if raw["format_version"] == 1:
+        return raw | {"members": [member | {"label_shares": None} for member in raw["members"]]}
+    return raw
+
+
 def is_export(path: Path) -> bool:
-    return (path / DESCRIPTION).is_file()
+    return (path / EXPORT).is_file()
 
 
 def member_folders(folder: Path, count: int) -> list[Path]:
@@ -93,4 +100,4 @@ def read_reader(folder: Path, record: MemberRecord, stanza: Path | None) -> Pair
     for vocabulary, own in reversed(list(zip(vocabularies, record.reader, strict=True))):
         featurizer = Featurizer(vocabulary, **dict(own), encoder=featurizer)
     assert featurizer
-    return replace(featurizer, annotators=Annotators(record.annotators, stanza))
+    return replace(featurizer, annotators=Annotators(record.annotators, stanza, "cpu"))

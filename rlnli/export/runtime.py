@@ -11,23 +11,24 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
+from rlnli.checksums import verify_checksums
 from rlnli.cores import count_cores
 from rlnli.data.batches import Pairs
 from rlnli.data.bucketing import prediction_batches
 from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.folder import (
-    DESCRIPTION,
     FORMAT_VERSION,
-    GRAPH,
     ExportRecord,
     MemberRecord,
     graph_inputs,
     member_folders,
     read_reader,
+    upgraded,
 )
 from rlnli.files import read_versioned, require_file
 from rlnli.grid import Grid
+from rlnli.model_folder import EXPORT, GRAPH
 from rlnli.predictor import Predictor
 from rlnli.saved_calibration import read_calibration
 
@@ -93,13 +94,15 @@ class GraphScorer:
 
 
 def open_export(folder: Path, stanza: Path | None = None) -> Predictor:
-    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
+    description = read_versioned(folder / EXPORT, FORMAT_VERSION)
+    calibration = read_calibration(folder)
+    verify_checksums(folder, required=description["format_version"] > 1)
     try:
-        record = ExportRecord.model_validate(description)
+        record = ExportRecord.model_validate(upgraded(description))
         members = zip(member_folders(folder, len(record.members)), record.members, strict=True)
         scorers = [GraphScorer(place, member, record.task, stanza) for place, member in members]
     except InputError:
         raise
     except Exception as error:  # ONNX Runtime and the tokeniser raise plain exceptions.
         raise InputError(f"{folder} is damaged: {brief(error)}") from error
-    return Predictor(scorers, read_calibration(folder))
+    return Predictor(scorers, calibration)

@@ -10,8 +10,6 @@ from rlnli.data.batches import Featurizer
 from rlnli.data.records import pair_table
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.folder import (
-    DESCRIPTION,
-    GRAPH,
     ExportRecord,
     MemberRecord,
     featurizer_chain,
@@ -20,10 +18,11 @@ from rlnli.export.folder import (
 )
 from rlnli.export.runtime import open_export
 from rlnli.export.tracing import quantised, traced
+from rlnli.model_folder import EXPORT, GRAPH, seal
 from rlnli.networks import NetworkScorer
 from rlnli.outputs import write_json, write_text
 from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
-from rlnli.saved_calibration import write_calibration
+from rlnli.saved_calibration import store_calibration
 
 logger = logging.getLogger(__name__)
 
@@ -43,10 +42,11 @@ def _exportable(scorer: Scorer) -> NetworkScorer:
         "trees, which give each batch a graph of its own": any(own.trees for own in chain),
         "contextual vectors, which need torch": any(own.contextual for own in chain),
         "roles, whose labeller needs torch": "srl" in scorer.reader.annotations,
+        "padding as if it were text": getattr(scorer.network, "padding", None) == "none",
     }
-    for obstacle in filter(obstacles.get, obstacles):
+    if met := [obstacle for obstacle, is_met in obstacles.items() if is_met]:
         raise InputError(
-            f"This {scorer.name} cannot be exported: it reads {obstacle}. It can teach a model "
+            f"This {scorer.name} cannot be exported: it reads {met[0]}. It can teach a model "
             "that does not: see 'rlnli teach'."
         )
     if scorer.reader.annotations:
@@ -90,11 +90,12 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
             )
         )
     record = ExportRecord(task=model.task, int8=int8, members=members)
-    write_json(folder / DESCRIPTION, record.model_dump())
-    write_calibration(folder, calibration_of(model))
+    write_json(folder / EXPORT, record.model_dump())
+    store_calibration(folder, calibration_of(model))
     write_text(folder / "requirements.txt", _requirements(record))
 
     def largest_gap() -> float:
+        seal(folder)
         exported = scorers_of(open_export(folder, stanza))
         return float(np.max(list(map(_largest_gap, scorers, exported))))
 

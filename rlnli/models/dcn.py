@@ -30,7 +30,7 @@ class DcnSettings(ModelSettings):
     """The highway maxout network, or two plain layers."""
     pool_size: int = Field(default=2, ge=1)
     """How many linear pieces a maxout unit has."""
-    iterations: int = Field(default=4, ge=1)
+    iterations: int = Field(default=4, ge=1, le=1000)
     """The most guesses that the pointer makes."""
     train_all_iterations: bool = False
     """In training, go on after a guess has repeated."""

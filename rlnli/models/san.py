@@ -28,7 +28,7 @@ class SanSettings(PairSettings):
     """The memory reads ESIM's ReLU layer over C and C~, in place of the paper's [C; C~; C]."""
     start: Literal["attention", "max"] = "max"
     """How the second text is pooled into the first state. attention is the paper's."""
-    steps: int = Field(default=5, ge=1)
+    steps: int = Field(default=5, ge=1, le=1000)
     """Answers given, and averaged."""
     single_step: bool = False
     """The paper's baseline: pool each text by itself, and answer once."""

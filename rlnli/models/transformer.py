@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.data.batches import PairBatch, TextBatch
+from rlnli.data.padding import Padding, padded_logits
 from rlnli.errors import InputError
 from rlnli.layers.dropout import Dropout
 from rlnli.models.base import Output, PairClassifier
@@ -53,9 +54,11 @@ class Transformer(PairClassifier):
         | {"optimizer.lr": 2e-5, "batch_size": 32, "epochs": 3},
     }
 
-    def __init__(self, settings: TransformerSettings, backbone: Any) -> None:
+    def __init__(
+        self, settings: TransformerSettings, backbone: Any, padding: Padding = "right"
+    ) -> None:
         super().__init__(settings)
-        self.backbone = backbone
+        self.backbone, self.padding = backbone, padding
         backbone.get_input_embeddings().requires_grad_(settings.tune_words)
         _quicken(backbone)
 
@@ -85,4 +88,5 @@ class Transformer(PairClassifier):
         return torch.cat(layers, dim=1).mean(dim=1)
 
     def in_order(self, batch: PairBatch) -> Output:
-        return Output(self.backbone(**batch.a).logits.float().log_softmax(-1), {})
+        logits = padded_logits(self.backbone, batch.a, self.padding)
+        return Output(logits.float().log_softmax(-1), {})

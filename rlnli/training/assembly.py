@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rlnli.backbone import Backbone
 from rlnli.blueprint import Blueprint, around_backbone
+from rlnli.checksums import verify_checksums
 from rlnli.config import Config
 from rlnli.data.columns import tag_columns, word_counts
 from rlnli.data.contextual import ContextualEncoder
@@ -24,8 +25,10 @@ from rlnli.data.vocabulary import (
 )
 from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
+from rlnli.model_folder import DESCRIPTION
 from rlnli.models import DCN, SRL, TRANSFORMER, model_class
 from rlnli.models.base import Network
+from rlnli.saved_model import load_model
 from rlnli.tasks.base import Task
 from rlnli.tasks.classification import PairClassification
 from rlnli.tasks.roles import RoleLabelling
@@ -35,6 +38,7 @@ from rlnli.training.sources import annotators_for, load_encoder, load_start
 from rlnli.training.splits import Splits
 from rlnli.training.warm_start import warm_start
 from rlnli.training.word_tables import corpus_vectors
+from rlnli.unfinished import warn_if_unfinished
 
 logger = logging.getLogger(__name__)
 
@@ -85,6 +89,15 @@ def _first_words(
     return list(vectors), table
 
 
+def _backbone(source: str) -> Backbone:
+    """One of our own transformers is checked, and taken without its temperature."""
+    if (Path(source) / DESCRIPTION).is_file() and (
+        backbone := load_model(Path(source))[0].backbone
+    ):
+        return backbone
+    return Backbone.open(source)
+
+
 def _transformer(config: Config, splits: Splits) -> tuple[Blueprint, Network]:
     if config.init:
         source, _ = load_start(Path(config.init), TRANSFORMER)
@@ -93,7 +106,7 @@ def _transformer(config: Config, splits: Splits) -> tuple[Blueprint, Network]:
             raise InputError("--init brings the whole model, so model.backbone cannot change.")
         assert backbone
     else:
-        backbone, name = Backbone.open(config.model.backbone), shareable_name(config.model.backbone)
+        backbone, name = _backbone(config.model.backbone), shareable_name(config.model.backbone)
     backbone.relabel(splits.labels, splits.task)
     return around_backbone(
         backbone,
@@ -116,6 +129,9 @@ def assemble(
     settled: dict[str, object] = {tag: tag in tags for tag in TAG_WIDTHS}
     contextual = None
     if place := config.embedder.contextual:
+        if (Path(place) / DESCRIPTION).is_file():
+            verify_checksums(Path(place), required=False)
+        warn_if_unfinished(Path(place))
         contextual = ContextualEncoder.open(place, config.embedder.contextual_layers)
         settled["contextual"] = shareable_name(place)
     counts = word_counts(splits.train)

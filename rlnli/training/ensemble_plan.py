@@ -8,26 +8,33 @@ from typing import Any
 
 from datasets import Dataset
 
+from rlnli.calibration import Calibration
 from rlnli.config import layered_config
-from rlnli.ensemble import save_ensemble
-from rlnli.files import read_record
-from rlnli.loading import load
+from rlnli.ensemble import read_members, save_ensemble
 from rlnli.metrics import pair_report
+from rlnli.model_folder import DESCRIPTION, MEMBERS, find_model, model_checksum, revising
 from rlnli.models import ENSEMBLES, source_of_settings
-from rlnli.outputs import replacing_folder, write_json
-from rlnli.predictor import probabilities
+from rlnli.networks import on_device
+from rlnli.outputs import write_text
+from rlnli.predictor import Predictor, probabilities
 from rlnli.processes import is_writer, wait_for_all
 from rlnli.ranking import question_numbers
-from rlnli.saved_calibration import read_calibration, write_calibration
-from rlnli.saved_model import holds_model, model_checksum
+from rlnli.saved_calibration import read_calibration, store_calibration, warn_of_ousted
+from rlnli.saved_model import PATIENCE, standing_calibration
 from rlnli.seen import read_seen, write_seen
 from rlnli.settings import flatten
 from rlnli.tasks.targets import gold_and_votes
+from rlnli.training.execution import reopen_model
 from rlnli.training.plan import Plan, plan_run
 from rlnli.training.run_folder import RunFolder
 from rlnli.training.splits import Splits
+from rlnli.unfinished import MARK
 
 logger = logging.getLogger(__name__)
+
+
+def _state(path: Path) -> tuple[str, float]:
+    return model_checksum(path), read_calibration(find_model(path)).temperature
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,7 @@ class EnsemblePlan:
     def _lead(self, data: Dataset, dev: Dataset | None, splits: Splits) -> None:
         with self.folder.locked(new=not self.resuming):
             self.folder.mark_unfinished()
+            reopen_model(self.folder)
             first = self.members[0]
             self.folder.write_start(
                 model=self.model,
@@ -72,18 +80,35 @@ class EnsemblePlan:
                 member.execute(data, dev)
             self._average(splits)
 
+    def _publish(self) -> None:
+        """With the same members as before, the model keeps its checksum and its calibration."""
+        model, runs = self.folder.model, [member.folder.path for member in self.members]
+        with revising(model, patience=PATIENCE) as partial:
+            standing = standing_calibration(partial)
+            copies = [partial / MEMBERS / str(number + 1) for number in range(len(runs))]
+            is_same = standing is not None and list(map(_state, copies)) == list(map(_state, runs))
+            description = (partial / DESCRIPTION).read_text("utf-8") if is_same else None
+            if (partial / MEMBERS).is_symlink():
+                (partial / MEMBERS).unlink()
+            (partial / MARK).unlink(missing_ok=True)
+            save_ensemble(partial, runs)
+            if description:
+                write_text(partial / DESCRIPTION, description)
+            store_calibration(partial, standing if standing and is_same else Calibration())
+        if standing and not is_same:
+            warn_of_ousted(standing, model)
+
     def _average(self, splits: Splits) -> None:
-        with replacing_folder(self.folder.model) as folder:
-            save_ensemble(folder, [member.folder.path for member in self.members])
-            old = self.folder.model
-            if holds_model(old) and model_checksum(old) == model_checksum(folder):
-                write_calibration(folder, read_calibration(old))
+        self._publish()
         runs = [self.folder.path, *(member.folder.path for member in self.members)]
         write_seen(self.folder.path, map(read_seen, runs))
-        averaged = probabilities(load(self.folder.path), splits.dev)
+        # Not by load, which would call the run unfinished until its metrics are written.
+        model = on_device(*read_members(self.folder.model), None, None)
+        assert isinstance(model, Predictor)
+        averaged = probabilities(model, splits.dev)
         targets = gold_and_votes(splits.dev)
         report = pair_report(splits.task, averaged, *targets, question_numbers(splits.dev))
-        members = {member.model: read_record(member.folder.metrics) for member in self.members}
+        members = {member.model: member.folder.read_metrics() for member in self.members}
         seconds = sum(own["train_seconds"] for own in members.values())
         pairs = sum(m["train_pairs_per_second"] * m["train_seconds"] for m in members.values())
         metrics = {
@@ -94,7 +119,7 @@ class EnsemblePlan:
             "train_pairs_per_second": pairs / len(members) / seconds,
             "members": members,
         }
-        write_json(self.folder.metrics, metrics)
+        self.folder.write_metrics(metrics)
 
 
 def plan_ensemble(

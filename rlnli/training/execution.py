@@ -13,13 +13,14 @@ from rlnli.blueprint import Blueprint
 from rlnli.calibration import Calibration
 from rlnli.config import Config
 from rlnli.data.records import TEACHERS
-from rlnli.files import read_record
+from rlnli.model_folder import find_model, holds_model
+from rlnli.model_record import ModelRecord, read_description
 from rlnli.models import PAIR_MODELS
 from rlnli.models.base import Model, Network
-from rlnli.outputs import write_json
+from rlnli.outputs import require_no_link_out
 from rlnli.precision import training_dtype
 from rlnli.processes import is_writer, processes, wait_for_all
-from rlnli.saved_calibration import write_calibration
+from rlnli.saved_calibration import warn_of_ousted
 from rlnli.saved_model import (
     adopt_labeller,
     fingerprint,
@@ -27,15 +28,17 @@ from rlnli.saved_model import (
     own_labeller,
     save_model,
 )
+from rlnli.scratch import standing_folder
 from rlnli.settings import flatten
 from rlnli.tasks.targets import gold_and_votes, vote_shares
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card
-from rlnli.training.run_folder import tensorboard_hint
+from rlnli.training.run_folder import RunFolder, tensorboard_hint
 from rlnli.training.seen_pairs import record_seen
 from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater
+from rlnli.unfinished import mark_unfinished
 
 if TYPE_CHECKING:
     from rlnli.training.plan import Plan
@@ -64,6 +67,7 @@ def _fingerprints(
         "data": splits.fingerprint(blueprint.reader().annotations, raw=bool(blueprint.backbone)),
         "starting weights": model_checksum(Path(config.init)) if config.init else None,
         "task": splits.task if splits.task != "nli" else None,
+        "hold-out rule": splits.hold_out_version,
     }
     if not isinstance(network, Model):
         return found | {"backbone": fingerprint(network)}
@@ -82,9 +86,35 @@ def _label_shares(splits: Splits) -> list[float] | None:
     return vote_shares(voted).mean(axis=0).tolist() if len(voted) else None
 
 
+def _fitted_in_training(folder: RunFolder) -> Calibration:
+    dev = folder.read_metrics()["dev"] if folder.metrics.exists() else {}
+    return Calibration(temperature=dev.get("temperature", 1.0))
+
+
+def _as_started(blueprint: Blueprint, model: Path) -> Blueprint:
+    """A resumed run reads as much as it did, which before format 5 could be two pieces less."""
+    if not (blueprint.backbone or blueprint.contextual) or not holds_model(model):
+        return blueprint
+    record = read_description(find_model(model), verify=False)
+    if not isinstance(record, ModelRecord):
+        return blueprint
+    if blueprint.contextual and blueprint.contextual.record == record.contextual:
+        blueprint.contextual.record = record.contextual or blueprint.contextual.record
+    return replace(blueprint, max_length=min(blueprint.max_length, record.max_length))
+
+
+def reopen_model(folder: RunFolder) -> None:
+    """Mark the model of a run that goes on, so that a copy of it says so too."""
+    require_no_link_out(folder.model, folder.path)
+    if holds_model(folder.model):
+        mark_unfinished(folder.model)
+
+
 def carry_out(plan: "Plan", splits: Splits) -> None:
     config, folder = _settled(plan.config, splits), plan.folder
-    splits = replace(splits, annotators=own_labeller(folder.model, splits.annotators))
+    splits = replace(
+        splits, annotators=own_labeller(standing_folder(folder.model), splits.annotators)
+    )
     is_taught = config.objective.learns_votes and config.objective.teacher_votes
     if TEACHERS in splits.train.column_names and not is_taught:
         splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
@@ -99,6 +129,7 @@ def carry_out(plan: "Plan", splits: Splits) -> None:
     fingerprints = _fingerprints(blueprint, network, config, splits)
     if plan.resuming:
         folder.require_same_inputs(fingerprints)
+        blueprint = _as_started(blueprint, folder.model)
     task = make_task(splits, blueprint, config)
     dtype = training_dtype(config.precision)
     updater = Updater(network, config.optimizer, dtype)
@@ -117,13 +148,17 @@ def carry_out(plan: "Plan", splits: Splits) -> None:
     def publish(trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
         metrics = summary | facts
         weights = network.state_dict() | dict(trained)
-        # What 'rlnli calibrate' has fitted since holds for as long as the weights do.
-        saved = read_record(folder.metrics) if folder.metrics.exists() else {}
-        save_model(folder.model, blueprint, weights, model_card(blueprint, shown, metrics))
-        if saved.get("best_step") != summary["best_step"]:
-            temperature = summary["dev"].get("temperature", 1.0)
-            write_calibration(folder.model, Calibration(temperature=temperature))
-        write_json(folder.metrics, metrics)
+        ousted = save_model(
+            folder.model,
+            blueprint,
+            weights,
+            model_card(blueprint, shown, metrics),
+            temperature=summary["dev"].get("temperature", 1.0),
+            finished=summary["finished"],
+        )
+        if ousted and ousted != _fitted_in_training(folder):
+            warn_of_ousted(ousted, folder.model)
+        folder.write_metrics(metrics)
 
     wait_for_all()  # Each has checked the folder before one writes to it.
     if not is_writer():
@@ -140,6 +175,7 @@ def carry_out(plan: "Plan", splits: Splits) -> None:
         )
         if plan.model in PAIR_MODELS:
             record_seen(plan, splits)
+        reopen_model(folder)
         adopt_labeller(folder.model, blueprint)  # Now, since it may move during the first epoch.
         logger.info(tensorboard_hint(folder.tensorboard))
         folder.mark_unfinished()

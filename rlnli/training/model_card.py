@@ -23,25 +23,36 @@ _USES = {
         'rank("When do owls hunt?", ["Owls are birds.", "Owls hunt at night."])',
     ),
 }
-_IN_TRANSFORMERS = """
-`AutoModelForSequenceClassification` of plain `transformers` opens this folder too. If it holds a \
-`calibration.json`, divide the logits by its temperature.
-"""
+
+
+def _in_transformers(blueprint: Blueprint) -> str:
+    if not blueprint.backbone:
+        return ""
+    if blueprint.task == "ranking":
+        how = "The sigmoid of its one logit is the probability of relevant, and `rank` works."
+    else:
+        how = "The softmax of its logits gives the same probabilities."
+    if blueprint.model.model_dump()["symmetric"]:
+        how += " They read one order of the texts, though, where rlnli takes the mean of both."
+    return (
+        "\n`AutoModelForSequenceClassification` and `CrossEncoder` open this folder too, with any "
+        f"temperature already in its head. {how}\n"
+    )
 
 
 def _pair_model(blueprint: Blueprint, metrics: Mapping[str, Any]) -> tuple[str, str, str]:
     purpose, call = _USES[blueprint.task]
     length = blueprint.max_length
     reads = f"{length} pieces of a pair" if blueprint.backbone else f"{length} tokens of each text"
-    taught = metrics.get("train_rows_model_labelled_only")
+    teacher = ""
+    if (taught := metrics.get("train_rows_model_labelled_only")) is not None:
+        teacher = f" It also learnt from a teacher; {taught:,} pairs were model-labelled alone."
     return (
         purpose.format(labels=escape(", ".join(blueprint.labels))),
         call,
         f"It reads up to {reads}. Trained on "
         f"{metrics['train_rows']:,} pairs, {metrics['train_rows_with_several_votes']:,} of them "
-        f"with several votes, and checked on {metrics['dev']['n']:,} dev pairs."
-        + f" It also learnt from a teacher; {taught or 0:,} pairs were model-labelled alone."
-        * (taught is not None),
+        f"with several votes, and checked on {metrics['dev']['n']:,} dev pairs.{teacher}",
     )
 
 
@@ -100,7 +111,7 @@ import rlnli
 model = rlnli.load("path/to/this/folder")
 print(model.{call})
 ```
-{_IN_TRANSFORMERS * bool(blueprint.backbone)}
+{_in_transformers(blueprint)}
 ## Training
 
 {data} The weights are those of step {metrics["best_step"]:,}, which did best there, so these \

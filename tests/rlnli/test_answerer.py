@@ -13,6 +13,7 @@ import rlnli
 from rlnli import InputError
 from rlnli.answer_metrics import answer_scores
 from rlnli.data.passages import central_window, token_span, window_starts
+from rlnli.model_folder import seal
 from rlnli.tasks.answering import Trace, asked_raw
 from rlnli.tasks.spans import _target
 from tests.helpers import TINY, toy_pairs
@@ -92,7 +93,7 @@ def test_a_moved_model_answers_with_slices_of_the_raw_context(dcn_run, tmp_path)
     for answer in (who, where):
         assert context[answer.start : answer.end] == answer.text == answer.iterations[-1].text
         assert 0.5 < answer.score <= 1 and answer.converged and 2 <= len(answer.iterations) <= 4
-    assert none == rlnli.Answer("", 0, 0, 0.0, [], False, False)
+    assert none == rlnli.Answer("", 0, 0, 0.0, [], False, False, reason="the context is blank")
     assert model.predict([]) == []
     with pytest.raises(InputError, match=r"\(context, question\)"):
         model.predict(["Who hunts?"])
@@ -103,6 +104,7 @@ def test_a_long_context_is_read_in_windows(dcn_run, tmp_path, before):
     folder = shutil.copytree(dcn_run / "model", tmp_path / "model")
     description = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps(description | {"max_length": 20}))
+    seal(folder)
     context = "It is late. " * before + "The cat hunts in a barn. " + "It is late. " * (30 - before)
     (answer,) = rlnli.load(folder).predict([(context, "Who hunts?")])
     assert (answer.text, answer.start) == ("cat", context.index("cat"))

@@ -10,7 +10,7 @@ from rlnli.models.tree_esim import TreeEsim
 from rlnli.training.updater import Updater
 from tests.helpers import LABELS, TINY, build_model, toy_pairs, write_pairs
 
-PAIRS = [("The dog runs.", "A dog sleeps"), ("Owls", "")]
+PAIRS = [("The dog runs.", "A dog sleeps"), ("Owls", ".")]
 
 
 def mean(*runs):

@@ -36,7 +36,9 @@ def test_an_unseen_word_scores_the_same_in_a_fresh_process(tmp_path):
 
 def test_long_texts_are_cut_with_a_warning_and_huge_ones_refused(esim_run, caplog):
     model = rlnli.load(esim_run)
-    assert model.predict([("dog " * 500, "a")]) == model.predict([("dog " * 128, "a")])
+    (cut,), (whole,) = (model.predict([("dog " * count, "a")]) for count in (500, 128))
+    assert (cut.label, cut.probabilities) == (whole.label, whole.probabilities)
+    assert (cut.truncated, whole.truncated) == (True, False)
     assert "Cut 1 texts to max_length=128" in caplog.text
     with pytest.raises(InputError, match="the limit is 1,000,000"):
         model.predict([("x" * 1_000_001, "a")])

@@ -15,14 +15,17 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import rlnli
+from rlnli import predictor
 from rlnli.calibration import Calibration
+from rlnli.data.records import pair_table
 from rlnli.ensemble import Member
 from rlnli.export import writing
 from rlnli.export.writing import write_export
+from rlnli.model_folder import seal
 from rlnli.models.esim import Esim
 from rlnli.networks import NetworkScorer
 from rlnli.predictor import Predictor
-from rlnli.saved_calibration import write_calibration
+from rlnli.saved_model import recalibrate
 from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_pairs
 
 MATCHERS = ["esim", "dman", "drcn", "san", "cafe", "csran", "csran-highway", "mwan", "marker"]
@@ -64,7 +67,7 @@ def random_pairs(n, seed=0):
 
 
 def probabilities(model, pairs):
-    return np.array([list(own.probabilities.values()) for own in model.predict(pairs)])
+    return predictor.probabilities(model, pair_table(pairs))
 
 
 def assert_answers_alike(exported, model, tolerance=1e-5):
@@ -141,9 +144,9 @@ def test_an_ensemble_keeps_its_temperatures_and_thresholds(
     cli, esim_run, transformer_run, tmp_path
 ):
     warm = shutil.copytree(esim_run, tmp_path / "warm")
-    write_calibration(warm / "model", Calibration(temperature=3))
+    recalibrate(warm / "model", Calibration(temperature=3))
     cli("ensemble", warm, transformer_run, "--out", tmp_path / "both")
-    write_calibration(tmp_path / "both/model", Calibration(temperature=0.5, abstain_below=0.6))
+    recalibrate(tmp_path / "both/model", Calibration(temperature=0.5, abstain_below=0.6))
     cli("export", tmp_path / "both", "--out", tmp_path / "export")
     exported, model = (rlnli.load(tmp_path / name) for name in ("export", "both"))
     assert_answers_alike(exported, model)
@@ -217,6 +220,7 @@ def test_a_copy_reads_a_separator_as_text_too(transformer_run):
 def test_a_backbone_that_cuts_on_the_left_does_so_in_its_export(cli, transformer_run, tmp_path):
     file = shutil.copytree(transformer_run, tmp_path / "run") / "model/tokenizer_config.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"truncation_side": "left"}))
+    seal(file.parent)
     cli("export", tmp_path / "run", "--out", tmp_path / "export")
     for name in ("run", "export"):
         pairs = [(f"{first} {'dog ' * 50}", "cat") for first in ("cat", "runs")]

@@ -58,8 +58,8 @@ def test_a_tokens_vector_is_the_mean_of_its_pieces(tiny_bert):
 def test_a_long_text_is_read_in_windows_and_a_token_without_pieces_is_zero(tiny_bert):
     encoder, words = ContextualEncoder.open(str(tiny_bert), 1), ["dog", "runs", "cat"] * 20
     long, unspoken = encoder.encode([words, ["dog", "\u200b", "runs"]])
-    # 32 positions, less the two kept free and the two special pieces.
-    expected = [by_hand(tiny_bert, words[start : start + 28], (2,)) for start in (0, 28, 56)]
+    # 32 positions, less the two special pieces.
+    expected = [by_hand(tiny_bert, words[start : start + 30], (2,)) for start in (0, 30)]
     np.testing.assert_allclose(long, np.concatenate(expected), atol=3e-3)
     assert [bool(own.any()) for own in unspoken] == [True, False, True]
 

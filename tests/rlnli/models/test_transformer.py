@@ -12,13 +12,15 @@ import rlnli
 from rlnli import InputError
 from rlnli.backbone import Backbone
 from rlnli.calibration import tempered
+from rlnli.data.records import pair_table
 from rlnli.models.transformer import Transformer, TransformerSettings
+from rlnli.predictor import probabilities
 from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import load_model
 from tests.helpers import LABELS, toy_pairs, write_pairs
 
 PAIRS = [("The dog runs.", "A cat moves"), ("the " * 90, "dog"), ("A kettle", ""), ("", "")]
-STILL = {"optimizer.lr": 1e-30, "max_steps": 1}
+STILL = {"optimizer.lr": 1e-30, "max_steps": 1, "calibrate": "none"}
 
 
 def train(out, backbone, data=None, more=None, **settings):
@@ -30,7 +32,7 @@ def train(out, backbone, data=None, more=None, **settings):
 
 
 def answers(model, pairs=PAIRS):
-    return np.array([[own.probabilities[n] for n in model.labels] for own in model.predict(pairs)])
+    return probabilities(model, pair_table(pairs))
 
 
 def plainly(folder, pairs=PAIRS):
@@ -47,7 +49,7 @@ def with_head(source, folder, labels):
         source, id2label=dict(enumerate(labels))
     )
     model.save_pretrained(folder)
-    AutoTokenizer.from_pretrained(source, model_max_length=30).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(source, model_max_length=32).save_pretrained(folder)
     return folder
 
 
