@@ -16,7 +16,7 @@ from pipelines.corpus import open_corpus
 from pipelines.readers.parses import MAX_PARSE_DEPTH
 from rlnli.data.records import MAX_LABELS
 from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS
-from rlnli.files import MAX_LINE_CHARACTERS
+from rlnli.limits import MAX_LINE_CHARACTERS
 from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs
 from tests.mishaps import KILLED, run_apart
 
@@ -130,7 +130,7 @@ def test_rows_past_a_limit_are_named(make, status, message):
 def test_an_endless_line_is_refused_before_it_fills_the_memory():
     Path("big.csv.gz").write_bytes(gzip.compress(b"a" * MAX_LINE_CHARACTERS) * 100)
     result = capped("prepare --train big.csv.gz --out new")
-    assert result.status == 2 and "line 1: over 50,000,000 characters" in result.log
+    assert result.status == 2 and "bytes unpack to over" in result.log
 
 
 def test_long_runs_of_one_sign_take_no_quadratic_time_and_their_cuts_are_counted(esim_run):

@@ -71,3 +71,22 @@ def test_a_network_failure_is_one_message(cli, server, tmp_path, monkeypatch):
 def test_trained_models_are_not_displaced(cli, publisher, stanza_folder):
     assert "from train-stanza" in cli("download-stanza", "--out", stanza_folder, status=2).err
     assert publisher.requests == []
+
+
+@pytest.mark.parametrize("name", ["resources.json", "en/pos/combined_charlm.pt"])
+def test_a_users_file_is_not_replaced(cli, publisher, tmp_path, name):
+    (file := tmp_path / "models" / name).parent.mkdir(parents=True)
+    file.write_text("{}")
+    error = cli("download-stanza", "--out", tmp_path / "models", status=2).err
+    assert f"{file} is not as stanza's publishers made it" in error and file.read_text() == "{}"
+
+
+def test_a_model_that_was_published_earlier_is_updated(cli, publisher, tmp_path):
+    cli("download-stanza", "--out", tmp_path / "models")
+    served = publisher.folder / "en/pos/combined_charlm.pt"
+    (listing,) = publisher.folder.glob("resources_*.json")
+    digests = [hashlib.md5(content).hexdigest() for content in (served.read_bytes(), b"newer")]
+    listing.write_text(listing.read_text().replace(*digests))
+    served.write_bytes(b"newer")
+    cli("download-stanza", "--out", tmp_path / "models")
+    assert (tmp_path / "models/en/pos/combined_charlm.pt").read_bytes() == b"newer"
