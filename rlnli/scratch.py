@@ -83,7 +83,8 @@ def _claim(target: Path) -> tuple[Path, FileLock]:
     while True:
         scratch = Path(tempfile.mkdtemp(".partial", f".{target.name}.", target.parent))
         lock = FileLock(scratch / _LOCK, timeout=0)
-        with suppress(Timeout, FileNotFoundError):  # Another writer took it for abandoned.
+        # Each of these means that another writer took it for abandoned.
+        with suppress(Timeout, FileNotFoundError, FileExistsError):
             lock.acquire()
             if not (scratch / _CONDEMNED).exists():
                 (scratch / NEW).mkdir()
