@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pipelines.downloads import CORPORA, fetch
 from pipelines.readers.columns import ColumnChoices
-from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
+from pipelines.readers.hub import hub_splits, is_hub_name
 from pipelines.readers.items import Pair
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import pairs_of, read_pairs
@@ -47,13 +47,8 @@ def _of_file(split: str, source: Source, options: ReadOptions) -> Input:
 def find_inputs(
     named: str | None, files: Mapping[str, Sequence[Path]], options: ReadOptions
 ) -> list[Input]:
-    def of_hub(split: str, dataset: Any) -> Input:
-        name = f"{named} {split}"
-        return Input(
-            our_split(split),
-            name,
-            lambda: pairs_of(typed_rows(name, dataset, dataset.features), options),
-        )
+    def of_hub(split: str, name: str, rows: Any) -> Input:
+        return Input(split, name, lambda: pairs_of(typed_rows(name, rows, rows.features), options))
 
     if named is None:
         return [
@@ -62,7 +57,7 @@ def find_inputs(
             for index, path in enumerate(paths)
         ]
     if is_hub_name(named):
-        return [of_hub(*item) for item in load_hub_dataset(named).items()]
+        return [of_hub(*item) for item in hub_splits(named, files)]
     archive = CORPORA[named]
     path = fetch(archive)
     return [

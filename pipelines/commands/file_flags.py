@@ -1,6 +1,7 @@
 """The flags that say how to read a file, which every command that reads one has."""
 
 import inspect
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
@@ -15,6 +16,8 @@ from rlnli.errors import InputError
 if TYPE_CHECKING:
     from pipelines.readers.options import ReadOptions
     from pipelines.readers.per_file import Files, Setting
+
+logger = logging.getLogger(__name__)
 
 TextA = Annotated[str | None, column_option("The first text, or premise.")]
 TextB = Annotated[str | None, column_option("The second text, or hypothesis.")]
@@ -105,6 +108,17 @@ def _with_labels(
         group_by=group_by,
     )
     return replace(options, columns=columns, rules=LabelRules(label_map or (), ignore_label or ()))
+
+
+def without_labels(options: "ReadOptions") -> "ReadOptions":
+    """Let a command that reads no labels take the flags that describe its file to the others."""
+    from pipelines.readers.columns import ColumnChoices
+
+    given = options.columns
+    columns = ColumnChoices(given.text_a, given.text_b, id=given.id)
+    if columns != given or (options.rules and options.rules.unused):
+        logger.warning("No labels, votes or groups are read here, so their flags change nothing.")
+    return replace(options, columns=columns, rules=None)
 
 
 def _listed(value: Any) -> list[Any]:

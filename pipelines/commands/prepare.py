@@ -27,7 +27,9 @@ def prepare(
     name: Annotated[
         str | None, Argument(metavar="[NAME]", help="snli, mnli, up-ewt or hf:OWNER/NAME[:CONFIG].")
     ] = None,
-    train: Annotated[list[Path] | None, files_option("Training rows.")] = None,
+    train: Annotated[
+        list[Path] | None, files_option("Training rows; beside hf:, a split's name.")
+    ] = None,
     dev: Annotated[list[Path] | None, files_option("Rows to choose the weights on.")] = None,
     test: Annotated[list[Path] | None, files_option("Rows for the final score.")] = None,
     task: Annotated[

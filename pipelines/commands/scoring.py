@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from pipelines.commands.file_flags import reads_labels, reads_texts
+from pipelines.commands.file_flags import reads_labels, without_labels
 from pipelines.commands.options import (
     Model,
     MovedStanza,
@@ -49,7 +49,7 @@ def evaluate(
     return Evaluate(model, data, options, split, as_json, stanza, questions)
 
 
-@reads_texts("data")
+@reads_labels("data")
 def predict(
     options: "ReadOptions",
     model: Model,
@@ -65,7 +65,7 @@ def predict(
     """Print each pair's probabilities, or each question's answer, as JSON Lines, in order."""
     from pipelines.steps.predict import Predict
 
-    return Predict(model, data, options, split, premise, hypothesis, stanza, squad)
+    return Predict(model, data, without_labels(options), split, premise, hypothesis, stanza, squad)
 
 
 @reads_labels("data")

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pipelines.readers.cells import is_spreadsheet_error
 from pipelines.readers.columns import ColumnChoices, named_position
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import Row, mapping_row, read_rows, wrapped_items
@@ -70,12 +71,13 @@ def questions_of(
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
         cells = {name: row.values[at] for name, at in layouts[row.columns].items()}
+        cells |= {name: None for name, cell in cells.items() if is_spreadsheet_error(cell)}
         given = cells.get("answers") if labelled is not False else None
         if given and "answer_start" in cells and not isinstance(given, Mapping):
             given = {"text": given, "answer_start": cells["answer_start"]}
         elif isinstance(given, str) and given not in str(cells["context"]):
             given = _parsed(given, place)
-        yield question_of(cells | {"answers": given}, place, number)
+        yield question_of(cells | {"answers": given}, place, row.number or number)
 
 
 def _within(item: object, key: str, place: str) -> Iterator[tuple[int, Mapping[str, Any]]]:

@@ -6,7 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pipelines.readers.cells import is_spreadsheet_error
 from pipelines.readers.conll import FIRST_CONLLU_WORD
+from pipelines.readers.notices import say_once
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import read_rows
 from rlnli.data.records import check_text
@@ -56,6 +58,7 @@ def _texts(path: Path, options: ReadOptions) -> Iterator[tuple[str, Any, str]]:
             )
         return position
 
+    errors = 0
     rows = read_rows(path, encoding=encoding, check_header=text_position, sheet=options.sheet)
     for number, row in enumerate(rows, start=1):
         if len(row.values) != len(row.columns):
@@ -72,7 +75,11 @@ def _texts(path: Path, options: ReadOptions) -> Iterator[tuple[str, Any, str]]:
                 f"{row.place}: no column '{id_column}'. {suggest(id_column, row.columns)}"
             )
         given = None if at is None else row.values[at]
-        yield str(number if given in (None, "") else given), text, row.place
+        if is_spreadsheet_error(text):
+            errors, text = errors + 1, ""
+        yield str((row.number or number) if given in (None, "") else given), text, row.place
+    if errors:
+        say_once(f"{path}: {errors:,} spreadsheet errors, such as #N/A, are read as empty texts.")
 
 
 def single_texts(path: Path, options: ReadOptions) -> Iterator[list[dict[str, Any]]]:

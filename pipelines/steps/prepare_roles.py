@@ -8,7 +8,7 @@ from typing import Any
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import ROLE_CORPORA, fetch
-from pipelines.readers.folders import visible_files
+from pipelines.readers.folders import report_unread, visible_files
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
 from pipelines.splitting import Splitter, check_split, corpus_overlap
@@ -33,6 +33,7 @@ def role_files(path: Path) -> list[Path]:
     files = [f for f in files if f in gold or _gold_twin(f) not in gold]
     if not files:
         raise InputError(f"{path} holds no .conll, .gold_conll or .conllu files.")
+    report_unread(path, files, "files that are not CoNLL, or that have a gold_conll twin")
     return files
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.inputs import file_name
-from pipelines.readers.hub import is_hub_name, load_hub_dataset, our_split
+from pipelines.readers.hub import hub_splits, is_hub_name
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import questions_of, read_questions
 from pipelines.readers.tables import typed_rows
@@ -31,27 +31,28 @@ class PrepareSpans:
 
     def check(self) -> None:
         given = [split for split, paths in self.files.items() if paths]
-        if bool(self.name) == bool(given) or (self.name and not is_hub_name(self.name)):
+        if not (is_hub_name(self.name) if self.name else given):
             raise InputError(
                 "With --task span, name hf:OWNER/NAME, or else give files with --train, --dev and "
                 "--test."
             )
-        for path in chain(*self.files.values()):
-            require_file(path)
-        if given:
+        if not self.name:  # Else the flags name its splits.
+            for path in chain(*self.files.values()):
+                require_file(path)
             check_split(self.split, given)
 
     def _inputs(self) -> Iterator[tuple[str, str, Iterator[Question]]]:
         """Yield each source's split, its name and its questions."""
+        if self.name:
+            for split, name, dataset in hub_splits(self.name, self.files):
+                rows = typed_rows(name, dataset, dataset.features)
+                yield split, name, questions_of(rows, self.options.columns, labelled=True)
+            return
         for split, paths in self.files.items():
             for index, path in enumerate(paths):
                 options = self.options.of(split, index)
                 questions = read_questions(path, options, labelled=True)
                 yield split, file_name(path, options), questions
-        for split, dataset in (load_hub_dataset(self.name) if self.name else {}).items():
-            name = f"{self.name} {split}"
-            rows = typed_rows(name, dataset, dataset.features)
-            yield our_split(split), name, questions_of(rows, self.options.columns, labelled=True)
 
     def run(self) -> Iterator[str]:
         require_vacant(self.out)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from datasets import Features, List, Value
 
-from rlnli.data.records import check_text
+from rlnli.data.records import check_text, is_blank_text
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
 
@@ -20,6 +20,7 @@ _UNANSWERABLE = "unanswerable questions"
 _EMPTY = "questions with an empty context or no text"
 _MISPLACED = "offsets that do not match their answer, whose text is kept for scoring"
 _UNPLACED = "places of answers that have no offset and do not occur exactly once"
+_MOVED = "offsets that do not match their answer, which is placed where it alone occurs"
 _MOST_NAMED = 10
 
 _STRING = Value("string")
@@ -91,17 +92,22 @@ def question_of(cells: Mapping[str, Any], place: str, number: int) -> Question:
 def located_answers(question: Question, notes: Counter[str]) -> Iterable[dict[str, Any]]:
     context = question.context
     for text, start in question.answers:
-        if start is None:
-            start = context.find(text)
-            fault = _UNPLACED * (start < 0 or start != context.rfind(text))
-        else:
-            fault = _MISPLACED * (start < 0 or not context.startswith(text, start))
-        if fault:
+        if start is not None and start >= 0 and context.startswith(text, start):
+            yield {"text": text, "start": start}
+            continue
+        # Tools that count in UTF-16 units or bytes, or that change line ends, shift their offsets.
+        found = context.find(text)
+        is_single = found >= 0 and found == context.rfind(text)
+        if start is not None or not is_single:
+            fault = _UNPLACED if start is None else _MOVED if is_single else _MISPLACED
             notes[fault] += 1
             if notes[fault] <= _MOST_NAMED:
-                why = f"is not at {start}" if fault == _MISPLACED else "has no one place"
-                logger.warning(f"{question.place}: the answer {text!r:.60} {why} in its context.")
-        yield {"text": text, "start": NOWHERE if fault else start}
+                why = "has no one place" if start is None else f"is not at {start}"
+                where = f" It is placed at {found}." if is_single else ""
+                logger.warning(
+                    f"{question.place}: the answer {text!r:.60} {why} in its context.{where}"
+                )
+        yield {"text": text, "start": found if is_single else NOWHERE}
 
 
 def _passage(first: Question) -> dict[str, Any]:
@@ -114,7 +120,7 @@ def answered_passages(questions: Iterable[Question], notes: Counter[str]) -> lis
     """Gather questions under their context, and count in ``notes`` what is left out."""
     passages: dict[str, dict[str, Any]] = {}
     for own in questions:
-        if not (own.context.strip() and own.text.strip()):
+        if is_blank_text(own.context) or is_blank_text(own.text):
             notes[_EMPTY] += 1
         elif not own.answers:
             notes[_UNANSWERABLE] += 1
