@@ -4,7 +4,6 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from rlnli.errors import InputError
 from rlnli.files import Source
@@ -13,8 +12,7 @@ from rlnli.limits import CHARACTERS_AT_ONCE, MAX_COLUMNS, VALUES
 csv.field_size_limit(CHARACTERS_AT_ONCE.floor)
 
 SEPARATORS = "\t,;|"
-_WHOLLY_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-_OPENS_QUOTE = re.compile(r'"[^"]*(?:""[^"]*)*')
+_MOST_CHARACTERS_AHEAD = 1_000_000
 _MOST_LINES_IN_A_TAB_ROW = 50
 # As Excel, Google Sheets and LibreOffice write them, also in the commonest other languages.
 _SPREADSHEET_ERROR = re.compile(
@@ -31,15 +29,32 @@ def is_spreadsheet_error(cell: object) -> bool:
 
 def check_width(place: object, cells: int) -> None:
     if cells > MAX_COLUMNS:
-        raise InputError(f"{place}: a row of over {MAX_COLUMNS:,} cells. Are its line ends lost?")
+        raise InputError(f"{place}: a row of over {MAX_COLUMNS:,} cells, which is the limit.")
 
 
 def is_blank(line: str) -> bool:
     return not line.strip(f" \n{SEPARATORS}")
 
 
+def next_lines(lines: Iterator[str], most: int, held: int = 0) -> list[str]:
+    """Take lines to look ahead at, and fewer if they and the characters ``held`` are many."""
+    taken: list[str] = []
+    while len(taken) < most and held < _MOST_CHARACTERS_AHEAD and (line := next(lines, "")):
+        taken.append(line)
+        held += len(line)
+    return taken
+
+
+def _opens_quote(cell: str) -> bool:
+    return cell[:1] == '"' and '"' not in cell[1:].replace('""', "")
+
+
+def _is_quoted(cell: str) -> bool:
+    return cell[-1:] == '"' and _opens_quote(cell[:-1])
+
+
 def quotes_every_cell(line: str) -> bool:
-    return all(map(_WHOLLY_QUOTED.fullmatch, line.rstrip("\n").split("\t", MAX_COLUMNS)))
+    return all(map(_is_quoted, line.rstrip("\n").split("\t", MAX_COLUMNS)))
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -59,11 +74,11 @@ def _spanning_row(cells: list[str], later: Iterable[str], width: int) -> tuple[l
     for taken, line in enumerate(later, start=1):
         first, *rest = line.rstrip("\n").split("\t", MAX_COLUMNS)
         cell = f"{joined[-1]}\n{first}"
-        is_closed = _WHOLLY_QUOTED.fullmatch(cell)
-        if not is_closed and (rest or not _OPENS_QUOTE.fullmatch(cell)):
+        is_closed = _is_quoted(cell)
+        if not is_closed and (rest or not _opens_quote(cell)):
             break
         joined = [*joined[:-1], cell, *rest]
-        if not _OPENS_QUOTE.fullmatch(joined[-1]) or (is_closed and len(joined) > width):
+        if not _opens_quote(joined[-1]) or (is_closed and len(joined) > width):
             return (joined, taken) if len(joined) == width else (cells, 0)
     return cells, 0
 
@@ -75,13 +90,15 @@ def tab_cells(
 
     def unquote(cell: str) -> str:
         added = cell[:1] == '"' and (always_quoted or '""' in cell[1:-1] or "\n" in cell)
-        return cell[1:-1].replace('""', '"') if added and _WHOLLY_QUOTED.fullmatch(cell) else cell
+        return cell[1:-1].replace('""', '"') if added and _is_quoted(cell) else cell
 
     number, ahead = 1, deque[str]()
     while line := (ahead.popleft() if ahead else next(lines, "")):
         cells, taken = line.rstrip("\n").split("\t", MAX_COLUMNS), 0
-        if width > 1 and _OPENS_QUOTE.fullmatch(cells[-1]):
-            ahead.extend(islice(lines, _MOST_LINES_IN_A_TAB_ROW - len(ahead)))
+        if width > 1 and _opens_quote(cells[-1]):
+            ahead.extend(
+                next_lines(lines, _MOST_LINES_IN_A_TAB_ROW - len(ahead), sum(map(len, ahead)))
+            )
             cells, taken = _spanning_row(cells, ahead, width)
         yield number, [unquote(cell) for cell in cells]
         for _ in range(taken):

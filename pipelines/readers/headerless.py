@@ -59,7 +59,7 @@ class Shape:
         row = dict(zip(self.columns, map(str.strip, cells), strict=False))
         ids = (cell for name, cell in row.items() if re.search(r"id\d?$", name))
         return (
-            spelling(row["label"]) in self.labels | _NO_LABEL
+            spelling(row["label"][:100]) in self.labels | _NO_LABEL
             and all(map(_NUMBERED.fullmatch, ids))
             and not all(_NUMBER.fullmatch(row[name]) for name in ("text_a", "text_b"))
         )

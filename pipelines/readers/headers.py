@@ -10,7 +10,7 @@ from rlnli.errors import InputError
 from rlnli.limits import MAX_COLUMNS
 
 LINES_SEARCHED = 30
-_LONGEST_USUAL_NAME = 30
+_LONGEST_USUAL_NAME, _LONGEST_NAME = 30, 10_000
 
 # Raises InputError unless the names include the columns that the caller needs.
 CheckHeader = Callable[[tuple[str, ...]], object]
@@ -36,7 +36,9 @@ def find_header(candidates: Iterable[Candidate], check: CheckHeader) -> Candidat
         if (cells := cells + len(candidate.names)) > 3 * MAX_COLUMNS:
             break
         try:
-            check(candidate.names[:MAX_COLUMNS])
+            # A row that is too wide is refused if it is the header, which its start tells.
+            names = candidate.names[: 100 if len(candidate.names) > MAX_COLUMNS else None]
+            check(tuple(name[:_LONGEST_NAME] for name in names))
         except InputError as error:
             faults.append((candidate, error))
         else:

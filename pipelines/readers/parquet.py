@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 from pipelines.readers.cells import check_width
 from rlnli.errors import InputError
 from rlnli.files import Source, open_bytes, stored_size
-from rlnli.limits import BYTES, VALUES
+from rlnli.limits import BYTES, LINES, VALUES
 
+_CELLS_PER_BATCH = 200_000
 _REMEDY = "save it as JSON Lines"
 
 
@@ -34,15 +35,20 @@ def _measure(source: Source, stream: IO[bytes], metadata: Any) -> None:
     check_width(source, metadata.num_columns)
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    VALUES.check(source, sum(chunk.num_values for chunk in chunks), stored, _REMEDY)
+    LINES.check(source, sum(group.num_rows for group in groups), stored, _REMEDY)
+    in_lists = {column.path for column in metadata.schema if column.max_repetition_level}
+    listed = sum(chunk.num_values for chunk in chunks if chunk.path_in_schema in in_lists)
+    VALUES.check(source, listed, stored, _REMEDY)
+    BYTES.check(source, sum(chunk.num_values for chunk in chunks), stored, _REMEDY)
     BYTES.check(source, sum(chunk.total_uncompressed_size for chunk in chunks), stored, _REMEDY)
     # A text is stored once however many rows have it, or as its difference from the one before.
     texts = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
     deltas = {chunk.path_in_schema for chunk in texts if "BYTE_ARRAY" in str(chunk.encodings)}
     indexed = {chunk.path_in_schema for chunk in texts if chunk.has_dictionary_page} - deltas
     file, size = pq.ParquetFile(stream, metadata=metadata, read_dictionary=list(indexed)), 0
+    rows = _CELLS_PER_BATCH // max(metadata.num_columns, 1)
     for index in range(len(groups)):
-        for batch in file.iter_batches(8 if deltas else 65_536, [index], use_threads=False):
+        for batch in file.iter_batches(8 if deltas else rows, [index], use_threads=False):
             size += sum(map(_expanded_bytes, batch.columns))
             BYTES.check(source, size, stored, _REMEDY)
 
@@ -53,7 +59,8 @@ def open_parquet(source: Source) -> Iterator[tuple[pa.Schema, Iterator[dict[str,
         try:
             file = pq.ParquetFile(stream)
             _measure(source, stream, file.metadata)
-            batches = (batch.to_pylist() for batch in file.iter_batches(1000))
+            rows = min(1000, _CELLS_PER_BATCH // max(file.metadata.num_columns, 1))
+            batches = (batch.to_pylist() for batch in file.iter_batches(rows))
             yield file.schema_arrow, chain.from_iterable(batches)
         except pa.ArrowException as error:
             raise InputError(f"{source} is not a readable Parquet file: {error}") from error

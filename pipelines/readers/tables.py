@@ -13,6 +13,7 @@ from pipelines.readers.cells import (
     check_width,
     csv_cells,
     is_blank,
+    next_lines,
     quotes_every_cell,
     split_line,
     tab_cells,
@@ -144,7 +145,7 @@ def _delimited_rows(
     of_pairs: bool,
     raw: Iterator[str] | None,
 ) -> Iterator[Row]:
-    head = list(islice(lines, LINES_SEARCHED))
+    head = next_lines(lines, LINES_SEARCHED)
     header = find_header(
         (
             Candidate(f"{source}, line {n}", n, tuple(map(str.strip, split_line(line, mark))), mark)

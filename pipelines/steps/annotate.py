@@ -24,7 +24,7 @@ from rlnli.data.records import ANNOTATIONS
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, suggest
 from rlnli.files import require_file
-from rlnli.outputs import recover_folder, replacing, require_vacant
+from rlnli.outputs import new_file, require_vacant, standing_folder
 from rlnli.progress import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -62,21 +62,17 @@ class Annotate:
                 annotator.checksum(column)
 
     def run(self) -> Iterator[str]:
-        if self.data:
-            recover_folder(self.data)
         with (
             closing(Workers(self.workers, with_models=True)) as workers,
             open_cache(cache_folder() / "annotations.sqlite", self._annotators, workers) as cache,
         ):
-            if self.data and self.data.is_dir():
+            if self.data and standing_folder(self.data).is_dir():
                 with alone_with(self.out or self.data):
                     yield from self._annotate_corpus(self.data, cache)
             elif self.out is None:
                 yield from self._annotate_texts(cache)
             else:
-                if self.out.exists():
-                    raise InputError(f"{self.out} already exists. Choose another --out.")
-                with replacing(self.out) as path, path.open("w", encoding="utf-8") as file:
+                with new_file(self.out) as path, path.open("w", encoding="utf-8") as file:
                     file.writelines(f"{line}\n" for line in self._annotate_texts(cache))
                 yield f"Wrote {self.out}."
 
