@@ -24,12 +24,13 @@ class Limit(NamedTuple):
 
 # Published corpora unpack to at most 15 times their size.
 BYTES = Limit("bytes", 64_000_000, 100)
-CHARACTERS_AT_ONCE = Limit("characters to be held at once", 10_000_000, 100)
+CHARACTERS_AT_ONCE = Limit("characters to be held at once", 5_000_000, 100)
 # These floors are over the 1,048,576 rows that Excel may write, most of them empty.
-LINES = Limit("lines or rows", 1_100_000, 5)
-VALUES = Limit("values", 1_100_000, 5)
+LINES = Limit("lines or rows", 1_200_000, 2)
+VALUES = Limit("values", 1_200_000, 2)
 TAGS = Limit("XML tags", 100_000, 5)
 
 MAX_LINE_CHARACTERS = 50_000_000
+MAX_CELL_CHARACTERS = 10_000_000
 MAX_COLUMNS = 20_000
 MAX_VECTOR_WIDTH = 20_000

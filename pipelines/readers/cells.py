@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from rlnli.errors import InputError
 from rlnli.files import Source
-from rlnli.limits import CHARACTERS_AT_ONCE, MAX_COLUMNS, VALUES
+from rlnli.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, VALUES
 
-csv.field_size_limit(CHARACTERS_AT_ONCE.floor)
+csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 SEPARATORS = "\t,;|"
 _MOST_CHARACTERS_AHEAD = 1_000_000
@@ -59,7 +59,7 @@ def quotes_every_cell(line: str) -> bool:
 
 def split_line(line: str, separator: str) -> list[str]:
     """Split one line on its own, for a look at a file whose layout is not known yet."""
-    if line.count(separator) > VALUES.floor or len(line) > csv.field_size_limit():
+    if line.count(separator) > VALUES.floor or len(line) > MAX_CELL_CHARACTERS:
         return line.split(separator, MAX_COLUMNS)
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))[: MAX_COLUMNS + 1]
 

@@ -24,8 +24,9 @@ from rlnli.data.records import ANNOTATIONS
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, suggest
 from rlnli.files import require_file
-from rlnli.outputs import new_file, require_vacant, standing_folder
+from rlnli.outputs import new_file, require_vacant
 from rlnli.progress import progress_bar
+from rlnli.scratch import standing_folder
 
 logger = logging.getLogger(__name__)
 

@@ -26,3 +26,19 @@ def test_a_stray_treebank_does_not_displace_the_prose(tmp_path, caplog):
     (tmp_path / "b.conllu").touch()
     assert find_prose([str(tmp_path)]) == [tmp_path / "a.txt"]
     assert "to mine its .conllu files" in caplog.text
+
+
+@pytest.mark.parametrize("find", [lambda folder: find_files([folder], [".conllu"]), role_files])
+def test_linked_folders_are_read_once_and_the_rest_is_counted(tmp_path, caplog, find):
+    folder, outside = tmp_path / "data", tmp_path / "outside"
+    for path in (folder / "real" / "a.conllu", outside / "b.conllu", tmp_path / "beside.conllu"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    links = {"again": "real", "linked": outside, "loop": ".", "up": "..", "gone": "no", "me": "me"}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    for name in (".hidden.conllu", "notes.pdf"):
+        (folder / name).touch()
+    assert find(folder) == [folder / "linked" / "b.conllu", folder / "real" / "a.conllu"]
+    for counted in ("3 links to a folder", "2 broken links", "1 hidden", "1 files that are not"):
+        assert f"not reading {counted}" in caplog.text

@@ -1,10 +1,12 @@
 import csv
 import json
+from collections import Counter
 
 import pytest
 from datasets import Dataset
 
 from pipelines.corpus import open_corpus
+from rlnli.data.passages import Question, located_answers
 from tests.helpers import toy_pairs, write_jsonl, write_pairs
 from tests.span_helpers import toy_questions, write_squad
 
@@ -82,10 +84,28 @@ def test_unanswerable_questions_and_wrong_offsets_are_reported(prepare, cli, dcn
     assert "1 unanswerable questions" in output.out and "1 offsets that do not" in output.out
     assert "v2.json, article 1, paragraph 1, question 2: the answer" in output.err
     (kept,) = open_corpus(corpus)["train"][0]["questions"]
-    assert kept["answers"] == [{"text": shifted["text"][0], "start": -1}]
+    assert kept["answers"] == [
+        {"text": shifted["text"][0], "start": ROWS[1]["answers"]["answer_start"][0]}
+    ]
     scores = json.loads(cli("evaluate", dcn_run, file, "--json").out)
     assert [scores[name] for name in ("n", "skipped", "exact_match", "f1")] == [11, 1, 1, 1]
     assert len(cli("predict", dcn_run, file).out.splitlines()) == 12
+
+
+@pytest.mark.parametrize(
+    ("context", "given", "start"),
+    [
+        ("🎉🎉 Ann came.", 5, 3),  # Counted in UTF-16 units.
+        ("Hi.\r\nAnn came.", 4, 5),  # Counted with line ends of one character.
+        ("  Ann met Ann.", 10, 10),
+        ("  Ann met Ann.", 9, -1),
+        ("Bo came.", 0, -1),
+    ],
+)
+def test_a_shifted_answer_is_placed_only_if_it_occurs_once(context, given, start):
+    question, notes = Question("here", "1", None, context, "Who?", [("Ann", given)]), Counter()
+    assert list(located_answers(question, notes)) == [{"text": "Ann", "start": start}]
+    assert notes.total() == (given != start)
 
 
 def test_an_answer_without_an_offset_is_placed_only_if_it_occurs_once(prepare, tmp_path):
