@@ -86,6 +86,8 @@ def file_settings(
     encodings, sheets = _by_file("encoding", encoding, files), _by_file("sheet", sheet, files)
     if isinstance(sheet, str):
         _require_distinct_workbooks(sheet, files)
+        if "model" in files and sheets["data"] == [sheet]:  # One sheet cannot be on both sides.
+            sheets["model"] = [None]
     return {
         parameter: [
             FileSettings(codec or "utf-8", title)

@@ -48,9 +48,9 @@ def first_texts():
         ("--train win.csv --encoding cp1252 --test mac.csv --encoding mac-roman", "win", "mac"),
         ("--train win.csv --test plain.csv --encoding cp1252", "win", "plain"),
         (
-            "--train plain.csv --train win.csv --encoding cp1252 --test mac.csv --encoding macroman",
+            "--train plain.csv --dev win.csv --encoding cp1252 --dev mac.csv --encoding macroman",
             "plain",
-            "mac",
+            "win",
         ),
     ],
 )
@@ -74,7 +74,7 @@ def test_one_sheet_excludes_nothing_of_another_and_their_ids_differ(cli):
         ("prepare --train book.xlsx --encoding cp1252", "--encoding is for a text file, and none"),
         ("prepare --train book.xlsx --test book.xlsx --sheet one", "would be read twice"),
         ("prepare --train book.xlsx --sheet one --sheet two", "given 2 times, and 1 of the files"),
-        ("prepare --train book.xlsx --sheet one --dev win.csv --sheet two", "win.csv is none"),
+        ("prepare --train book.xlsx --sheet one --dev win.csv --sheet two", "among: win.csv"),
         ("prepare --train book.xlsx --sheet trian:one", "Did you mean 'train'?"),
         ("prepare snli --encoding cp1252", "no file is named"),
         ("explain run . --encoding cp1252", "--encoding is for a text file, and none"),
@@ -92,6 +92,11 @@ def test_a_flag_that_does_not_apply_is_refused(cli, line, message):
 def test_predictions_and_gold_labels_come_from_two_sheets(cli):
     line = "evaluate book.xlsx --sheet said book.xlsx --sheet two --json"
     assert json.loads(cli(*line.split()).out)["accuracy"] == 0.5
+
+
+def test_one_sheet_is_that_of_the_gold_labels():
+    settings = file_settings({"model": ["copy.xlsx"], "data": ["book.xlsx"]}, sheet="two")
+    assert settings == {"model": [FileSettings()], "data": [FileSettings(sheet="two")]}
 
 
 def test_predict_takes_the_flags_that_describe_its_file(cli, esim_run):
