@@ -30,7 +30,9 @@ RULES = Calibration(temperature=3, abstain_below=0.5)
 
 @pytest.fixture(scope="module")
 def transformer_run(tiny_bert, tmp_path_factory):
-    train(run := tmp_path_factory.mktemp("transformer"), tiny_bert, max_steps=1, calibrate="dev")
+    run = tmp_path_factory.mktemp("transformer")
+    settings = {"model.backbone": tiny_bert, "max_steps": 1, "precision": "fp32"}
+    rlnli.train(toy_pairs(), dev=toy_pairs(seed=1), model="transformer", out=run, settings=settings)
     return run
 
 
