@@ -20,7 +20,9 @@ from pipelines.steps.annotate import Annotate
 from pipelines.steps.mine import Mine
 from pipelines.steps.train import Train
 from rlnli.checksums import file_checksum
+from rlnli.config import build_config
 from rlnli.hub_classifier import HUB_PREFIX
+from rlnli.models import TRANSFORMER
 from rlnli.seen import SEEN_FILE
 
 Fingerprint = dict[str, str]  # A digest by the name of each file, folder or hub model.
@@ -46,7 +48,7 @@ def _names(value: object, field: str = "") -> Iterator[str]:
 
 
 def _unnamed(step: Step) -> Iterator[str]:
-    """Yield the models that a step finds through the environment, or in their usual place."""
+    """Yield the models that a step finds through the environment, or by default."""
     columns = {column.lower() for column in step.columns} if isinstance(step, Annotate) else set()
     if isinstance(step, Annotate) and "srl" in columns and not step.labeller:
         yield from _names(os.environ.get("RLNLI_LABELLER"))
@@ -54,6 +56,8 @@ def _unnamed(step: Step) -> Iterator[str]:
         yield str(StanzaAnnotator().folder)
     if isinstance(step, Mine) and step.parser and not step.stanza:
         yield str(StanzaAnnotator().folder)
+    if isinstance(step, Train) and step.model == TRANSFORMER:
+        yield from _names(build_config(step.model, step.preset, step.settings).model.backbone)
 
 
 def _files_read(path: Path) -> list[Path]:

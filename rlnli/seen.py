@@ -52,7 +52,7 @@ def pair_digests(records: pa.Table) -> np.ndarray:
 
 def was_seen(seen: Seen, use: str, digests: np.ndarray) -> np.ndarray:
     """Return ``(n_rows,)``: whether each row of ``pair_digests`` was seen in that use."""
-    return np.isin(digests, seen.get(use, np.empty(0, np.int64))).any(axis=1)
+    return np.asarray(np.isin(digests, seen.get(use, np.empty(0, np.int64))).any(axis=1))
 
 
 def as_seen(use: str, digests: np.ndarray) -> Seen:

@@ -76,7 +76,7 @@ class Grid:
         return {name: [self._run(name, n) for n in range(self.seeds)] for name in self.variants}
 
     def _step(self, name: str, seed: int) -> Train:
-        keys = self.variants[name] | {"seed": seed}
+        keys: Keys = self.variants[name] | {"seed": seed}
         corpus, model = Path(str(keys.pop("corpus", None) or self.corpus)), str(keys.pop("model"))
         encoder, preset = keys.pop("encoder", None), keys.pop("preset", None)
         source = Path(str(encoder)) if encoder else None

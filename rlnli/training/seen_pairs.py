@@ -3,6 +3,8 @@
 import logging
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rlnli.data.records import TEACHERS
 from rlnli.seen import Seen, current_digests, pair_digests, read_seen, was_seen, write_seen
 from rlnli.settings import flatten
@@ -28,7 +30,8 @@ def record_seen(plan: "Plan", splits: Splits) -> None:
     inherited = _inherited(plan, splits)
     if any(inherited):
         digests = pair_digests(splits.dev)
-        if count := sum(was_seen(seen, "train", digests) for seen in inherited).astype(bool).sum():
+        trained_on = [was_seen(seen, "train", digests) for seen in inherited]
+        if count := np.any(trained_on, axis=0).sum():
             logger.warning(
                 f"Warning: a model that this run learns from was trained on {count:,} pairs of "
                 "dev, so the dev scores may flatter it."

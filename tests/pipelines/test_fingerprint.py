@@ -80,8 +80,11 @@ def test_what_a_step_does_not_read_does_not_count():
 def test_a_hub_models_revision_counts(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     for commit in ("aa", "bb"):
-        write(f"hub/models--a--b/snapshots/{commit}/config.json")
-        write("hub/models--a--b/refs/main", commit)
+        for folder in ("a--b", "google-bert--bert-base-uncased"):
+            write(f"hub/models--{folder}/snapshots/{commit}/config.json")
+            write(f"hub/models--{folder}/refs/main", commit)
+        by_default = fingerprint("train", TRAIN | {"model": "transformer", "preset": "paper"})
+        assert by_default == {"google-bert/bert-base-uncased": commit}
         assert fingerprint("teach", {"corpus": "c", "teacher": "a/b"}) == {"a/b": commit}
 
 

@@ -1,5 +1,7 @@
+import json
 import random
 from collections import Counter
+from functools import partial
 from itertools import combinations
 
 import pytest
@@ -59,6 +61,17 @@ def test_a_few_large_first_texts_are_held_out_whole_except_by_the_first_rule():
     splits = make_splits(Dataset.from_list(rows), None)
     assert (len(splits.dev), len(splits.dev["text_a"].unique())) == (20, 1)
     assert len(make_splits(Dataset.from_list(rows), None, version=None).dev) == 6
+
+
+@pytest.mark.parametrize(("version", "rows"), [(None, 54), ("2", 40)])
+def test_a_run_resumes_with_the_dev_that_it_began_with(version, rows, tmp_path, monkeypatch):
+    pairs = [{"text_a": f"P{n % 3}", "text_b": f"H{n}", "label": n % 2} for n in range(60)]
+    train = partial(rlnli.train, Dataset.from_list(pairs), model="esim", out=tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr("rlnli.training.hold_out.VERSION", version)
+        train(settings=TINY | {"max_steps": 1})
+    train(settings={"max_steps": 2}, resume=True)
+    assert json.loads((tmp_path / "metrics.json").read_text())["train_rows"] == rows
 
 
 def test_clean_rows_go_by_the_hash_of_their_letters_and_digits():
@@ -150,3 +163,20 @@ def test_a_word_based_model_refuses_text_without_spaces(tiny_bert, tmp_path):
     settings = {"model.backbone": str(tiny_bert), "max_steps": 1, "precision": "fp32"}
     model = rlnli.train(data, model="transformer", out=tmp_path / "run", settings=settings)
     assert model.labels == ["0", "1"]
+
+
+def test_a_passage_under_two_titles_stays_in_one_split(cli, tmp_path):
+    answers = {"text": ["Owl"], "answer_start": [0]}
+    rows = [
+        {
+            "title": f"T{n}",
+            "context": f"Owl {n % 10} hunts.",
+            "question": "Who?",
+            "answers": answers,
+        }
+        for n in range(40)
+    ]
+    file = write_jsonl(tmp_path / "a.jsonl", rows)
+    cli("prepare", "--task", "span", "--train", file, "--split", "50/50", "--out", tmp_path / "c")
+    train, dev = (set(part["text"]) for part in open_corpus(tmp_path / "c").values())
+    assert (len(train), len(dev), len(train | dev)) == (5, 5, 10)
