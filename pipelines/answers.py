@@ -1,7 +1,6 @@
 """A model's answers on a labelled file or corpus, beside what people said."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,8 @@ import pyarrow as pa
 
 from pipelines.chunks import corpus_chunks, corpus_split, file_chunks
 from pipelines.corpus import corpus_record
-from pipelines.readers.labels import NONE, LabelRules, LabelSet, infer_labels
+from pipelines.readers.census import LabelCensus
+from pipelines.readers.labels import NONE, LabelRules, LabelSet
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import read_pairs
 from pipelines.readers.predictions import PredictionFile
@@ -112,16 +112,13 @@ class LabelledData:
             if "labels" not in record:
                 raise InputError(f"{self.path} holds no labelled pairs.")
             return record["labels"], record.get("task", "nli")
-        counts: Counter[str] = Counter()
-        places: dict[str, str] = {}
+        census = LabelCensus()
         for pair in read_pairs(self.path, self.options):
-            for name in filter(None, [pair.gold, *pair.votes]):
-                counts[name] += 1
-                places.setdefault(name, pair.place)
+            census.add(pair)
         for task, names in TASK_LABELS.items():
-            if counts and set(counts) <= set(names):
+            if census.counts and set(census.counts) <= set(names):
                 return list(names), task
-        return infer_labels(counts, places), "nli"
+        return census.labels(self.options.rules or LabelRules()), "nli"
 
     def answers_in(self, path: Path) -> tuple[Answers, bool]:
         """Read a file of predictions. The flag says whether it has probabilities."""

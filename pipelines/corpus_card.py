@@ -14,10 +14,10 @@ from pipelines.span_card import span_sections
 from pipelines.vote_card import annotator_statistics, disputed_items, vote_sections, vote_statistics
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.records import NO_LABEL, SIDES
+from rlnli.data.sameness import comparable
 from rlnli.markdown import escape, table
 from rlnli.metrics import confusion_matrix, macro_f1
 from rlnli.ranking import answer_counts, question_numbers
-from rlnli.seen import comparable
 from rlnli.tasks.targets import gold_and_votes
 
 _ADDED_IN_FORMAT_4 = ("rows_tied", "alpha")  # An older corpus's card is written as it was.
@@ -180,7 +180,7 @@ def _pair_sections(record: Mapping[str, Any]) -> dict[str, str]:
         ),
         **vote_sections(record),
         "Overlap between splits": (
-            "Rows are compared by their letters and digits.\n\n"
+            "Rows are compared without their case, spacing and sentence punctuation.\n\n"
             + table(["Rows of", "Found in", "By whole pair", "By first text"], overlap)
             if overlap
             else "There is one split."

@@ -4,22 +4,25 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from pipelines.inputs import Input
+from pipelines.readers.census import LabelCensus
 from pipelines.readers.exclusion import Exclusion
-from pipelines.readers.items import Pair, tally
+from pipelines.readers.items import MINUS_ONES, Pair, tally
 from pipelines.readers.labels import (
+    MINUS_ONE,
     SCITAIL_LABELS,
     LabelRules,
     LabelSet,
-    infer_labels,
     is_scitail,
-    require_few_labels,
     spelling,
 )
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.records import label_columns
+from pipelines.readers.row_reader import describe_columns
+from pipelines.vote_checks import RepeatCheck, VoteChecks
 from rlnli.data.pair_tasks import TASK_LABELS
 from rlnli.data.records import BALLOTS
 from rlnli.errors import InputError
@@ -35,29 +38,41 @@ _EMPTY, _MOST_EMPTY_ROWS_NAMED = "rows with an empty text", 10
 class Survey:
     rows: int = 0
     parses: set[str] = field(default_factory=set)  # The roles of the supplied ones.
-    label_counts: Counter[str] = field(default_factory=Counter)  # In train.
-    first_places: dict[str, str] = field(default_factory=dict)  # Of each label name.
+    census: LabelCensus = field(default_factory=LabelCensus)
     gold_names: set[str] = field(default_factory=set)
     vote_names: set[str] = field(default_factory=set)
     annotators: dict[str, str] = field(default_factory=dict)  # Each id as it was first spelt.
+    # For each input, the names of its columns by role. JSON rows may each have other keys.
+    columns: dict[int, dict[str, dict[str, None]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    checks: VoteChecks = field(default_factory=VoteChecks)
+    repeats: dict[str, RepeatCheck] = field(default_factory=lambda: defaultdict(RepeatCheck))
 
     def add(self, source: Input, pair: Pair) -> None:
         self.rows += 1
         self.parses.update(pair.parses)
-        names = [*([pair.gold] if pair.gold else []), *pair.votes]
+        self.census.add(pair, trains=source.split == "train" and source.labelled)
         self.gold_names.update(filter(None, [pair.gold]))
         self.vote_names.update(pair.votes)
-        for name in names:
-            self.first_places.setdefault(name, pair.place)
-        require_few_labels(self.first_places)
-        for annotator, _ in pair.ballots:
+        voters = [annotator for annotator, _ in pair.ballots]
+        if pair.left_out[MINUS_ONES]:  # They may yet turn out to be votes.
+            voters += [vote.annotator for vote in pair.written_votes if vote.annotator]
+        for annotator in voters:
             self.annotators.setdefault(spelling(annotator), annotator)
-        if source.split == "train" and source.labelled:
-            self.label_counts.update(names)
+        self.checks.add(pair)
+        for file, columns in [(id(source), pair.columns), *pair.joined_columns.items()]:
+            for role, names in columns.items():
+                self.columns[file].setdefault(role, {}).update(dict.fromkeys(names))
+        self.repeats[source.split].add(pair, id(source))
 
     def sources(self, inputs: Sequence[Input]) -> list[str]:
-        """Return a line of the card for each input."""
-        return [f"{source.split}: {source.name}" for source in inputs]
+        """Return a line of the card for each input, with the roles of its columns."""
+        lines = []
+        for source in inputs:
+            columns = describe_columns(self.columns[id(source)])
+            lines.append(f"{source.split}: {source.name}" + (f" ({columns})" if columns else ""))
+        return lines
 
     def vote_columns(self, pair: Pair, labels: LabelSet) -> dict[str, Any]:
         ballots = [
@@ -76,15 +91,16 @@ class Survey:
         ):
             name = min(self.vote_names)
             raise InputError(
-                f"{self.first_places[name]}: no vote, such as '{name}', is ever a gold label. Name "
-                "the vote columns with --votes; if they hold counts, list the labels with --labels."
+                f"{self.census.first_places[name]}: no vote, such as '{name}', is ever a gold "
+                "label. Name the vote columns with --votes; if they hold counts, list the labels "
+                "with --labels."
             )
 
     def require_both_labels(self, labels: LabelSet) -> None:
         """Catch a label column that was not found, and -1 used for the negative label."""
-        used = {labels.index(name, "") for name in self.label_counts or self.first_places}
+        used = {labels.index(name, "") for name in self.census.counts or self.census.first_places}
         for index, name in enumerate(labels.names):
-            if index not in used and (self.label_counts or not used):
+            if index not in used and (self.census.counts or not used):
                 raise InputError(
                     f"No row to train on has the label {index} ({name}). Check --label. '-' and "
                     "'-1' mean no label, unless renamed: --label-map=-1=0."
@@ -92,22 +108,63 @@ class Survey:
 
 
 def label_set(survey: Survey, options: ReadOptions, stated: Sequence[str]) -> LabelSet:
-    task = options.task
+    """Choose the labels, and declare them, so that the rows' second reading may keep -1."""
+    task, rules, census = options.task, options.rules or LabelRules(), survey.census
     if task in TASK_LABELS:
         labels = LabelSet(TASK_LABELS[task], _TASK_ADVICE, task)
-    elif not stated and is_scitail(set(survey.first_places), survey.parses):
+    elif not stated and is_scitail(set(census.first_places), survey.parses):
         labels = LabelSet(SCITAIL_LABELS, _LABEL_ADVICE)
     else:
-        counts = survey.label_counts or Counter(survey.first_places.keys())
-        names = stated or infer_labels(counts, survey.first_places)
-        labels = LabelSet(names, _LABEL_ADVICE)
-    for name, place in survey.first_places.items():
+        labels = LabelSet(stated or census.labels(rules), _LABEL_ADVICE)
+    for name, place in census.first_places.items():
         labels.index(name, place)
     if not stated:
         survey.require_votes_like_gold(labels)
     if task in TASK_LABELS:
         survey.require_both_labels(labels)
+    elif not stated and not rules.is_known_label(labels.names[0]):
+        survey.checks.require_no_counts()
+        survey.checks.require_no_names()
+    for repeats in survey.repeats.values():
+        repeats.require_few()
+    if MINUS_ONE in labels:
+        rules.declare(labels.names)
     return labels
+
+
+def _file_names(inputs: Sequence[Input]) -> dict[int, str]:
+    """Name each input by as little as tells it from the others."""
+    for names in (
+        [PurePath(source.name).stem for source in inputs],
+        [source.path.parent.name if source.path else "" for source in inputs],
+    ):
+        if len(set(map(spelling, names))) == len(inputs):
+            break
+    else:
+        names = [f"{source.name} ({number})" for number, source in enumerate(inputs, start=1)]
+    return dict(zip(map(id, inputs), names, strict=True))
+
+
+def _joined(items: Sequence[tuple[Input, Pair]], rules: LabelRules) -> list[tuple[Input, Pair]]:
+    """Join a split's files by their texts. Where they share items, each file is an annotator."""
+    files = {id(source): source for source, _ in items}
+    found = {(pair.key, id(source)) for source, pair in items}
+    if len(dict(found)) == len(found):
+        return list(items)
+    names = _file_names(list(files.values()))
+    # A file with two votes on one item is no single person's.
+    crowds = {id(source) for source, pair in items if len(pair.written_votes) > 1}
+    joined: dict[object, list[tuple[Input, Pair]]] = defaultdict(list)
+    for source, pair in items:
+        if id(source) not in crowds and "annotator" not in pair.columns:
+            name = names[id(source)]
+            pair.written_votes = [vote._replace(annotator=name) for vote in pair.written_votes]
+        if (alike := joined[pair.key]) and alike[0][0] is not source:
+            alike[0][1].absorb(pair)
+            alike[0][1].joined_columns[id(source)] = pair.columns
+        else:
+            alike.append((source, pair))
+    return [(source, tally(pair, rules)) for alike in joined.values() for source, pair in alike]
 
 
 def kept_items(
@@ -119,23 +176,22 @@ def kept_items(
     quietly: bool = False,
 ) -> Iterator[tuple[Input, int, Pair]]:
     # Annotators may each have a file of their own, so such items wait for the last one.
-    waiting: dict[object, list[tuple[Input, int, Pair]]] = defaultdict(list)
+    waiting: dict[str, list[tuple[Input, Pair]]] = defaultdict(list)
     for source in inputs:
-        number = 0
-        for number, pair in enumerate(source.read(), start=1):
-            if file := excluded.file_with(pair, source.path):
+        pair = None
+        for pair in source.read():
+            if file := excluded.file_with(pair, source.path, source.sheet):
                 notes[source.split][f"rows excluded as items of {file.name}"] += 1
             elif not (pair.text_a and pair.text_b):
                 notes[source.split][_EMPTY] += 1
                 if not quietly and notes[source.split][_EMPTY] <= _MOST_EMPTY_ROWS_NAMED:
                     logger.info("%s: skipped, because a text is empty.", pair.place)
-            elif not pair.is_one_vote:
-                yield source, number, pair
-            elif (alike := waiting[source.split, pair.key]) and alike[0][0] is not source:
-                alike[0][2].absorb(pair)
-                tally(alike[0][2], options.rules or LabelRules())
+            elif pair.is_one_vote:
+                waiting[source.split].append((source, pair))
             else:
-                alike.append((source, number, pair))
-        if not number:
+                yield source, pair.row, pair
+        if pair is None:
             raise InputError(f"{source.path or source.name} has no rows.")
-    yield from (item for alike in waiting.values() for item in alike)
+    for items in waiting.values():
+        for source, pair in _joined(items, options.rules or LabelRules()):
+            yield source, pair.row, pair

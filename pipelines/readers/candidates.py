@@ -1,6 +1,7 @@
 """SelQA's layout: one object holds a question, its candidates and the right ones' positions."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from pipelines.readers.columns import ColumnChoices, MissingColumn, column_key, find_layout
 from pipelines.readers.labels import spelling
@@ -21,6 +22,11 @@ def _labels(answers: object, count: int, place: str) -> list[str | None]:
     return ["1" if position in right else "0" for position in positions]
 
 
+@lru_cache(maxsize=64)
+def _has_candidates(columns: tuple[str, ...]) -> bool:
+    return "candidates" in map(column_key, columns)
+
+
 def _is_a_pair(row: Row, choices: ColumnChoices) -> bool:
     try:
         find_layout(row.columns, ColumnChoices(text_a=choices.text_a, text_b=choices.text_b))
@@ -34,6 +40,9 @@ def row_per_candidate(
 ) -> Iterator[Row]:
     """Spread each such object over a row per candidate. Other rows pass as they are."""
     for number, row in enumerate(rows, start=1):
+        if not _has_candidates(row.columns):
+            yield row
+            continue
         cells = dict(zip(map(column_key, row.columns), row.values, strict=False))
         candidates = cells.get("candidates")
         if not isinstance(candidates, list) or _is_a_pair(row, choices):
@@ -50,5 +59,5 @@ def row_per_candidate(
             if column_key(name) not in ("candidates", "answers")
         }
         for position, (candidate, label) in enumerate(zip(candidates, labels, strict=True)):
-            own = shared | {"text_b": candidate, "label": label}
-            yield Row(f"{row.place}, candidate {position}", tuple(own), list(own.values()))
+            pair = shared | {"text_b": candidate, "label": label}
+            yield Row(f"{row.place}, candidate {position}", tuple(pair), list(pair.values()))

@@ -1,9 +1,9 @@
 """Which column of a table holds what."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 
 from pipelines.readers.labels import NLI_LABELS
@@ -25,7 +25,8 @@ _USUAL = {
 }
 _ANNOTATORS = (
     "annotator annotatorid worker workerid assignmentworkerid rater raterid coder coderid labeler "
-    "labeller completedby"
+    "labeller completedby labelerid labellerid annotatorname workername ratername judge judgeid "
+    "participant participantid user userid username"
 )
 # Beside an annotator: what crowd platforms call an item and its one vote.
 _ITEMS = "itemid hitid taskid unitid item"
@@ -35,6 +36,24 @@ _ONE_VOTE = (
 _VOTE_COUNTS = "nvotes numvotes votecount totalvotes nannotators numannotators"
 _QUESTION_IDS = "questionid qid queryid"
 _NUMBERED_VOTE = re.compile(r"(?:label|vote|annotator|rater)\d+")
+# annotator1 beside label1, or rater_1_id beside rater_1_answer: who voted, and for what.
+_PERSON, _ANSWER = "(?:annotator|rater|worker|coder)", f"(?:{_ONE_VOTE.replace(' ', '|')})"
+_NUMBERED_PERSON = re.compile(rf"{_PERSON}(?:id|name)?(\d+)(?:id|name)?")
+_NUMBERED_ANSWER = re.compile(rf"{_ANSWER}(\d+)|{_PERSON}(\d+){_ANSWER}")
+_PRODIGY = ("_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id")
+ANNOTATIONS = "annotations.result"  # Label Studio's, once they are a column.
+RESPONSES = ".responses"  # Argilla's, after the name of their question.
+_TITLES = {
+    "text_a": "first text",
+    "text_b": "second text",
+    "label": "gold label",
+    "id": "id",
+    "group_by": "group",
+    "annotator": "annotator",
+    "vote_count": "number of votes",
+    "status": "status",
+}
+_MOST_NAMES_LISTED = 30
 
 
 class MissingColumn(InputError):
@@ -61,25 +80,43 @@ class Layout:
 
     roles: dict[str, int]
     votes: tuple[int, ...]
+    voters: tuple[int, ...]  # Where a row names the person behind each of its vote columns.
+    # The role, the column read and another with a usual name for it. Their cells must agree.
+    rivals: tuple[tuple[str, int, int], ...]
     # GLUE's SNLI: as many vote fields as the row has votes, and the gold label last.
     votes_then_gold: bool
     has_unread_counts: bool  # Columns named after labels, which beside a gold one may be anything.
 
 
-@lru_cache(maxsize=1024)  # Asked for every row.
+@lru_cache(maxsize=65536)  # Asked for every row.
 def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def _listed(columns: tuple[str, ...]) -> str:
-    return ", ".join(f"'{name[:40]}'" for name in columns[:30] if name) or "none"
+def flag_of(role: str) -> str:
+    return f"--{role.replace('_', '-')}"
 
 
-def _position(columns: tuple[str, ...], name: str, *, chosen: bool) -> int | None:
-    found = [n for n, column in enumerate(columns) if chosen and column == name]
-    found = found or [
-        n for n, column in enumerate(columns) if column_key(column) == column_key(name)
-    ]
+def listed(columns: Sequence[str]) -> str:
+    names = ", ".join(f"'{name[:40]}'" for name in columns[:_MOST_NAMES_LISTED] if name) or "none"
+    more = len(columns) - _MOST_NAMES_LISTED
+    return f"{names} and {more:,} more" if more > 0 else names
+
+
+class _Header(tuple[str, ...]):
+    """Column names that are found without a search, since a table may have thousands."""
+
+    @cached_property
+    def by_key(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self):
+            positions.setdefault(column_key(name), []).append(position)
+        return positions
+
+
+def _position(columns: _Header, name: str, *, chosen: bool) -> int | None:
+    found = columns.by_key.get(column_key(name), [])
+    found = [n for n in found if chosen and columns[n] == name] or found
     if len(found) > 1:
         raise InputError(
             f"{len(found)} columns are named '{columns[found[0]]}'. Rename the others."
@@ -87,59 +124,81 @@ def _position(columns: tuple[str, ...], name: str, *, chosen: bool) -> int | Non
     return found[0] if found else None
 
 
-def has_column(columns: tuple[str, ...], name: str) -> bool:
-    return name in columns or column_key(name) in map(column_key, columns)
-
-
-def _chosen(columns: tuple[str, ...], name: str, flag: str) -> int:
+def _chosen(columns: _Header, name: str, flag: str) -> int:
     position = _position(columns, name, chosen=True)
     if position is None:
-        raise MissingColumn(f"no column '{name}' for {flag}. The columns are: {_listed(columns)}.")
+        raise MissingColumn(f"no column '{name}' for {flag}. The columns are: {listed(columns)}.")
     return position
 
 
-def _first(columns: tuple[str, ...], names: str, taken: Container[int | None]) -> int | None:
+def _usual(columns: _Header, names: str, taken: Container[int | None]) -> Iterator[int]:
     positions = (_position(columns, name, chosen=False) for name in names.split())
-    return next((n for n in positions if n is not None and n not in taken), None)
+    return (n for n in positions if n is not None and n not in taken)
 
 
 def named_position(
     columns: tuple[str, ...], chosen: str | None, flag: str, usual: str
 ) -> int | None:
     """Find the column that a flag chose, or else the first with one of the usual names."""
-    return _chosen(columns, chosen, flag) if chosen else _first(columns, usual, ())
+    header = _Header(columns)
+    return _chosen(header, chosen, flag) if chosen else next(_usual(header, usual, ()), None)
 
 
-def _usual_names(columns: tuple[str, ...], task: PairTask, *, per_vote: bool) -> dict[str, str]:
+def is_id(name: str) -> bool:
+    return column_key(name) in f"{_ITEMS} {_USUAL['id']}".split()
+
+
+def _is_prodigy(columns: tuple[str, ...]) -> bool:
+    return "answer" in columns and any(name in columns for name in _PRODIGY)
+
+
+def usual_annotator(columns: tuple[str, ...]) -> str | None:
+    names = f"{_ANNOTATORS} sessionid" if _is_prodigy(columns) else _ANNOTATORS
+    position = named_position(columns, None, "", names)
+    return None if position is None else columns[position]
+
+
+def _usual_names(columns: _Header, task: PairTask, *, per_vote: bool) -> dict[str, str]:
     """Add the names that would mean something else in another file."""
     usual = _USUAL | {"vote_count": _VOTE_COUNTS}
     for role in ("text_a", "text_b"):
         usual[role] += "".join(f" input{name}" for name in _USUAL[role].split())
     if per_vote:
         usual["id"] = f"{_ITEMS} {usual['id']}"
-    if has_column(columns, "#1 String"):  # MRPC
+    if "1string" in columns.by_key:  # MRPC
         usual["label"] += " quality"
+    if "sentence2structure" in columns.by_key:  # SciTail adds the exam question of each pair.
+        usual |= {"text_a": "sentence1", "text_b": "sentence2"}
     if task == "ranking":
         usual["group_by"] += f" {_QUESTION_IDS}"
+    if _is_prodigy(columns):
+        usual["vote_list"] += " accept"
     return usual
 
 
-def usual_annotator(columns: tuple[str, ...]) -> str | None:
-    position = _first(columns, _ANNOTATORS, ())
-    return None if position is None else columns[position]
+def _names_annotator(columns: _Header) -> bool:
+    return any(name in columns.by_key for name in _ANNOTATORS.split())
 
 
-def _one_vote(
-    columns: tuple[str, ...], roles: dict[str, int], *, label_is_chosen: bool
-) -> tuple[int, ...]:
+def _status(columns: _Header, taken: Container[int | None]) -> int | None:
+    """Find the column in which a platform says whether a row's work stands."""
+    names = "assignmentstatus"  # MTurk's, and Toloka's ASSIGNMENT:status.
+    if _is_prodigy(columns):
+        names = "answer"
+    elif _names_annotator(columns):
+        names += " reviewstatus lastaction status"
+    return next(_usual(columns, names, taken), None)
+
+
+def _one_vote(columns: _Header, roles: dict[str, int], *, label_is_chosen: bool) -> tuple[int, ...]:
     """Find the annotator's answer. If it has the role of the gold label, it loses that."""
     others, label = [n for role, n in roles.items() if role != "label"], roles.get("label")
-    found = {_first(columns, name, others) for name in _ONE_VOTE.split()}
-    fitting = [] if label_is_chosen else sorted(n for n in found if n is not None)
+    names = f"{_ONE_VOTE} accept" if _is_prodigy(columns) else _ONE_VOTE
+    fitting = [] if label_is_chosen else sorted(_usual(columns, names, others))
     is_gold = label is not None and re.match("gold|majority", column_key(columns[label]))
     if len(fitting) > 1 or (is_gold and not fitting and not label_is_chosen):
         raise InputError(
-            f"each row is one annotator's, and it is not clear which of {_listed(columns)} holds "
+            f"each row is one annotator's, and it is not clear which of {listed(columns)} holds "
             "their vote. Name it with --votes."
         )
     if not fitting or fitting == [label]:
@@ -147,50 +206,111 @@ def _one_vote(
     return (fitting[0],)
 
 
-@lru_cache(maxsize=256)  # JSON Lines rows mostly share their keys.
-def find_layout(columns: tuple[str, ...], choices: ColumnChoices, task: PairTask = "nli") -> Layout:
+def _answers_and_people(columns: _Header, taken: Container[int | None]) -> dict[int, int]:
+    """Pair each numbered column of answers with the column of names that has its number."""
+    people, answers = {}, []
+    for position, key in enumerate(map(column_key, columns)):
+        if found := _NUMBERED_ANSWER.fullmatch(key):
+            answers.append((position, found[1] or found[2]))
+        elif (found := _NUMBERED_PERSON.fullmatch(key)) and position not in taken:
+            people[found[1]] = position
+    return {position: people[number] for position, number in answers if number in people}
+
+
+def _numbered_votes(columns: _Header, taken: Container[int | None]) -> tuple[int, ...]:
+    people = _answers_and_people(columns, taken)
+    named = {n for n, name in enumerate(columns) if _NUMBERED_VOTE.fullmatch(column_key(name))}
+    return tuple(n for n in sorted({*named, *people} - {*people.values()}) if n not in taken)
+
+
+def _platforms_list(columns: _Header, *, is_needed: bool) -> int | None:
+    found = [n for n, name in enumerate(columns) if name.endswith(RESPONSES) or name == ANNOTATIONS]
+    if len(found) > 1 and is_needed:
+        raise InputError(
+            f"the export answers several questions: {listed([columns[n] for n in found])}. Name "
+            "one with --votes."
+        )
+    return found[0] if len(found) == 1 else None
+
+
+def _roles(
+    columns: _Header, choices: ColumnChoices, task: PairTask, votes: Sequence[int]
+) -> tuple[dict[str, int], list[tuple[str, int, int]]]:
+    """Return the columns by role, and those that only came second for a text or the label."""
     roles = {
-        role: _chosen(columns, name, f"--{role.replace('_', '-')}")
+        role: _chosen(columns, name, flag_of(role))
         for role in (*_USUAL, "annotator", "vote_count")
         if (name := getattr(choices, role, None))
         and not (role == "vote_count" and name.isdecimal())
     }
-    votes = tuple(_chosen(columns, name, "--votes") for name in choices.votes)
     # A column may be the group or the id as well as a text.
     taken = {*votes, *(roles.get(role) for role in ("text_a", "text_b", "label"))}
+    if (status := _status(columns, taken)) is not None:
+        roles["status"] = status
+    rivals = []
     for role, usual in _usual_names(columns, task, per_vote="annotator" in roles).items():
-        if role not in roles and (position := _first(columns, usual, taken)) is not None:
-            roles[role] = position
-    for role, text in (("text_a", "first"), ("text_b", "second")):
+        found = _usual(columns, usual, {*taken, status})
+        if role not in roles and (first := next(found, None)) is not None:
+            roles[role] = first
+            if role in ("text_a", "text_b", "label"):
+                rivals += [(role, first, other) for other in found]
+    for role in ("text_a", "text_b"):
         if role not in roles:
             raise MissingColumn(
-                f"no column for the {text} text among: {_listed(columns)}. A header must name it "
-                f"{' or '.join(_USUAL[role].split()[1:3])}, or pass --{role.replace('_', '-')}."
+                f"no column for the {_TITLES[role]} among: {listed(columns)}. A header must name "
+                f"it {' or '.join(_USUAL[role].split()[1:3])}, or pass {flag_of(role)}."
             )
     for side, kind in product("ab", ("parse", "binary_parse")):
         name = f"{columns[roles[f'text_{side}']]}_{kind}"
         if (position := _position(columns, name, chosen=False)) is not None:
             roles[f"{kind}_{side}"] = position
-    listed = roles.pop("vote_list", None)
-    numbered = tuple(
-        n
-        for n, name in enumerate(columns)
-        if _NUMBERED_VOTE.fullmatch(column_key(name)) and n not in roles.values()
-    )
+    return roles, rivals
+
+
+def find_layout(
+    columns: tuple[str, ...],
+    choices: ColumnChoices,
+    task: PairTask = "nli",
+    *,
+    labelled: bool = False,
+) -> Layout:
+    header = _Header(columns)
+    votes = tuple(_chosen(header, name, "--votes") for name in choices.votes)
+    roles, rivals = _roles(header, choices, task, votes)
+    in_a_list = roles.pop("vote_list", None)
+    numbered = _numbered_votes(header, set(roles.values()))
     if "annotator" in roles and not votes:
-        votes = _one_vote(columns, roles, label_is_chosen=bool(choices.label))
-    votes = votes or (numbered if listed is None else (listed,))
-    counted = {label_of_column(name): n for n, name in enumerate(columns)}
+        votes = _one_vote(header, roles, label_is_chosen=bool(choices.label))
+    if in_a_list is None and not votes:
+        in_a_list = _platforms_list(header, is_needed=labelled and not choices.label)
+    votes = votes or (numbered if in_a_list is None else (in_a_list,))
+    counted = {label_of_column(name): n for n, name in enumerate(header)}
     counts = tuple(counted[name] for name in NLI_LABELS if counted.keys() >= {*NLI_LABELS})
     if not votes and "label" not in roles:
         votes = counts
-    last = len(columns) - 1
+    used = {*roles.values(), *votes}
+    if not labelled and _names_annotator(header):  # Then it is their vote, which is not read.
+        used.update(header.by_key.get("answer", ()))
+    people, last = _answers_and_people(header, used), len(header) - 1
     return Layout(
         roles,
         votes,
+        voters=tuple(people[n] for n in votes) if people.keys() >= set(votes) else (),
+        rivals=tuple(rival for rival in rivals if rival[2] not in used),
         votes_then_gold=bool(numbered)
         and votes == numbered == tuple(range(numbered[0], last))
-        and column_key(columns[numbered[0]]) == "label1"
-        and column_key(columns[last]) == "goldlabel",
+        and column_key(header[numbered[0]]) == "label1"
+        and column_key(header[last]) == "goldlabel",
         has_unread_counts=bool(counts and not votes),
     )
+
+
+def names_by_role(
+    columns: tuple[str, ...], layout: Layout, *, labelled: bool
+) -> dict[str, tuple[str, ...]]:
+    """Say, in words for the user, which columns are read as what."""
+    roles = _TITLES if labelled else ("text_a", "text_b", "id", "group_by")
+    positions = {_TITLES[role]: (layout.roles[role],) for role in roles if role in layout.roles}
+    if labelled:
+        positions |= {"votes": layout.votes, "their annotators": layout.voters}
+    return {title: tuple(columns[n] for n in found) for title, found in positions.items() if found}

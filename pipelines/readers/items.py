@@ -1,26 +1,35 @@
 """An item with its votes: as one row holds it, or joined from a row for each vote."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from pipelines.readers.labels import NONE, LabelRules, spelling
+from pipelines.readers.labels import MINUS_ONE, NONE, LabelRules, spelling
 from pipelines.readers.votes import Vote
 from rlnli.errors import InputError
 
 IGNORED = "votes and labels left out by --ignore-label"
 REPEATED = "votes that their annotator's later vote on the item replaces"
+MINUS_ONES = "votes and labels of -1, which means no label unless --labels lists it"
+DASHES = "votes and labels that read '-', which means no label"
+UNAVAILABLE = "votes and labels that read NA or the like, or hold a spreadsheet's error"
+WITHDRAWN = "answers that their platform marks as {}"
 
 
 @dataclass
 class Pair:
     place: str
-    row: int  # Counted from 1, as a prediction counts it.
+    row: int  # Its true position in its file, from 1; that of the first, if rows were joined.
     id: str | None
     text_a: str
     text_b: str
     group: str | None
     parses: dict[str, str]  # By role: parse_a, binary_parse_b, ...
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Their names, by role.
+    # Those of the other inputs that hold votes on the item, by the inputs' identity.
+    joined_columns: dict[int, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     written_gold: object = None
     written_votes: list[Vote] = field(default_factory=list)
     vote_count: int | None = None  # How many votes its shares stand for.
@@ -32,8 +41,13 @@ class Pair:
     left_out: Counter[str] = field(default_factory=Counter)  # By reason.
 
     @property
+    def texts(self) -> tuple[str, ...]:
+        texts = (unicodedata.normalize("NFC", text) for text in (self.text_a, self.text_b))
+        return tuple(" ".join(text.split()) for text in texts)
+
+    @property
     def key(self) -> tuple[str | None, ...]:
-        return self.group, *(" ".join(text.split()) for text in (self.text_a, self.text_b))
+        return self.group, *self.texts
 
     def absorb(self, other: "Pair") -> None:
         golds = {spelling(pair.written_gold) for pair in (self, other)} - {""}
@@ -49,18 +63,33 @@ def _name(value: object, rules: LabelRules, place: str) -> str | None:
     return rules.name(value)
 
 
+def _why_no_label(value: object, name: str | None) -> str | None:
+    """Return the reason to count a cell under, unless it is blank or has a label."""
+    if name is None:
+        return IGNORED
+    if name == NONE:
+        return MINUS_ONES if spelling(value) == MINUS_ONE else DASHES
+    return UNAVAILABLE if not name and spelling(value) else None
+
+
 def tally(pair: Pair, rules: LabelRules) -> Pair:
     """Count the written votes. Of one annotator's answers on an item, the last stands."""
     pair.votes, pair.ballots, pair.left_out = Counter(), [], Counter()
-    standing: dict[object, tuple[Vote, str | None]] = {}
+    standing: dict[object, tuple[Vote, str | None, int]] = {}
     for position, vote in enumerate(pair.written_votes):
+        if vote.withdrawn:
+            pair.left_out[WITHDRAWN.format(vote.withdrawn)] += 1
+            continue
         name = _name(vote.label, rules, pair.place)
-        if name not in ("", NONE) and vote.amount != 0:
-            voter = position if vote.annotator is None else spelling(vote.annotator)
-            pair.left_out[REPEATED] += voter in standing
-            standing[voter] = vote, name
-    for vote, name in standing.values():
         count = 1 if vote.amount is None else int(vote.amount)
+        if count and name not in ("", NONE):
+            voter = position if vote.annotator is None else spelling(vote.annotator)
+            if voter in standing:
+                pair.left_out[REPEATED] += 1
+            standing[voter] = vote, name, count
+        elif count and (reason := _why_no_label(vote.label, name)):
+            pair.left_out[reason] += count
+    for vote, name, count in standing.values():
         if name is None:
             pair.left_out[IGNORED] += count
             continue
@@ -68,19 +97,56 @@ def tally(pair: Pair, rules: LabelRules) -> Pair:
         if vote.annotator is not None:
             pair.ballots.append((vote.annotator, name))
     name = _name(pair.written_gold, rules, pair.place)
-    pair.left_out[IGNORED] += name is None
+    if reason := _why_no_label(pair.written_gold, name):
+        pair.left_out[reason] += 1
     pair.gold = None if name == NONE else name
     return pair
 
 
+def id_key(identifier: str | None) -> tuple[str, ...]:
+    """Take 007 and 7.0 for 7, and "Item 7" for item-7. A blank id gives ()."""
+    parts = re.findall(r"\d+|[^\W\d_]+", spelling(identifier))
+    return tuple(part.lstrip("0") or "0" for part in parts)
+
+
+def _voters(pair: Pair) -> set[str]:
+    return {spelling(vote.annotator) for vote in pair.written_votes if vote.annotator}
+
+
 def _fill_blanks(rows: list[Pair]) -> None:
     """People write an item's texts, or its id too, only on the first of its rows."""
-    by_id = {row.id: row for row in reversed(rows) if row.id and row.text_a and row.text_b}
-    for above, row in zip([None, *rows], rows, strict=False):
-        source = by_id.get(row.id) if row.id else above
-        if source and not (row.text_a or row.text_b):
+    whole = [row for row in reversed(rows) if row.id and row.text_a and row.text_b]
+    by_id, by_key = {row.id: row for row in whole}, {id_key(row.id): row for row in whole}
+    above, voters_above = None, set[str]()
+    for row in rows:
+        voters = _voters(row)
+        # A second vote by one person is on another item, whose texts are missing.
+        continues = not (row.text_a or row.text_b) and voters and not voters & voters_above
+        source = above if continues else None
+        if row.id and not (row.text_a and row.text_b):
+            source = by_id.get(row.id) or by_key.get(id_key(row.id))
+        if source and row.text_a in ("", source.text_a) and row.text_b in ("", source.text_b):
             row.id, row.text_a, row.text_b = source.id, source.text_a, source.text_b
-            row.group = row.group or source.group
+        if not continues:
+            voters_above = set()
+        above = row
+        voters_above |= voters
+
+
+def _ids_name_items(rows: list[Pair]) -> bool:
+    """Unless annotators share an id, the ids may well number the votes."""
+    voters = {(id_key(row.id), voter) for row in rows if row.id for voter in _voters(row)}
+    return len(dict(voters)) < len(voters)
+
+
+def _require_one_pair_per_id(rows: list[Pair]) -> None:
+    by_id: dict[str, Pair] = {}
+    for row in rows:
+        if row.id and (first := by_id.setdefault(row.id, row)).texts != row.texts:
+            raise InputError(
+                f"{row.place}: the id '{row.id}' has other texts in {first.place}. Mend them, or "
+                "name the item's own id with --id."
+            )
 
 
 def one_per_item(pairs: Iterable[Pair], *, strict_ids: bool) -> Iterator[Pair]:
@@ -92,18 +158,21 @@ def one_per_item(pairs: Iterable[Pair], *, strict_ids: bool) -> Iterator[Pair]:
         else:
             yield pair
     _fill_blanks(rows)
-    voters = {(row.id, vote.annotator) for row in rows if row.id for vote in row.written_votes}
-    ids_name_items = len(dict(voters)) < len(voters)  # Else they may well number the votes.
+    if strict_ids:
+        _require_one_pair_per_id(rows)
+    by_id = _ids_name_items(rows)
+    # A row with a blank id or group takes that of the nearest row with its texts.
+    ids: dict[object, str | None] = {row.texts: row.id for row in reversed(rows) if row.id}
+    groups: dict[object, str | None] = {row.texts: row.group for row in rows[::-1] if row.group}
     items: dict[object, Pair] = {}
-    by_id: dict[str | None, Pair] = {}
     for row in rows:
-        first = by_id.setdefault(row.id, row)
-        if strict_ids and row.id and first.key != row.key:
-            raise InputError(
-                f"{row.place}: the id '{row.id}' has other texts in {first.place}. Mend them, or "
-                "name the item's own id with --id."
-            )
-        item = items.setdefault((row.id if ids_name_items else None, row.key), row)
+        texts = row.texts
+        if not all(texts):
+            items[row.place, row.row] = row
+            continue
+        ids[texts], groups[texts] = row.id or ids.get(texts), row.group or groups.get(texts)
+        row.id, row.group = ids[texts], groups[texts]
+        item = items.setdefault((id_key(row.id) if by_id else (), id_key(row.group), texts), row)
         if item is not row:
             item.absorb(row)
     yield from items.values()

@@ -3,22 +3,35 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from pipelines.readers.columns import ANNOTATIONS
 from pipelines.readers.notices import say_once
 from pipelines.readers.tables import Row
+from pipelines.readers.votes import withdrawal
 from rlnli.errors import InputError
+
+# The last actions after which an earlier review's rejection no longer holds.
+_MENDED = ("updated", "accepted", "fixed_and_accepted", "deleted_review")
 
 
 def _answers(annotation: Any) -> dict[str, list[Any]]:
     """Return what was chosen under each question's name. Comments and spans are no votes."""
-    if annotation.get("was_cancelled"):
-        return {}
     answers: dict[str, list[Any]] = {}
     for result in annotation.get("result") or ():
         if result.get("type") in ("choices", "rating"):
             chosen = result["value"][result["type"]]
-            own = answers.setdefault(str(result["from_name"]), [])
-            own += chosen if isinstance(chosen, list) else [chosen]
+            choices = answers.setdefault(str(result["from_name"]), [])
+            choices += chosen if isinstance(chosen, list) else [chosen]
     return answers
+
+
+def _withdrawal(annotation: Any) -> str | None:
+    if annotation.get("was_cancelled"):
+        return "skipped"
+    action = annotation.get("last_action")
+    reviews = sorted(annotation.get("reviews") or (), key=lambda item: item.get("created_at") or "")
+    if reviews and reviews[-1].get("accepted") is False and action not in _MENDED:
+        return "rejected"
+    return withdrawal(action)
 
 
 def _annotator(annotation: Any) -> object:
@@ -31,39 +44,46 @@ def _votes(annotations: Iterable[Any], question: str, place: str) -> Iterator[di
         chosen = _answers(annotation).get(question, [])
         if len(chosen) > 1:
             raise InputError(f"{place}: an annotation has {len(chosen)} choices for '{question}'.")
-        yield from ({"annotator": _annotator(annotation), "label": own} for own in chosen)
+        yield from ({"annotator": _annotator(annotation), "label": label} for label in chosen)
 
 
 def rows_of_tasks(rows: Iterable[Row], chosen: Iterable[str] | None) -> Iterator[Row]:
     """Flatten each task; other rows pass as they are. None for ``chosen`` reads no answers."""
-    questions = dict.fromkeys(chosen or ())
-    is_chosen, unanswered, first = bool(questions), 0, None
+    named = list(chosen or ())
+    asked: dict[str, None] = {}
+    unanswered, first = 0, None
     for row in rows:
-        task = dict(zip(row.columns, row.values, strict=False))
+        task = dict(zip(row.columns, row.values, strict=False)) if "data" in row.columns else {}
         if not (isinstance(task.get("data"), Mapping) and "annotations" in task):
             yield row
             continue
-        data = {
-            key: own for key, own in task["data"].items() if not is_chosen or key not in questions
-        }
-        cells, first = {"id": task.get("id"), **data}, first or row.place
+        cells, first = {"id": task.get("id"), **task["data"]}, first or row.place
         try:
             annotations = (task["annotations"] or []) if chosen is not None else []
-            answers = [_answers(annotation) for annotation in annotations]
-            asked = dict.fromkeys(name for own in answers for name in own)
-            questions |= {} if is_chosen else asked
-            unanswered += sum(not own.keys() & questions for own in answers)
-            for name in questions.keys() & asked:
-                cells[name if is_chosen else "annotator_labels"] = [
-                    *_votes(annotations, name, row.place)
-                ]
+            statuses = [*map(_withdrawal, annotations), *["draft"] * len(task.get("drafts") or ())]
+            standing = [annotation for annotation in annotations if not _withdrawal(annotation)]
+            answers = [_answers(annotation) for annotation in standing]
+            asked |= dict.fromkeys(name for answer in answers for name in answer)
+            unanswered += sum(not answer.keys() & (named or asked) for answer in answers)
+            for name in named:
+                cells[name] = [*_votes(standing, name, row.place)]
+            if not named:
+                cells[ANNOTATIONS] = [*_votes(standing, next(iter(asked), ""), row.place)]
         except (AttributeError, KeyError, TypeError) as error:
             raise InputError(f"{row.place}: its annotations are not Label Studio's.") from error
-        if len(questions) > 1 and not is_chosen:
+        if len(asked) > 1 and not named:
             raise InputError(
-                f"{row.place}: the export answers several questions: {', '.join(questions)}. "
+                f"{row.place}: the export answers several questions: {', '.join(asked)}. "
                 "Name one with --votes."
             )
-        yield Row(row.place, tuple(cells), list(cells.values()))
+        cells[named[0] if named else ANNOTATIONS] += [
+            {"annotator": None, "label": None, "status": status} for status in statuses if status
+        ]
+        yield row._replace(columns=tuple(cells), values=list(cells.values()))
+    if first and (lacking := [name for name in named if name not in asked]):
+        raise InputError(
+            f"{first} and on: no annotation answers '{lacking[0]}' for --votes. The questions "
+            f"are: {', '.join(asked) or 'none'}."
+        )
     if unanswered:
-        say_once(f"{first} and on: {unanswered:,} annotations were skipped or hold no choice.")
+        say_once(f"{first} and on: {unanswered:,} annotations hold no choice.")

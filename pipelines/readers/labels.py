@@ -1,25 +1,19 @@
-"""Label names: how they are spelt, which ones a corpus has, and which one a row's votes pick."""
+"""Label names: how they are spelt, and which one a row's votes pick."""
 
-import logging
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence, Set
-from difflib import SequenceMatcher
+from collections.abc import Container, Iterable, Sequence, Set
 
+from pipelines.readers.cells import is_spreadsheet_error
 from rlnli.data.pair_tasks import NLI_ALIASES, PairTask, label_indices
-from rlnli.data.records import MAX_LABELS
 from rlnli.errors import InputError
 
-logger = logging.getLogger(__name__)
-
 NLI_LABELS = ("entailment", "neutral", "contradiction")
-_TWO_WAY_LABELS = ("entailment", "not_entailment")
+TWO_WAY_LABELS = ("entailment", "not_entailment")
 SCITAIL_LABELS = ("entailment", "neutral")
-NONE = "-"
-EMPTY = ("", "na", "n/a", "nan", "null")
-_UNSURE = ("unsure", "not sure", "unknown", "don't know", "can't tell", "skip", "skipped", "?")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0*)?")
+NONE, MINUS_ONE = "-", "-1"
+EMPTY = ("", "na", "n/a", "n.a.", "<na>", "nan", "null")
+_WHOLE_NUMBER = re.compile(r"([-+\u2212]?)(\d+)(?:[.,]0*)?")
 _SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e\+0\d")
 
 
@@ -30,7 +24,9 @@ def spelling(value: object) -> str:
     if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():  # As numpy saves numbers.
         return str(int(float(text)))
     number = _WHOLE_NUMBER.fullmatch(text)
-    return number[1] if number else text
+    if number is None:
+        return text
+    return number[2] if number[1] in ("", "+") else f"-{number[2]}"
 
 
 def list_labels(names: Sequence[str]) -> str:
@@ -59,8 +55,16 @@ class LabelRules:
 
     def is_known_label(self, name: str) -> bool:
         return (
-            NLI_ALIASES.get(name, name) in {*NLI_LABELS, *_TWO_WAY_LABELS} or name in self._declared
+            NLI_ALIASES.get(name, name) in {*NLI_LABELS, *TWO_WAY_LABELS} or name in self._declared
         )
+
+    def gives(self, name: str) -> bool:
+        """Say whether some label is renamed to this one."""
+        return name in self._renames.values()
+
+    def asks_for(self, name: str) -> bool:
+        """Say whether the user has named this as a label."""
+        return name in self._declared or self.gives(name)
 
     def mentions(self, name: str) -> bool:
         return name in self._renames or name in self._ignored
@@ -79,7 +83,9 @@ class LabelRules:
             return None
         if name in self._declared:
             return name
-        return "" if name in EMPTY else NONE if name in (NONE, "-1") else name
+        if name in EMPTY or is_spreadsheet_error(name):
+            return ""
+        return NONE if name in (NONE, MINUS_ONE) else name
 
 
 class LabelSet:
@@ -107,15 +113,6 @@ def plurality(votes: Sequence[int]) -> int | None:
     return votes.index(most) if most and votes.count(most) == 1 else None
 
 
-def _looks_mistyped(name: str, other: str) -> bool:
-    """Take "entailmnet" for "entailment", but not "disagree" for "agree" or "v1" for "v2"."""
-    if abs(len(name) - len(other)) > 1 or min(len(name), len(other)) < 5:
-        return False
-    same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
-    same_head = re.split("[ _-]", name)[0] == re.split("[ _-]", other)[0]
-    return same_numbers and not same_head and SequenceMatcher(None, name, other).ratio() >= 0.8
-
-
 def is_scitail(names: Set[str], parses: Set[str]) -> bool:
     """Tell SciTail, which has two labels, from three-way rows that happen to lack contradiction.
 
@@ -124,48 +121,3 @@ def is_scitail(names: Set[str], parses: Set[str]) -> bool:
     if parses == {"parse_a", "parse_b", "binary_parse_a"}:
         return {NLI_ALIASES.get(name, name) for name in names} == set(SCITAIL_LABELS)
     return names == {"entails", "neutral"}
-
-
-def require_few_labels(first_places: Mapping[str, str]) -> None:
-    if len(first_places) > MAX_LABELS:
-        raise InputError(
-            f"{list(first_places.values())[MAX_LABELS]}: over {MAX_LABELS:,} different labels so "
-            "far. Is --label the right column?"
-        )
-
-
-def infer_labels(counts: Counter[str], first_places: Mapping[str, str]) -> list[str]:
-    """Choose the label set of a corpus from how often training rows use each name.
-
-    A name left out here is then refused, with its file and line, by ``LabelSet.index``.
-    """
-    names = {NLI_ALIASES.get(name, name) for name in counts}
-    in_full = {NLI_ALIASES.get(name, name) for name in counts if len(name) > 1}
-    if "not_entailment" in names and not names & {"neutral", "contradiction"}:
-        return list(_TWO_WAY_LABELS)
-    if names and (names <= set(NLI_LABELS) or len(in_full & set(NLI_LABELS)) >= 2):
-        return list(NLI_LABELS)
-    if any(_looks_mistyped(name, label) for name in names - {*NLI_LABELS} for label in NLI_LABELS):
-        return list(NLI_LABELS)
-    require_few_labels(first_places)
-    if len(counts) < 2:
-        found = "".join(f"only '{name}' ({first_places[name]})" for name in counts) or "none"
-        raise InputError(
-            f"A corpus needs two labels or more, and the rows have {found}. Check --label or "
-            "--votes. '-' and '-1' mean no label, unless --labels lists them."
-        )
-    labels = [
-        name
-        for name, count in counts.items()
-        if not any(5 * count <= n and _looks_mistyped(name, other) for other, n in counts.items())
-    ]
-    for name in sorted(set(labels) & set(_UNSURE)):
-        logger.warning("'%s' becomes a label. If it means no answer, pass --ignore-label.", name)
-    if all(_WHOLE_NUMBER.fullmatch(name) for name in labels):
-        logger.warning(
-            "The labels are numbers, and the file does not say what they mean. They stay numbers; "
-            "--label-map 0=NAME gives them names.%s",
-            " For paraphrases or answers, pass --task." * (set(labels) == {"0", "1"}),
-        )
-        return sorted(labels, key=int)
-    return sorted(labels)

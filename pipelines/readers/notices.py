@@ -6,7 +6,7 @@ from functools import lru_cache
 logger = logging.getLogger(__name__)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def say_once(message: str, level: int = logging.INFO) -> None:
     """Steps read a file twice, and need not repeat themselves."""
     logger.log(level, message)

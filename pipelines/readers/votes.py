@@ -16,12 +16,28 @@ _NUMBER = re.compile(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(e[-+]?\d+)? ?(%?)")
 _MEASURE = r"(?:p|prob|probability|share|percent|count|n|num|votes?)"
 # SNLI's label1 is whoever voted first on that row, not one person.
 _POSITION = re.compile(r"(?:label|vote)[ _]?\d+")
+_WITHDRAWN = {
+    "rejected": "rejected",  # MTurk, Toloka and Label Studio
+    "skipped": "skipped",  # Toloka and Label Studio
+    "expired": "expired",  # Toloka
+    "discarded": "discarded",  # Argilla
+    "draft": "draft",  # Argilla and Label Studio
+    "reject": "rejected",  # Prodigy
+    "ignore": "ignored",  # Prodigy
+    "ignored": "ignored",
+}
 
 
 class Vote(NamedTuple):
     label: object  # As it was written.
     amount: float | None = None  # A count or a share, if the file has one.
     annotator: str | None = None
+    withdrawn: str | None = None  # The status for which its platform does not count it.
+
+
+def withdrawal(status: object) -> str | None:
+    """Return the status in one spelling, if it says that the work does not stand."""
+    return _WITHDRAWN.get(spelling(status))
 
 
 def number(value: object) -> float | None:
@@ -48,8 +64,17 @@ def optional_text(cell: object) -> str | None:
     return None if cell is None else str(cell).strip() or None
 
 
-def _printed_collection(text: str, place: str) -> Any:
-    """Read a list, tuple, array or Counter as Python printed it into a CSV cell."""
+def optional_id(cell: object) -> str | None:
+    """pandas and R write a blank id as nan or NA."""
+    text = optional_text(cell)
+    return None if text in ("nan", "NaN", "NA", "N/A", "#N/A", "<NA>", "None", "null") else text
+
+
+def collection(cell: Any, place: str) -> Any:
+    """Read a list, tuple, array or Counter that Python printed. Other cells stay as they are."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    if not text.startswith(("[", "{", "('", '("', "Counter(")):
+        return cell
     source = re.sub(r"\b(?:nan|NaN|null)\b(?![\"'])", "None", text.removeprefix("Counter"))
     # numpy leaves out the commas, and Python would read its strings as one.
     source = re.sub(r"(?<=['\d])\s+(?=['\d])", ", ", source) if "," not in source else source
@@ -70,24 +95,28 @@ def _holds_counts(cell: Mapping[Any, Any], rules: LabelRules) -> bool:
     return any(number(value) is not None for value in cell.values())
 
 
+def _listed_vote(item: object) -> Vote:
+    """Argilla writes a response as its value, user_id and status."""
+    for label, annotator in (("label", "annotator"), ("value", "user_id")):
+        if isinstance(item, Mapping) and item.keys() >= {label, annotator}:
+            who, status = optional_text(item[annotator]), item.get("status")
+            return Vote(item[label], None, who, withdrawal(status))
+    return Vote(item)
+
+
 def _votes_in(cell: Any, rules: LabelRules, place: str, *, alone: bool) -> Iterator[Vote]:
-    if isinstance(cell, str) and cell.strip().startswith(("[", "{", "('", '("', "Counter(")):
-        cell = _printed_collection(cell.strip(), place)
-    elif isinstance(cell, str) and alone:
+    cell = collection(cell, place)
+    if isinstance(cell, str) and alone:
         cell = re.split("[;,|]", cell)
     if not isinstance(cell, Mapping):
-        for item in cell if isinstance(cell, list | tuple) else [cell]:
-            if isinstance(item, Mapping) and item.keys() >= {"annotator", "label"}:
-                yield Vote(item["label"], None, optional_text(item["annotator"]))
-            else:
-                yield Vote(item)
+        yield from map(_listed_vote, cell if isinstance(cell, list | tuple) else [cell])
     elif _holds_counts(cell, rules):
         yield from (Vote(label, _amount(value, place)) for label, value in cell.items())
     else:
         yield from (Vote(label, None, optional_text(name)) for name, label in cell.items())
 
 
-def _labels_of(columns: Sequence[str], rules: LabelRules) -> list[str] | None:
+def _counted_labels(columns: Sequence[str], rules: LabelRules) -> list[str] | None:
     """Return the label that each column counts, or None if the columns hold labels."""
     for names in ([*map(spelling, columns)], [*map(label_of_column, columns)]):
         known = [*map(rules.is_known_label, names)]
@@ -112,37 +141,47 @@ def _warn_of_unnamed_shares(votes: Sequence[Vote]) -> None:
         )
 
 
-def read_votes(
-    columns: Sequence[str], cells: Sequence[Any], rules: LabelRules, place: str, *, chosen: bool
-) -> list[Vote]:
-    """Read a row's vote cells. ``chosen`` says that the user named their columns."""
-    if labels := _labels_of(columns, rules):
-        amounts = [_amount(cell, place) for cell in cells]
-        if "percent" in spelling(columns[0]) and sum(amounts) > 2:
-            amounts = [amount / 100 for amount in amounts]
-        return [*map(Vote, labels, amounts)]
-    votes: list[Vote] = []
-    for column, cell in zip_longest(columns, cells):  # GLUE's rows outrun its header.
-        own = list(_votes_in(cell, rules, place, alone=len(columns) == 1))
-        is_one_label = len(own) == 1 and own[0] == Vote(own[0].label)
-        if (
-            len(columns) > 1
-            and is_one_label
-            and column
-            and not _POSITION.fullmatch(spelling(column))
+class VoteColumns:
+    """What the names of a table's vote columns say of them, worked out once for all its rows."""
+
+    def __init__(self, names: Sequence[str], rules: LabelRules, *, chosen: bool) -> None:
+        self._rules, self._alone = rules, len(names) == 1
+        self._counted = _counted_labels(names, rules)
+        self._is_bare_list = [*map(spelling, names)] == ["votes"] and not chosen
+        self._are_percent = bool(names) and "percent" in spelling(names[0])
+
+    @property
+    def hold_amounts(self) -> bool:
+        return self._counted is not None
+
+    def read(
+        self, names: Sequence[str], cells: Sequence[Any], voters: Sequence[Any], place: str
+    ) -> list[Vote]:
+        """Read a row's cells under ``names``. ``voters`` are the names that stand beside them."""
+        if self._counted:
+            amounts = [_amount(cell, place) for cell in cells]
+            if self._are_percent and sum(amounts) > 2:
+                amounts = [amount / 100 for amount in amounts]
+            return [*map(Vote, self._counted, amounts)]
+        votes: list[Vote] = []
+        for name, cell, voter in zip_longest(names, cells, voters):  # GLUE's outrun its header.
+            if cell is None or (isinstance(cell, str) and not cell):
+                continue
+            found = list(_votes_in(cell, self._rules, place, alone=self._alone))
+            if len(found) == 1 and found[0] == Vote(found[0].label):
+                is_person = name and not (self._alone or _POSITION.fullmatch(spelling(name)))
+                who = optional_text(voter) if voters else (name if is_person else None)
+                found = [found[0]._replace(annotator=who)]
+            votes += found
+        _warn_of_unnamed_shares(votes)
+        if self._is_bare_list and any(
+            spelling(vote.label).isdecimal() for vote in votes if vote == Vote(vote.label)
         ):
-            own = [own[0]._replace(annotator=column)]
-        votes += own
-    _warn_of_unnamed_shares(votes)
-    is_bare_list = [*map(spelling, columns)] == ["votes"] and not chosen
-    if is_bare_list and any(
-        spelling(own.label).isdecimal() for own in votes if own == Vote(own.label)
-    ):
-        raise InputError(
-            f"{place}: the numbers under 'votes' could be labels or counts. If they are "
-            'labels, pass --votes votes. Write counts as {"label": count}.'
-        )
-    return votes
+            raise InputError(
+                f"{place}: the numbers under 'votes' could be labels or counts. If they are "
+                'labels, pass --votes votes. Write counts as {"label": count}.'
+            )
+        return votes
 
 
 def annotators_vote(

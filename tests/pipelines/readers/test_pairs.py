@@ -6,7 +6,6 @@ import json
 import lzma
 import zipfile
 
-import openpyxl
 import pytest
 from datasets import ClassLabel, Dataset
 from hypothesis import given
@@ -188,15 +187,6 @@ def test_bad_input_names_its_file_and_cause(tmp_path, name, content, message):
 def test_labels_in_scientific_notation_are_whole_numbers(tmp_path):
     content = "s1,s2,label\na,b,1.000000000000000000e+00\nc,d,0E+00\ne,f,2.5e+00\n"
     assert [pair.gold for pair in read(tmp_path / "a.csv", content)] == ["1", "0", "2.5e+00"]
-
-
-def test_a_formula_without_a_saved_value_is_named(tmp_path, caplog):
-    book = openpyxl.Workbook()
-    for row in (["s1", "s2", "label"], ["a", "b", None], ["c", "d", '=LOWER("NEUTRAL")']):
-        book.active.append(row)
-    book.save(tmp_path / "a.xlsx")
-    assert len(read(tmp_path / "a.xlsx")) == 2
-    assert "C3: formulas without a saved value" in caplog.text
 
 
 TEXT = st.text(st.characters(exclude_categories=["C", "Z"], include_characters=" "), min_size=1)

@@ -1,0 +1,178 @@
+"""Which labels a corpus has, from the names that its rows use."""
+
+import logging
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from pipelines.readers.items import MINUS_ONES, Pair
+from pipelines.readers.labels import (
+    MINUS_ONE,
+    NLI_LABELS,
+    TWO_WAY_LABELS,
+    LabelRules,
+    spelling,
+)
+from rlnli.data.pair_tasks import NLI_ALIASES
+from rlnli.data.records import MAX_LABELS
+from rlnli.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_WHOLE_NUMBER = re.compile(r"-?\d{1,18}")
+_FRACTION = re.compile(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?|[\d.,]+ ?%|\d+e-\d+)")
+# Matched against a name's letters and digits alone, so that "Don't know!" is "dontknow".
+_NO_ANSWER = re.compile(
+    r"(i|im|iam)?(un(sure|certain|clear|decided|known)|not?(sure|certain|clear|idea|clue)"
+    r"|(dont|donot|cant|cannot|couldnt|unableto|hardto)(know|tell|say|decide|judge|determine))"
+    r"|idk|dk|dunno|skip(ped)?|abstain(ed)?|ignored?|tbd|todo|na|none|nil|missing|blank|undefined"
+    r"|unlabell?ed|no(answer|label|vote|response)|notapplicable"
+    r"|(gold)?label|vote\d+"  # A header among the rows.
+)
+_MARKS = re.compile(r"[?./_ \u2010-\u2015\u2212-]+")
+
+
+def _looks_mistyped(name: str, other: str) -> bool:
+    """Take "entailmnet" for "entailment", but not "disagree" for "agree" or "v1" for "v2"."""
+    if abs(len(name) - len(other)) > 1 or min(len(name), len(other)) < 5:
+        return False
+    same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
+    same_head = re.split("[ _-]", name)[0] == re.split("[ _-]", other)[0]
+    return same_numbers and not same_head and SequenceMatcher(None, name, other).ratio() >= 0.8
+
+
+def _is_joined(name: str, parts: Counter[str]) -> bool:
+    """Take "a;b" for two tags if another name has a or b, but leave "sci/tech" whole."""
+    tags = _tags(name)
+    shared = [parts[tag] > 1 for tag in tags]
+    is_plain_list = re.search("[;|#]", name)
+    return name[0] in "[{" or (len(tags) > 1 and (any if is_plain_list else all)(shared))
+
+
+def _tags(name: str) -> set[str]:
+    return {tag.strip() for tag in re.split("[;|#,/+&]", name)} - {""}
+
+
+def _require_classes(names: Collection[str], places: Mapping[str, str], rules: LabelRules) -> None:
+    """Refuse names that are seldom meant as classes, unless the user has asked for them."""
+    unasked = [name for name in names if not rules.asks_for(name)]
+    no_answers = [
+        name
+        for name in unasked
+        if _NO_ANSWER.fullmatch(re.sub(r"[\W_]+", "", name)) or _MARKS.fullmatch(name)
+    ]
+    if no_answers:
+        flags = " ".join(f"--ignore-label={shlex.quote(name)}" for name in no_answers[:30])
+        raise InputError(
+            f"{places[no_answers[0]]}: unknown label '{no_answers[0]}', which may mean no answer. "
+            f"To leave such answers out, pass {flags}. To keep a class, list it with --labels."
+        )
+    parts = Counter(tag for name in names for tag in _tags(name))
+    for name in unasked:
+        if _FRACTION.fullmatch(name):
+            raise InputError(
+                f"{places[name]}: '{name}' is a score, not a class. Name the column of classes "
+                "with --label. If each score is a class, or if columns hold the shares of the "
+                "labels that they are named after, list the labels with --labels."
+            )
+        if _is_joined(name, parts):
+            raise InputError(
+                f"{places[name]}: '{name[:60]}' joins several labels, and a row takes one. If they "
+                "are votes, name the column with --votes. If it is one class, give it a name with "
+                "--label-map, or list it with --labels."
+            )
+
+
+def _require_few(first_places: Mapping[str, str]) -> None:
+    if len(first_places) > MAX_LABELS:
+        raise InputError(
+            f"{list(first_places.values())[MAX_LABELS]}: over {MAX_LABELS:,} different labels so "
+            "far. Is --label the right column?"
+        )
+
+
+def _inference_labels(written: Collection[str]) -> list[str] | None:
+    names = {NLI_ALIASES.get(name, name) for name in written}
+    in_full = {NLI_ALIASES.get(name, name) for name in written if len(name) > 1}
+    if "not_entailment" in names and not names & {"neutral", "contradiction"}:
+        return list(TWO_WAY_LABELS)
+    if names and (names <= set(NLI_LABELS) or len(in_full & set(NLI_LABELS)) >= 2):
+        return list(NLI_LABELS)
+    if any(_looks_mistyped(name, label) for name in names - {*NLI_LABELS} for label in NLI_LABELS):
+        return list(NLI_LABELS)
+    return None
+
+
+@dataclass
+class LabelCensus:
+    counts: Counter[str] = field(default_factory=Counter)  # In the rows that are trained on.
+    first_places: dict[str, str] = field(default_factory=dict)  # Of each name.
+    # Rows read -1 as no label until every other name is known.
+    minus_one_place: str | None = None
+    minus_one_is_voted: bool = False
+
+    def add(self, pair: Pair, *, trains: bool = True) -> None:
+        names = [*([pair.gold] if pair.gold else []), *pair.votes]
+        for name in names:
+            self.first_places.setdefault(name, pair.place)
+        _require_few(self.first_places)
+        if trains:
+            self.counts.update(names)
+        if pair.left_out[MINUS_ONES]:
+            self.minus_one_place = self.minus_one_place or pair.place
+            votes = (spelling(vote.label) for vote in pair.written_votes if not vote.withdrawn)
+            self.minus_one_is_voted = self.minus_one_is_voted or MINUS_ONE in votes
+
+    def _minus_one_is_a_label(self) -> bool:
+        """It is on a scale. Beside classes numbered from 0 it is what GLUE writes for no label."""
+        if not (self.minus_one_place and all(map(_WHOLE_NUMBER.fullmatch, self.first_places))):
+            return False
+        numbers = set(map(int, self.first_places))
+        if not numbers:
+            return False
+        if min(numbers) < 0 or numbers == {1} or (self.minus_one_is_voted and numbers <= {0, 1}):
+            return True
+        flag = f"--labels={','.join(map(str, sorted({-1, *numbers})))}"
+        if self.minus_one_is_voted and 0 in numbers:
+            raise InputError(
+                f"{self.minus_one_place}: a vote of -1 could be a point of the scale, or no vote. "
+                f"Pass {flag} or --ignore-label=-1."
+            )
+        logger.warning(
+            "%s: -1 is read as no label. If it is a label, pass %s.", self.minus_one_place, flag
+        )
+        return False
+
+    def labels(self, rules: LabelRules) -> list[str]:
+        """Choose the label set. ``LabelSet.index`` then refuses any name that is left out."""
+        counts = Counter(self.counts or self.first_places.keys())
+        if inference := _inference_labels(counts):
+            return inference
+        if self._minus_one_is_a_label():
+            counts[MINUS_ONE] = 1
+        if len(counts) < 2:
+            found = "".join(
+                f"only '{name}' ({self.first_places.get(name, self.minus_one_place)})"
+                for name in counts
+            )
+            raise InputError(
+                f"A corpus needs two labels or more, and the rows have {found or 'none'}. Check "
+                "--label or --votes. '-' and '-1' mean no label, unless --labels lists them."
+            )
+        labels = [
+            name
+            for name, count in counts.items()
+            if not any(5 * count <= n and _looks_mistyped(name, m) for m, n in counts.items())
+        ]
+        _require_classes(labels, self.first_places | {MINUS_ONE: ""}, rules)
+        if all(map(_WHOLE_NUMBER.fullmatch, labels)):
+            logger.warning(
+                "The labels are numbers, and the file does not say what they mean. They stay "
+                "numbers; --label-map 0=NAME gives them names.%s",
+                " For paraphrases or answers, pass --task." if set(labels) == {"0", "1"} else "",
+            )
+            return sorted(labels, key=int)
+        return sorted(labels)

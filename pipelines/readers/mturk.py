@@ -1,0 +1,73 @@
+"""MTurk's rows that hold several items: Input.premise1, Answer.label1, Input.premise2 and so on."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from pipelines.readers.columns import ColumnChoices, MissingColumn, find_layout, is_id
+from pipelines.readers.notices import say_once
+from pipelines.readers.tables import Row
+from pipelines.readers.votes import optional_id
+from rlnli.errors import InputError
+
+_NUMBERED = re.compile(r"((?:Input|Answer)\..+?)[ _.-]?(\d{1,4})", re.IGNORECASE)
+
+
+@lru_cache(maxsize=64)
+def numbered_items(columns: tuple[str, ...], choices: ColumnChoices) -> dict[int, dict[str, int]]:
+    """Return each item's columns, without its number. A row that is one item gives nothing."""
+    shared: dict[str, int] = {}
+    items: dict[int, dict[str, int]] = {}
+    for position, name in enumerate(columns):
+        if found := _NUMBERED.fullmatch(name):
+            items.setdefault(int(found[2]), {})[found[1]] = position
+        elif name:
+            shared[name] = position
+    if len(items) < 2:
+        return {}
+    texts = ColumnChoices(choices.text_a, choices.text_b)
+    # Input.sentence1 and Input.sentence2 are one pair, and may stand beside numbered items.
+    first = items[max(items)]
+    shared |= {columns[n]: n for item in items.values() for s, n in item.items() if s not in first}
+    names = tuple(shared | first)
+    try:
+        roles = find_layout(names, texts).roles
+    except MissingColumn:
+        return {}
+    numbered = [names[roles[role]] for role in ("text_a", "text_b") if names[roles[role]] in first]
+    answers = [name for name in names if name.lower().startswith("answer.")]
+    if not numbered or (answers and not first.keys() & answers):
+        return {}
+    return {
+        number: shared | {stem: n for stem, n in item.items() if stem in first}
+        for number, item in sorted(items.items())
+        if item.keys() >= set(numbered)
+    }
+
+
+def row_per_item(rows: Iterable[Row], choices: ColumnChoices) -> Iterator[Row]:
+    """Spread each such row over a row per item. Other rows pass as they are."""
+    texts, is_said = ColumnChoices(choices.text_a, choices.text_b), False
+    for row in rows:
+        try:
+            items = numbered_items(row.columns, texts)
+        except InputError as error:
+            raise InputError(f"{row.place}: {error}") from error
+        if not items:
+            yield row
+            continue
+        if any(str(value).strip() for value in row.values[len(row.columns) :]):
+            raise InputError(
+                f"{row.place}: {len(row.values)} fields, and the header has {len(row.columns)}. "
+                "A text that holds the separator needs quotes."
+            )
+        if not is_said:
+            say_once(f"{row.place} and on: each row holds {len(items)} numbered items.")
+            is_said = True
+        for number, positions in items.items():
+            cells = {name: row.values[n] for name, n in positions.items() if n < len(row.values)}
+            for name, cell in cells.items():
+                is_shared = row.columns[positions[name]] == name
+                if is_shared and (is_id(name) or name == choices.id) and optional_id(cell):
+                    cells[name] = f"{cell}-{number}"
+            yield Row(f"{row.place}, item {number}", tuple(cells), list(cells.values()))
