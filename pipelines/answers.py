@@ -1,33 +1,45 @@
 """A model's answers on a labelled file or corpus, beside what people said."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from pipelines.chunks import corpus_chunks, corpus_split, file_chunks
-from pipelines.corpus import corpus_record
+from pipelines.corpus import corpus_record, open_corpus
 from pipelines.readers.census import LabelCensus
-from pipelines.readers.labels import NONE, LabelRules, LabelSet
+from pipelines.readers.labels import (
+    NONE,
+    SCITAIL_LABELS,
+    TWO_WAY_LABELS,
+    LabelRules,
+    LabelSet,
+    is_scitail,
+    spelling,
+)
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import read_pairs
-from pipelines.readers.predictions import PredictionFile
+from pipelines.readers.predictions import PredictionFile, task_of_predictions
+from rlnli.baseline import label_shares
 from rlnli.calibration import Calibration
-from rlnli.data.pair_tasks import TASK_LABELS, PairTask
-from rlnli.data.records import NO_LABEL
+from rlnli.data.pair_tasks import TASK_LABELS, PairTask, label_indices
+from rlnli.data.records import NO_LABEL, blank_reasons
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers, abstention
-from rlnli.predictor import Predictor, calibration_of, probabilities
+from rlnli.label_match import LabelMatch, is_three_way, match_labels, usual_name
+from rlnli.predictor import Predictor, calibration_of, probabilities_and_cuts, training_shares
 from rlnli.ranking import question_numbers
-from rlnli.seen import pair_digests, read_seen
+from rlnli.seen import pair_digests, read_seen, was_seen
 from rlnli.tasks.targets import gold_and_votes
 
 logger = logging.getLogger(__name__)
 
-_ADVICE = "Mend it, or see --label-map and --ignore-label."
+_ADVICE = "Mend it, or see --ignore-label and --label-map, which renames a model's labels too."
 _USES = {"train": "trained on", "dev": "tuned on"}
 
 
@@ -50,89 +62,173 @@ def _in_model_order(
     return new_gold, new_votes
 
 
+def _renames(labels: Sequence[str], rules: LabelRules) -> dict[str, str]:
+    """Return what ``--label-map`` renames of a model's labels.
+
+    A label that the map also gives stays, so a map that swaps or shifts labels is for the data.
+    """
+    rules.declare(labels)
+    names = {label: rules.name(label) for label in labels if not rules.gives(spelling(label))}
+    return {old: new for old, new in names.items() if new and new not in (NONE, spelling(old))}
+
+
 @dataclass(frozen=True)
 class LabelledData:
     path: Path
     split: str | None
     options: ReadOptions
 
+    @cached_property
+    def _rules(self) -> LabelRules:
+        return self.options.rules or LabelRules()
+
+    def _two_way_labels(self) -> Sequence[str]:
+        """Return a file's labels if they are those of two-way inference, and else none."""
+        names: set[str] = set()
+        parses: set[str] = set()
+        for pair in read_pairs(self.path, replace(self.options, rules=self._rules)):
+            names.update(filter(None, [pair.gold, *pair.votes]))
+            parses.update(pair.parses)
+            if "contradiction" in map(usual_name, names):
+                return ()
+        if is_scitail(names, parses):
+            return SCITAIL_LABELS
+        usual = set(map(usual_name, names))
+        is_two_way = "not_entailment" in usual and "neutral" not in usual
+        return TWO_WAY_LABELS if is_two_way else ()
+
+    def match(self, predictor: Predictor) -> LabelMatch:
+        renames = _renames(predictor.labels, self._rules)
+        data_labels: Sequence[str] = ()
+        data_task = None
+        if self.path.is_dir():
+            record = corpus_record(self.path)
+            data_labels = [self._rules.name(name) or name for name in record.get("labels", ())]
+            data_task = record.get("task")
+        elif is_three_way([renames.get(label, label) for label in predictor.labels]):
+            data_labels = self._two_way_labels()
+        return match_labels(
+            predictor.labels,
+            predictor.task,
+            renames=renames,
+            data_labels=data_labels,
+            data_task=data_task,
+        )
+
     def chunks(
-        self, names: list[str], task: PairTask, predictor: Predictor | None
+        self, match: LabelMatch, predictor: Predictor | None
     ) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
-        """Yield records with their gold labels and votes, numbered as in ``names``."""
-        labels, rules = LabelSet(names, _ADVICE, task), self.options.rules or LabelRules()
-        rules.declare(names)
+        """Yield records with their gold labels and votes, numbered as in ``match.names``."""
+        labels, rules = LabelSet(match.names, _ADVICE, match.task), self._rules
+        rules.declare(match.names)
         if not self.path.is_dir():
-            options = replace(self.options, task=task, rules=rules)
+            options = replace(self.options, task=match.task, rules=rules)
             for chunk in file_chunks(self.path, options, labels, split=self.split):
                 yield chunk, *gold_and_votes(chunk)
             return
         dataset = corpus_split(self.path, self.split, self.options)
         for chunk in corpus_chunks(dataset, predictor):
-            own = dataset.features["label"].names
+            names = dataset.features["label"].names
             yield (
                 chunk,
-                *_in_model_order(*gold_and_votes(chunk), own, labels, rules, str(self.path)),
+                *_in_model_order(*gold_and_votes(chunk), names, labels, rules, str(self.path)),
             )
 
     def _answers(
         self,
-        names: list[str],
-        task: PairTask,
+        match: LabelMatch,
         predictor: Predictor | None,
-        visit: Callable[[pa.Table], None],
+        visit: Callable[[pa.Table, np.ndarray], None],
         collect: Callable[[], np.ndarray],
     ) -> Answers:
-        parts, asked = [], []
-        for chunk, *targets in self.chunks(names, task, predictor):
-            visit(chunk)
-            parts.append((*targets, pair_digests(chunk)))
-            if task == "ranking":  # A question's rows may lie in several chunks.
-                asked.append(chunk.select(["text_a", "group"]))
+        """``visit`` gets each chunk, and which of its rows have no blank text."""
+        parts, asked, blank = [], [], 0
+        for chunk, gold, votes in self.chunks(match, predictor):
+            readable = np.array([not reason for reason in blank_reasons(chunk)])
+            visit(chunk, readable)
+            blank += int((~readable).sum())
+            parts.append((gold[readable], votes[readable], pair_digests(chunk)[readable]))
+            if match.task == "ranking":  # A question's rows may lie in several chunks.
+                asked.append(chunk.select(["text_a", "group"]).filter(readable))
+        if blank:
+            logger.warning(f"Skipped: {blank:,} rows with a blank text.")
         if not any((gold != NO_LABEL).any() for gold, *_ in parts):
             raise InputError(f"{self.path} has no row with a gold label. See --label and --votes.")
         gold, votes, digests = map(np.concatenate, zip(*parts, strict=True))
         questions = question_numbers(pa.concat_tables(asked)) if asked else None
         calibration = calibration_of(predictor) if predictor else Calibration()
-        return Answers(task, names, collect(), gold, votes, questions, digests, calibration)
+        return Answers(match, collect(), calibration, gold, votes, questions, digests, blank)
 
     def answers_of(self, predictor: Predictor) -> Answers:
-        parts: list[np.ndarray] = []
-        return self._answers(
-            predictor.labels,
-            predictor.task,
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
+        answers = self._answers(
+            self.match(predictor),
             predictor,
-            visit=lambda chunk: parts.append(probabilities(predictor, chunk)),
-            collect=lambda: np.concatenate(parts),
+            visit=lambda chunk, readable: parts.append(
+                probabilities_and_cuts(predictor, chunk.filter(readable))
+            ),
+            collect=lambda: np.concatenate([given for given, _ in parts]),
         )
+        return replace(answers, truncated=sum(int(cut.sum()) for _, cut in parts))
 
-    def _own_labels(self) -> tuple[list[str], PairTask]:
+    def _labels_for(self, predictions: Path) -> tuple[list[str], PairTask]:
         if self.path.is_dir():
             record = corpus_record(self.path)
             if "labels" not in record:
                 raise InputError(f"{self.path} holds no labelled pairs.")
-            return record["labels"], record.get("task", "nli")
+            self._rules.declare(record["labels"])
+            names = [self._rules.name(name) or name for name in record["labels"]]
+            return list(dict.fromkeys(names)), record.get("task", "nli")
         census = LabelCensus()
+        parses: set[str] = set()
         for pair in read_pairs(self.path, self.options):
             census.add(pair)
-        for task, names in TASK_LABELS.items():
-            if census.counts and set(census.counts) <= set(names):
-                return list(names), task
-        return census.labels(self.options.rules or LabelRules()), "nli"
+            parses.update(pair.parses)
+        used = set(census.first_places)
+        predicted_task = task_of_predictions(predictions, self.options)
+        for task, pair_of_labels in TASK_LABELS.items():
+            known = label_indices(task) if task == predicted_task else pair_of_labels
+            if used and used <= set(known):
+                return list(pair_of_labels), task
+        if is_scitail(used, parses):
+            return list(SCITAIL_LABELS), "nli"
+        return census.labels(self._rules), "nli"
 
     def answers_in(self, path: Path) -> tuple[Answers, bool]:
         """Read a file of predictions. The flag says whether it has probabilities."""
-        names, task = self._own_labels()
+        names, task = self._labels_for(path)
+        self._rules.declare(names)
         file = PredictionFile(path, self.options, LabelSet(names, _ADVICE, task))
         ids: list[str] = []
+        masks: list[np.ndarray] = []
+
+        def visit(chunk: pa.Table, readable: np.ndarray) -> None:
+            ids.extend(chunk["id"].to_pylist())
+            masks.append(readable)
+
         answers = self._answers(
-            names,
-            task,
+            LabelMatch.unchanged(names, task),
             None,
-            visit=lambda chunk: ids.extend(chunk["id"].to_pylist()),
-            collect=lambda: file.for_rows(ids, self.path),
+            visit,
+            collect=lambda: file.for_rows(ids, np.concatenate(masks), self.path),
         )
+        file.refuse_gold(answers, self.path)
         return answers, file.has_probabilities
+
+    def prior(self, answers: Answers, predictor: Predictor | None) -> tuple[np.ndarray, str]:
+        """Return the label shares of the baseline, and whose they are."""
+        if predictor and (shares := training_shares(predictor)) is not None:
+            return shares @ answers.match.matrix, "its training data"
+        if self.path.is_dir() and "train" in (corpus := open_corpus(self.path)):
+            train, labels = corpus["train"], LabelSet(answers.labels, _ADVICE, answers.task)
+            targets, names = gold_and_votes(train.data.table), train.features["label"].names
+            with suppress(InputError):  # Train may have a label that the model lacks.
+                _, votes = _in_model_order(*targets, names, labels, self._rules, str(self.path))
+                if (shares := label_shares(votes)) is not None:
+                    return shares, "the corpus's train split"
+        shares = label_shares(answers.votes)
+        assert shares is not None  # A gold label is a vote.
+        return shares, "the scored rows"
 
 
 def dev_data(path: Path, split: str | None, options: ReadOptions) -> LabelledData:
@@ -146,10 +242,10 @@ def summary(answers: Answers, metrics: Collection[str]) -> dict[str, float | Non
     return {**found, **abstention(answers)}
 
 
-def warn_of_seen(run: Path, digests: np.ndarray, uses: Iterable[str] = _USES) -> dict[str, int]:
+def warn_of_seen(run: str | Path, digests: np.ndarray) -> dict[str, int]:
     """Count the pairs that a run has seen, by how. Without a record of that, nothing is said."""
     seen = read_seen(run)
-    counts = {use: int(np.isin(digests, seen[use]).sum()) for use in uses if use in seen}
+    counts = {use: int(was_seen(seen, use, digests).sum()) for use in _USES if use in seen}
     for use, count in counts.items():
         if count:
             logger.warning(

@@ -8,7 +8,7 @@ from pathlib import Path
 from pipelines.chunks import corpus_split, refuse_split
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import read_questions
-from rlnli.answerer import Answerer, traces
+from rlnli.answerer import Answerer, is_truncated, traces, why_unanswered
 from rlnli.data.passages import located_answers
 from rlnli.errors import InputError
 from rlnli.tasks.answering import Asked, asked_of, asked_raw, scores_by_question
@@ -44,10 +44,18 @@ def asked_in(
 
 def scored_questions(
     answerer: Answerer, path: Path, split: str | None, options: ReadOptions
-) -> tuple[list[dict[str, float]], int]:
-    """Return the scores of each question that has an answer, and how many have none."""
+) -> tuple[list[dict[str, float]], dict[str, int]]:
+    """Return the scores of each question that has an answer, and counts of the other kinds."""
     asked = list(asked_in(path, split, options, labelled=True))
-    rows = scores_by_question(traces(answerer, (own for own in asked if own.answers)))
-    if not rows:
+    readable = [one for one in asked if not why_unanswered(one)]
+    scored = [one for one in readable if one.answers]
+    if not scored:
         raise InputError(f"{path} has no question with an answer.")
-    return rows, len(asked) - len(rows)
+    counts = {
+        "skipped": len(readable) - len(scored),
+        "blank": len(asked) - len(readable),
+        "truncated": sum(is_truncated(answerer, one) for one in scored),
+    }
+    if counts["blank"]:
+        logger.warning(f"Skipped: {counts['blank']:,} questions with a blank text.")
+    return scores_by_question(traces(answerer, scored)), counts

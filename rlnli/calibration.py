@@ -6,7 +6,6 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from rlnli.data.pair_tasks import POSITIVE
-from rlnli.errors import InputError
 from rlnli.settings import Settings
 
 # Rows that a model gets all right, or all wrong, would drive the temperature without end.
@@ -43,17 +42,23 @@ class Calibration(Settings):
         return self.confidence(probabilities) < (self.abstain_below or 0)
 
 
-def fit_temperature(probabilities: np.ndarray, votes: np.ndarray, prior: float) -> float:
+def fit_temperature(
+    probabilities: np.ndarray, votes: np.ndarray, prior: float, merge: np.ndarray | None = None
+) -> float:
     """Minimise KL(shares || model), which has one minimum. Rows without votes do not count.
 
     A row with several votes gets ``prior`` more, spread over the labels, since a few people who
     agree are not certainty. A lone label may stand for any number of votes, so it gets none.
+    ``merge`` is ``(n_model_labels, n_voted_labels)``, where the two differ.
     """
     counts = votes + prior / votes.shape[1] * (votes.sum(axis=1, keepdims=True) > 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
     def cross_entropy(log_temperature: float) -> float:
-        return -(shares * _tempered_logs(probabilities, np.exp(log_temperature))).sum()
+        logs = _tempered_logs(probabilities, np.exp(log_temperature))
+        if merge is not None:
+            logs = np.log(np.maximum(np.exp(logs) @ merge, 1e-300))
+        return -(shares * logs).sum()
 
     best = minimize_scalar(cross_entropy, bounds=np.log(TEMPERATURE_RANGE), method="bounded")
     return float(np.exp(best.x))
@@ -76,16 +81,6 @@ def fit_threshold(scores: np.ndarray, positive: np.ndarray, metric: str) -> floa
     merit = hits / np.maximum(taken + positive.sum(), 1) if metric == "f1" else 2 * hits - taken
     best = thresholds[merit == merit.max()]
     return float(best[np.abs(best - 0.5).argmin()])
-
-
-def cut_for_accuracy(confidence: np.ndarray, correct: np.ndarray, accuracy: float) -> float:
-    """Return the lowest confidence at which the answered rows reach the accuracy."""
-    thresholds, taken, hits = cuts(confidence, correct)
-    if not (reached := hits / taken >= accuracy).any():
-        raise InputError(
-            f"No threshold gives accuracy {accuracy:g}. The most is {(hits / taken).max():.3f}."
-        )
-    return float(thresholds[reached][-1])
 
 
 def cut_for_coverage(confidence: np.ndarray, coverage: float) -> float:

@@ -1,16 +1,17 @@
 """All that is said of a model's answers on labelled pairs, beyond the metrics of training."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from rlnli.calibration import Calibration, cuts
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
+from rlnli.label_match import LabelMatch
 from rlnli.metrics import (
     Report,
     calibration_error,
@@ -26,21 +27,62 @@ from rlnli.tasks.targets import vote_shares
 
 _AGREEMENT_EDGES = (0, 0.5, 0.6, 0.8, 1)
 _COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
+_OF_LABELS_ALONE = ("n", "skipped", "blank", "accuracy", "macro_f1", "f1", "per_label")
 # Past 20,000 rows the intervals are narrow, and fewer resamples place them well enough.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_DRAWS = 1000, 200, 20_000_000
 
 
 @dataclass(frozen=True)
 class Answers:
-    task: PairTask
-    labels: list[str]
-    probabilities: np.ndarray  # (n_rows, n_labels)
+    """What begins with ``model_`` is in the model's labels, and the rest in the scored ones."""
+
+    match: LabelMatch
+    model_probabilities: np.ndarray  # (n_rows, n_model_labels)
+    model_calibration: Calibration
     gold: np.ndarray
     votes: np.ndarray
     questions: np.ndarray | None  # In ranking.
-    digests: np.ndarray  # Of each pair's texts.
-    calibration: Calibration
+    digests: np.ndarray  # As ``pair_digests`` gives them.
+    blank: int = 0  # Rows that are not among these, because a text is blank.
+    truncated: int | None = None  # Rows that the model cut, if that is known.
     rule: QuestionRule = "answerable"
+
+    def of_rows(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            model_probabilities=self.model_probabilities[rows],
+            gold=self.gold[rows],
+            votes=self.votes[rows],
+            questions=None if self.questions is None else self.questions[rows],
+            digests=self.digests[rows],
+            truncated=None,
+        )
+
+    @property
+    def task(self) -> PairTask:
+        return self.match.task
+
+    @property
+    def labels(self) -> list[str]:
+        return self.match.names
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return self.model_probabilities @ self.match.matrix
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.match.turned(self.model_calibration)
+
+    @property
+    def model_confidence(self) -> np.ndarray:
+        return self.model_calibration.confidence(self.model_probabilities)
+
+    @property
+    def model_correct(self) -> np.ndarray:
+        """Say whether the label that ``predict`` gives stands for the gold one."""
+        given = self.model_calibration.decide(self.model_probabilities)
+        return np.array(self.match.places)[given] == self.gold
 
     @cached_property
     def report(self) -> Report:
@@ -128,8 +170,8 @@ def by_coverage(answers: Answers) -> list[dict[str, float]]:
 def abstention(answers: Answers) -> dict[str, float | None]:
     if answers.calibration.abstain_below is None:
         return {}
-    answered = ~answers.calibration.abstains(answers.probabilities)[answers.labelled]
-    correct = answers.correct[answers.labelled]
+    answered = ~answers.model_calibration.abstains(answers.model_probabilities)[answers.labelled]
+    correct = answers.model_correct[answers.labelled]
     return {"answered": _mean(answered), "accuracy_answered": _mean(correct[answered])}
 
 
@@ -178,3 +220,27 @@ def intervals(answers: Answers) -> Mapping[str, list[float]]:
         len(top), lambda rows: calibration_error(reliability(top[rows], its_share[rows]))
     )
     return found | {name: _interval(len(gold), own) for name, own in statistics.items()}
+
+
+def scores(answers: Answers, *, labels_alone: bool = False) -> dict[str, Any]:
+    """Return all that is reported. Answers that are ``labels_alone`` have no true probabilities."""
+    counts = {"blank": answers.blank}
+    if answers.truncated is not None:
+        counts["truncated"] = answers.truncated
+    metrics = answers.report.metrics
+    found: dict[str, Any] = {"n": metrics["n"], "skipped": metrics["skipped"], **counts, **metrics}
+    if answers.task == "ranking":
+        found["question_rule"] = answers.rule
+    found |= abstention(answers)
+    found |= {"intervals": intervals(answers), "per_label": per_label(answers)}
+    if labels_alone:
+        return _of_labels_alone(found) | {"intervals": _of_labels_alone(found["intervals"])}
+    return found | {
+        "by_agreement": by_agreement(answers),
+        "by_coverage": by_coverage(answers),
+        "uniform": uniform_baseline(answers),
+    }
+
+
+def _of_labels_alone(found: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in found.items() if name in _OF_LABELS_ALONE}

@@ -16,6 +16,7 @@ from rlnli.data.records import SIDES, blank_reasons, check_text, pair_table
 from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.errors import InputError
 from rlnli.grid import Grid
+from rlnli.label_match import UNNAMED_TWO
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +81,7 @@ class Predictor:
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
         """Return every candidate, best first and blank ones last. Equals are sorted by text."""
-        if self.task == "nli":
+        if self.task == "nli" and self.labels != UNNAMED_TWO:
             raise InputError(
                 "Only a model trained for ranking or paraphrase can rank. Use predict, and sort by "
                 "the probability of the label that you want."

@@ -1,24 +1,33 @@
 """A file of answers that some model gave elsewhere."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pipelines.readers.columns import MissingColumn, column_key
-from pipelines.readers.labels import LabelRules, LabelSet
+from pipelines.readers.labels import LabelRules, LabelSet, spelling
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import Row, read_rows
 from pipelines.readers.votes import label_of_column, number, optional_text
+from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.errors import InputError
+from rlnli.evaluation import Answers
+from rlnli.label_match import say_two_way, two_way_negative, usual_name
+from rlnli.tasks.targets import vote_shares
 
 logger = logging.getLogger(__name__)
 
 _ID = ("id", "pairid", "uid", "itemid")
-_LABEL = ("prediction", "predictedlabel", "predicted", "pred", "ypred", "label")
+_PREDICTION = ("prediction", "predictedlabel", "predicted", "pred", "ypred")
+_LABEL = (*_PREDICTION, "label")
 _PROBABILITIES = ("probabilities", "probs")
+_GOLD = ("gold", "goldlabel", "truelabel", "ytrue")
+_REMARKS = ("abstain", "truncated", "reason")  # As ``predict`` writes them.
+_ROWS_SEARCHED_FOR_TASK = 100
 
 
 def _cell(row: Row, names: Sequence[str]) -> Any:
@@ -26,87 +35,203 @@ def _cell(row: Row, names: Sequence[str]) -> Any:
     return next((cells[name] for name in names if name in cells), None)
 
 
+def _is_empty(value: object) -> bool:
+    return optional_text(value) is None
+
+
+def _read(
+    path: Path, options: ReadOptions, check: Callable[[tuple[str, ...]], None]
+) -> Iterator[Row]:
+    settings = options.of("model")
+    return read_rows(path, encoding=settings.encoding, sheet=settings.sheet, check_header=check)
+
+
+def task_of_predictions(path: Path, options: ReadOptions) -> PairTask:
+    """Tell a task by its labels' names, which data that has 0 and 1 cannot."""
+    rules = options.rules or LabelRules()
+    for row in islice(_read(path, options, lambda _: None), _ROWS_SEARCHED_FOR_TASK):
+        nested = _cell(row, _PROBABILITIES)
+        written = nested if isinstance(nested, Mapping) else map(label_of_column, row.columns)
+        names = {rules.name(name) for name in [*written, _cell(row, _LABEL)]}
+        for task, labels in TASK_LABELS.items():
+            if names & set(labels):
+                return task
+    return "nli"
+
+
 class PredictionFile:
     def __init__(self, path: Path, options: ReadOptions, labels: LabelSet) -> None:
         self._path, self._labels = path, labels
         self._rules = options.rules or LabelRules()
-        rows = list(read_rows(path, encoding=options.encoding, check_header=self._check))
-        if not rows:
+        self._negative, self._is_three_way = two_way_negative(labels.names), False
+        self._rows = list(_read(path, options, self._check))
+        if not self._rows:
             raise InputError(f"{path} has no rows.")
-        self.has_probabilities = bool(self._given(rows[0]))
-        self._ids = [optional_text(_cell(row, _ID)) for row in rows]
-        self._probabilities = np.array([self._row(row) for row in rows])
-        self._check_labels(rows)
+        self._columns: dict[str, dict[int, Any]] = {}  # Each one's filled cells, by row.
+        for at, row in enumerate(self._rows):
+            for column, value in zip(row.columns, row.values, strict=False):
+                if not _is_empty(value):
+                    self._columns.setdefault(column, {})[at] = value
+        self.has_probabilities = any(map(self._given, self._rows))
+        if not self.has_probabilities:
+            self._require_one_prediction()
+        self._ids = [optional_text(_cell(row, _ID)) for row in self._rows]
+        self._probabilities = np.array([self._row(row) for row in self._rows])
+        if self._negative and self._is_three_way:
+            say_two_way(self._negative)
+        elif self.has_probabilities:
+            self._warn_of_other_labels()
 
-    def _check_labels(self, rows: Sequence[Row]) -> None:
-        first, is_named = rows[0], _cell(rows[0], _LABEL[:-1]) is not None
-        if not (self.has_probabilities or is_named):
-            names = (self._rules.name(value) or "" for value in first.values)
-            if sum(name in self._labels and not name.isdecimal() for name in names) > 1:
-                raise InputError(
-                    f"{first.place}: several columns hold labels. Name one prediction."
-                )
-        if self.has_probabilities and (is_named or _cell(first, _PROBABILITIES)):
-            said = ((row.place, self._rules.name(_cell(row, _LABEL))) for row in rows)
-            other = sum(
-                own[self._labels.index(name, place)] < own.max()
-                for (place, name), own in zip(said, self._probabilities, strict=True)
-                if name
+    def _name(self, value: object) -> str:
+        name = self._rules.name(value) or ""
+        if self._negative and usual_name(name) in ("neutral", "contradiction"):
+            return self._negative
+        return name
+
+    def _named(self, keys: Sequence[str]) -> list[str]:
+        return [column for column in self._columns if column_key(column) in keys]
+
+    def _require_one_prediction(self) -> None:
+        """A column named label is as often the gold one, so it must have no rival."""
+        candidates = self._named(_PREDICTION)
+        if not candidates:
+            candidates = self._named(["label"])
+            for column, cells in self._columns.items():
+                if column_key(column) not in (*_ID, "label", *_GOLD, *_REMARKS):
+                    known = sum(self._name(value) in self._labels for value in cells.values())
+                    if 2 * known > len(cells):
+                        candidates.append(column)
+        contents = {
+            tuple((at, self._name(value)) for at, value in self._columns[column].items())
+            for column in candidates
+        }
+        if len(contents) > 1:
+            listed = " and ".join(f"'{column}'" for column in candidates)
+            raise InputError(
+                f"{self._path}: several columns hold labels, {listed}, and one may be the gold "
+                "label. Let the model's column alone be named prediction."
             )
-            if other:
-                logger.warning(
-                    f"Warning: {other:,} labels in {self._path} are not the likeliest of their "
-                    "row. The likeliest is scored."
-                )
 
-    def _label_columns(self, columns: Sequence[str]) -> dict[int, str]:
-        names = (self._rules.name(label_of_column(column)) for column in columns)
-        return {n: name for n, name in enumerate(names) if name and name in self._labels}
+    def _warn_of_other_labels(self) -> None:
+        if not self._named([*_PREDICTION, *_PROBABILITIES]):
+            return
+        other = 0
+        for row, given in zip(self._rows, self._probabilities, strict=True):
+            if name := self._name(_cell(row, _LABEL)):
+                other += given[self._labels.index(name, row.place)] < given.max()
+        if other:
+            logger.warning(
+                f"Warning: {other:,} labels in {self._path} are not the likeliest of their row. "
+                "The likeliest is scored."
+            )
+
+    def _label_columns(self, columns: Sequence[str]) -> list[int]:
+        names = (self._name(label_of_column(column)) for column in columns)
+        return [at for at, name in enumerate(names) if name in self._labels]
 
     def _check(self, columns: tuple[str, ...]) -> None:
-        if not ({*_LABEL} & {*map(column_key, columns)} or len(self._label_columns(columns)) > 1):
-            raise MissingColumn("predictions need a column for each label, or one named label.")
+        is_named = not {*_LABEL, *_PROBABILITIES}.isdisjoint(map(column_key, columns))
+        if not is_named and len(self._label_columns(columns)) < 2:
+            raise MissingColumn(
+                "predictions need a column for each label, or one named prediction or label."
+            )
 
-    def _given(self, row: Row) -> dict[str | None, object]:
+    def _given(self, row: Row) -> dict[str, object]:
+        """Return the probabilities by their label as the file has it; none for a row without."""
         nested = _cell(row, _PROBABILITIES)
         if isinstance(nested, Mapping):
-            return {self._rules.name(name): value for name, value in nested.items()}
-        if nested is not None:
+            return dict(nested)
+        if not _is_empty(nested):
             raise InputError(f'{row.place}: write the probabilities as {{"label": probability}}.')
-        columns = self._label_columns(row.columns[: len(row.values)])
-        return {name: row.values[n] for n, name in columns.items()}
+        places: dict[str, int] = {}
+        for at in self._label_columns(row.columns[: len(row.values)]):
+            first = places.setdefault(label_of_column(row.columns[at]), at)
+            if first != at:
+                raise InputError(
+                    f"{row.place}: '{row.columns[first]}' and '{row.columns[at]}' are for the same "
+                    "label, and one may hold the votes. Keep only the model's columns."
+                )
+        given = {label: row.values[at] for label, at in places.items()}
+        return {} if all(map(_is_empty, given.values())) else given
 
     def _row(self, row: Row) -> np.ndarray:
-        given = self._given(row)
-        if not self.has_probabilities:
-            given = {self._rules.name(_cell(row, _LABEL)): 1}
+        """A row without a prediction is all zeros."""
+        label = _cell(row, _LABEL)
+        if self.has_probabilities:
+            given = self._given(row)
+        else:
+            given = {} if _is_empty(label) else {str(label): 1}
         probabilities = np.zeros(len(self._labels.names))
-        for name, value in given.items():
+        if not given:
+            return probabilities
+        for written, value in given.items():
             if (probability := number(value)) is None:
                 raise InputError(f"{row.place}: '{value}' is not a probability.")
-            probabilities[self._labels.index(name or "", row.place)] += probability
+            name = self._name(written)
+            self._is_three_way |= name != (self._rules.name(written) or "")
+            probabilities[self._labels.index(name or spelling(written), row.place)] += probability
         if abs(probabilities.sum() - 1) > 0.02:
             raise InputError(f"{row.place}: the probabilities add up to {probabilities.sum():.4g}.")
         return probabilities / probabilities.sum()
 
-    def for_rows(self, ids: list[str], data: Path) -> np.ndarray:
-        """Match by id, or by order if the predictions have none."""
+    def for_rows(self, ids: list[str], readable: np.ndarray, data: Path) -> np.ndarray:
+        """Return the probabilities of the ``readable`` items, whose texts are not blank."""
         if self._ids == ids or not any(self._ids):
             if len(self._ids) != len(ids):
                 raise InputError(
                     f"{self._path} has {len(self._ids):,} rows without ids, and {data} has "
                     f"{len(ids):,} items."
                 )
-            return self._probabilities
-        positions = {identifier: position for position, identifier in enumerate(self._ids)}
-        # Rows that each hold a vote give an item the same prediction several times.
-        last = self._probabilities[[positions[identifier] for identifier in self._ids]]
-        if len(set(ids)) < len(ids) or not np.allclose(last, self._probabilities, atol=1e-4):
+            rows = np.flatnonzero(readable)
+        else:
+            rows = self._by_id(ids, readable, data)
+        if len(unanswered := rows[~self._probabilities[rows].any(axis=1)]):
+            lacking = "probabilities" if self.has_probabilities else "prediction"
+            raise InputError(
+                f"{self._rows[unanswered[0]].place}: no {lacking}, though the item's texts in "
+                f"{data} are not blank. {len(unanswered):,} rows are so."
+            )
+        return self._probabilities[rows]
+
+    def _by_id(self, ids: list[str], readable: np.ndarray, data: Path) -> np.ndarray:
+        # Rows that each hold a vote give an item the same prediction several times, or none where
+        # they leave its texts out.
+        answered = np.flatnonzero(self._probabilities.any(axis=1))
+        positions = {identifier: at for at, identifier in enumerate(self._ids)}
+        positions |= {self._ids[at]: int(at) for at in answered}
+        last = self._probabilities[[positions[self._ids[at]] for at in answered]]
+        needed = [identifier for identifier, is_read in zip(ids, readable, strict=True) if is_read]
+        agree = np.allclose(last, self._probabilities[answered], atol=1e-4)
+        if len(set(needed)) < len(needed) or not agree:
             raise InputError(f"Ids repeat, so {self._path} must list those of {data} in order.")
-        if surplus := len(positions.keys() - set(ids)):
+        if surplus := len({self._ids[at] for at in answered} - set(ids)):
             logger.warning(f"{surplus:,} ids of {self._path} are not items of {data}.")
-        if lacking := [identifier for identifier in ids if identifier not in positions]:
+        if lacking := [identifier for identifier in needed if identifier not in positions]:
             raise InputError(
                 f"{self._path} lacks {len(lacking):,} ids of {data}, such as '{lacking[0]}'."
             )
-        return self._probabilities[[positions[identifier] for identifier in ids]]
+        return np.array([positions[identifier] for identifier in needed], int)
+
+    def refuse_gold(self, answers: Answers, data: Path) -> None:
+        """Refuse a copy of the data, whose own labels or votes were taken for the predictions."""
+        if self._named(_PROBABILITIES):
+            return
+        if self.has_probabilities:
+            columns = list(self._columns)
+            read = [columns[at] for at in self._label_columns(columns)]
+            shares = vote_shares(answers.votes[answers.voted])
+            is_gold = np.allclose(answers.probabilities[answers.voted], shares, atol=0.006)
+        elif self._named(_PREDICTION):
+            return
+        else:
+            read, is_gold = self._named(["label"]), bool(answers.correct[answers.labelled].all())
+        if not is_gold:
+            return
+        others = [name for name in self._columns if name not in read + self._named(_ID + _REMARKS)]
+        fault = f"{self._path}: '{', '.join(read)}' is what people said in {data}, on every row."
+        if others:
+            raise InputError(
+                f"{fault} Name the model's column prediction, or put its output under "
+                f"probabilities. The other columns are: {', '.join(others[:30])}."
+            )
+        logger.warning(f"Warning: {fault} Check that it is a model's.")

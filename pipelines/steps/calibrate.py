@@ -2,38 +2,32 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from pipelines.answers import dev_data, summary, warn_of_seen
+from pipelines.answers import dev_data, summary
 from pipelines.inspection.layout import aligned
 from pipelines.readers.options import ReadOptions
-from rlnli import calibration as fitting
-from rlnli.calibration import Calibration, tempered
-from rlnli.data.pair_tasks import POSITIVE
+from rlnli.accuracy_bound import RISK
+from rlnli.calibrating import Goals, fit_calibration, under
+from rlnli.calibration import PRIOR_VOTES, Calibration
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers
 from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.loading import load
 from rlnli.outputs import new_folder, require_vacant
 from rlnli.predictor import Predictor, calibration_of, recalibrated
-from rlnli.saved_calibration import write_calibration
-from rlnli.saved_model import copy_model, find_model
-from rlnli.seen import read_seen, write_seen
+from rlnli.saved_model import copy_model, find_model, model_checksum, recalibrate
+from rlnli.seen import Seen, as_seen, read_seen, was_seen, write_seen
 
 logger = logging.getLogger(__name__)
 
 _SHOWN = ("accuracy", "f1", "jsd", "kl", "ece", "ece_votes")
 
 
-def _under(raw: Answers, calibration: Calibration) -> Answers:
-    probabilities = tempered(raw.probabilities, calibration.temperature)
-    return replace(raw, probabilities=probabilities, calibration=calibration)
-
-
 @dataclass
 class Calibrate:
-    model: Path
+    model: str | Path
     data: Path
     options: ReadOptions
     out: Path | None = None
@@ -59,8 +53,9 @@ class Calibrate:
             raise InputError(f"{self.model} cannot be changed in place. Pass --out.")
 
     def run(self) -> Iterator[str]:
-        if not is_hub_classifier(self.model):
-            find_model(self.model)  # An export would load, but cannot be changed.
+        # Finding the model also refuses an export, which would load but cannot be changed.
+        source = None if is_hub_classifier(self.model) else Path(self.model)
+        weights = model_checksum(find_model(source)) if source else None
         model = load(self.model, stanza=self.stanza)
         if not isinstance(model, Predictor):
             raise InputError(
@@ -73,54 +68,84 @@ class Calibrate:
         raw = dev_data(self.data, self.split, self.options).answers_of(
             recalibrated(model, Calibration())
         )
-        warn_of_seen(self.model, raw.digests, ["train"])
-        before = calibration_of(model)
-        after = self._fit(raw, before)
-        seen = [read_seen(self.model), {"dev": raw.digests}]
+        raw, before = self._unseen(raw), calibration_of(model)
+        goals = Goals(
+            temperature=before.temperature if self.keep_temperature else None,
+            prior=PRIOR_VOTES if self.prior is None else self.prior,
+            threshold=self.threshold,
+            accuracy=self.accuracy,
+            coverage=self.coverage,
+        )
+        after = fit_calibration(raw, goals)
+        changes = list(_changes(under(raw, before), under(raw, after)))
+        for line in _dropped(before, after):
+            logger.warning(f"Warning: {line}")
+        saved = self._save(source, weights, after, as_seen("dev", raw.digests))
+        yield f"Fitted on {len(raw.gold):,} rows, which these scores therefore flatter."
+        yield from changes
+        if self.accuracy is not None:
+            yield (
+                f"With {1 - RISK:.0%} confidence, its answers to new rows like these are at least "
+                f"{self.accuracy:g} accurate."
+            )
+        yield f"Saved {saved}."
+
+    def _save(
+        self, source: Path | None, weights: str | None, calibration: Calibration, used: Seen
+    ) -> Path:
+        seen = read_seen(self.model)
         if self.out:
             with new_folder(self.out) as run:
-                if is_hub_classifier(self.model):
-                    save_hub_classifier(self.model, run / "model")
+                if source:
+                    copy_model(source, run / "model")
                 else:
-                    copy_model(self.model, run / "model")
-                write_calibration(run / "model", after)
-                write_seen(run, seen)
-        else:
-            folder = find_model(self.model)
-            write_calibration(folder, after)
-            if seen[0]:  # A model folder alone gets no record, since it is made to be shared.
-                write_seen(folder.resolve().parent, seen)
-        yield f"Fitted on {len(raw.gold):,} rows, which these scores therefore flatter."
-        yield from _changes(_under(raw, before), _under(raw, after))
-        yield f"Saved {find_model(self.out or self.model)}."
+                    save_hub_classifier(self.model, run / "model")
+                recalibrate(run, calibration, fitted_on=weights)
+                write_seen(run, [seen, used])
+            return find_model(self.out)
+        assert source is not None
+        recalibrate(source, calibration, fitted_on=weights)
+        folder = find_model(source)
+        if seen:  # A model folder alone gets no record, since it is made to be shared.
+            write_seen(folder.resolve().parent, [seen, used])
+        return folder
 
-    def _fit(self, raw: Answers, before: Calibration) -> Calibration:
-        temperature = before.temperature
-        if not self.keep_temperature:
-            prior = fitting.PRIOR_VOTES if self.prior is None else self.prior
-            temperature = fitting.fit_temperature(raw.probabilities, raw.votes, prior)
-            if min(abs(temperature / end - 1) for end in fitting.TEMPERATURE_RANGE) < 0.01:
-                logger.warning(
-                    "The temperature is at the end of its range: the model is right, or wrong, on "
-                    "nearly all of these rows. Use more of them, and ones that it has not seen."
-                )
-        probabilities = tempered(raw.probabilities, temperature)[raw.labelled]
-        gold, threshold, least = raw.gold[raw.labelled], None, None
-        if self.threshold:
-            scores = probabilities[:, POSITIVE]
-            threshold = fitting.fit_threshold(scores, gold == POSITIVE, self.threshold)
-        rule = Calibration(temperature=temperature, threshold=threshold)
-        confidence, correct = rule.confidence(probabilities), rule.decide(probabilities) == gold
-        if self.accuracy is not None:
-            least = fitting.cut_for_accuracy(confidence, correct, self.accuracy)
-        elif self.coverage is not None:
-            least = fitting.cut_for_coverage(confidence, self.coverage)
-        return rule.model_copy(update={"abstain_below": least})
+    def _unseen(self, answers: Answers) -> Answers:
+        """A model is surer and more often right on its training rows than on any new ones."""
+        seen = read_seen(self.model)
+        if "train" not in seen:
+            logger.info(f"{self.model} has no record of its training rows, so none is left out.")
+            return answers
+        trained_on = was_seen(seen, "train", answers.digests)
+        if not (answers.labelled & ~trained_on).any():
+            raise InputError(
+                f"{self.model} was trained on every labelled pair of {self.data}. Calibrate it on "
+                "pairs that it has not seen."
+            )
+        if trained_on.any():
+            logger.warning(
+                f"Left out {trained_on.sum():,} of {len(trained_on):,} rows, which the model was "
+                "trained on."
+            )
+        return answers.of_rows(~trained_on)
+
+
+def _dropped(before: Calibration, after: Calibration) -> Iterator[str]:
+    if before.threshold is not None and after.threshold is None:
+        yield (
+            f"The earlier threshold of {before.threshold:.4f} is dropped, so the likelier label is "
+            "the answer. Pass --threshold to fit one."
+        )
+    if before.abstain_below is not None and after.abstain_below is None:
+        yield (
+            f"The earlier abstention below {before.abstain_below:.4f} is dropped, so the model "
+            "answers every pair. Pass --accuracy or --coverage to fit one."
+        )
 
 
 def _changes(before: Answers, after: Answers) -> Iterator[str]:
     old, new = (
-        own.calibration.model_dump(exclude_none=True) | summary(own, _SHOWN)
-        for own in (before, after)
+        answers.model_calibration.model_dump(exclude_none=True) | summary(answers, _SHOWN)
+        for answers in (before, after)
     )
     return aligned([["", "before", "after"], *([n, old.get(n), new.get(n)] for n in new | old)])

@@ -20,10 +20,8 @@ from pipelines.readers.pairs import read_pairs
 from pipelines.readers.questions import read_questions
 from rlnli.answerer import Answerer
 from rlnli.errors import InputError, suggest
-from rlnli.files import read_record
 from rlnli.loading import load
 from rlnli.models import DCN
-from rlnli.outputs import require_vacant
 from rlnli.predictor import Predictor
 from rlnli.processes import require_one_process
 from rlnli.tasks.answering import mean_scores
@@ -43,7 +41,7 @@ _USUAL_METRICS = (
 def _on_dev(run: Path) -> Scored:
     if not RunFolder(run).started or is_recalibrated(run):
         raise InputError(f"{run} holds no dev scores of its model as it is now. Pass --on DATA.")
-    return Scored(run, seed_of(run), read_record(RunFolder(run).metrics)["dev"], {})
+    return Scored(run, seed_of(run), RunFolder(run).read_metrics()["dev"], {})
 
 
 def _have_other_dev(runs: Sequence[Scored]) -> bool:
@@ -93,8 +91,8 @@ class Compare:
         self._check_data()
         if self.grid:
             self.grid.check()
-        elif self.out and not (self.out / "comparison.json").exists():
-            require_vacant(self.out)
+        if self.out:
+            report.require_room(self.out, is_grid=bool(self.grid))
 
     def _baseline_of(self, rows: Mapping[str, list[Path]]) -> str:
         if self.baseline is None or self.baseline in rows:

@@ -13,16 +13,20 @@ from pipelines.questions import scored_questions
 from pipelines.readers.options import ReadOptions
 from rlnli import evaluation
 from rlnli.answerer import Answerer
+from rlnli.baseline import against_prior
 from rlnli.errors import InputError
 from rlnli.evaluation import Answers
 from rlnli.labeller import Labeller, role_scores
 from rlnli.loading import load
+from rlnli.predictor import Predictor
 from rlnli.ranking import QUESTION_RULES, QuestionRule
 from rlnli.tasks.answering import mean_scores
 
 _MEANINGS = {
     "n": "rows with a gold label",
     "skipped": "rows without one",
+    "blank": "rows with a blank text, which are in no score",
+    "truncated": "rows of which the model read only a part",
     "jsd": "Jensen-Shannon distance from the votes",
     "kl": "KL(votes || model), in nats",
     "brier": "squared distance from the votes",
@@ -46,6 +50,8 @@ _ROLE_MEANINGS = {
 _SPAN_MEANINGS = {
     "n": "questions with an answer",
     "skipped": "unanswerable ones",
+    "blank": "those with a blank context or question",
+    "truncated": "questions that were cut",
     "exact_match": "as SQuAD defines it",
     "f1": "likewise",
     "iterations": "of the pointer, on average",
@@ -53,24 +59,7 @@ _SPAN_MEANINGS = {
     "converged": "share whose last guess repeats the one before",
     "cycled": "share that came back to a guess that they had left",
 }
-_OF_LABELS_ALONE = ("n", "skipped", "accuracy", "macro_f1", "f1", "per_label")
-
-
-def _scores(answers: Answers) -> dict[str, Any]:
-    return {
-        **answers.report.metrics,
-        **({"question_rule": answers.rule} if answers.task == "ranking" else {}),
-        **evaluation.abstention(answers),
-        "intervals": evaluation.intervals(answers),
-        "per_label": evaluation.per_label(answers),
-        "by_agreement": evaluation.by_agreement(answers),
-        "by_coverage": evaluation.by_coverage(answers),
-        "uniform": evaluation.uniform_baseline(answers),
-    }
-
-
-def _of_labels_alone(scores: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: own for name, own in scores.items() if name in _OF_LABELS_ALONE}
+_OF_THE_PRIOR = ("prior_source", "beats_prior")
 
 
 def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
@@ -87,7 +76,7 @@ def _lines(scores: Mapping[str, Any], meanings: Mapping[str, str]) -> Iterator[s
             meanings.get(name, ""),
         ]
         for name, value in scores.items()
-        if not isinstance(value, dict | list)
+        if not isinstance(value, dict | list) and name not in _OF_THE_PRIOR
     ]
     yield from aligned([["", "", "95% interval", ""]] * bool(intervals) + rows)
     labels = [{"label": name, **own} for name, own in scores.get("per_label", {}).items()]
@@ -97,11 +86,18 @@ def _lines(scores: Mapping[str, Any], meanings: Mapping[str, str]) -> Iterator[s
     yield from section("On the most confident rows", _table(scores.get("by_coverage", [])))
     even = [scores["uniform"]] if "uniform" in scores else []
     yield from section("With the same probability for every label", _table(even))
+    if "prior" in scores:
+        shares = ", ".join(
+            f"{shown(name)} {share:.0%}" for name, share in scores["prior_shares"].items()
+        )
+        verdict = "beats" if scores["beats_prior"] else "does not beat"
+        lines = [shares, *_table([scores["prior"]]), f"The model {verdict} this baseline."]
+        yield from section(f"With the label shares of {scores['prior_source']}", lines)
 
 
 @dataclass
 class Evaluate:
-    model: Path
+    model: str | Path
     data: Path
     options: ReadOptions
     split: str | None = None
@@ -119,13 +115,9 @@ class Evaluate:
         )
         zero = "; with no right answer it scores 0" * (rule == "all")
         meanings = _MEANINGS | {"question_rule": f"a question needs {QUESTION_RULES[rule]}{zero}"}
-        if self.model.is_file():
+        if isinstance(self.model, Path) and self.model.is_file():
             answers, has_probabilities = data.answers_in(self.model)
-            self._require_flags_of(answers.task)
-            scores = _scores(replace(answers, rule=rule))
-            if not has_probabilities:
-                intervals = _of_labels_alone(scores["intervals"])
-                scores = _of_labels_alone(scores) | {"intervals": intervals}
+            scores = self._score_pairs(data, answers, None, labels_alone=not has_probabilities)
         elif isinstance(model := load(self.model, stanza=self.stanza), Labeller):
             self._require_flags_of("srl")
             scores, meanings = self._score_roles(model), _ROLE_MEANINGS
@@ -133,9 +125,9 @@ class Evaluate:
             self._require_flags_of("span")
             scores, meanings = self._score_spans(model), _SPAN_MEANINGS
         else:
-            self._require_flags_of(model.task)
-            answers = replace(data.answers_of(model), rule=rule)
-            scores = _scores(answers) | {"seen": warn_of_seen(self.model, answers.digests)}
+            answers = data.answers_of(model)
+            scores = self._score_pairs(data, answers, model)
+            scores["seen"] = warn_of_seen(self.model, answers.digests)
         yield from [json.dumps(scores)] if self.as_json else _lines(scores, meanings)
 
     def _require_flags_of(self, task: str) -> None:
@@ -145,9 +137,23 @@ class Evaluate:
                 "on a corpus from 'prepare --task ranking'."
             )
 
+    def _score_pairs(
+        self,
+        data: LabelledData,
+        answers: Answers,
+        model: Predictor | None,
+        *,
+        labels_alone: bool = False,
+    ) -> dict[str, Any]:
+        self._require_flags_of(answers.task)
+        answers = replace(answers, rule=self.questions or answers.rule)
+        scores = evaluation.scores(answers, labels_alone=labels_alone)
+        shares, source = data.prior(answers, model)
+        return scores | against_prior(answers, shares, source, labels_alone=labels_alone)
+
     def _score_spans(self, answerer: Answerer) -> dict[str, Any]:
-        rows, skipped = scored_questions(answerer, self.data, self.split, self.options)
-        return {"n": len(rows), "skipped": skipped} | mean_scores(rows)
+        rows, counts = scored_questions(answerer, self.data, self.split, self.options)
+        return {"n": len(rows), **counts} | mean_scores(rows)
 
     def _score_roles(self, labeller: Labeller) -> dict[str, Any]:
         metrics = role_scores(labeller, role_records(self.data, self.split, self.options))

@@ -1,5 +1,6 @@
 """``rlnli explain``: a page that shows how a model came to its answers."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,7 @@ from rlnli.predictor import Predictor
 @dataclass
 class Explain:
     out: Path
-    model: Path
+    model: str | Path
     data: Path | None
     options: ReadOptions
     limit: int
@@ -34,7 +35,10 @@ class Explain:
 
     def check(self) -> None:
         require_one_input(self.data, self.premise, self.hypothesis)
-        if self.out.exists() and not is_page(self.out):
+        self._require_room()
+
+    def _require_room(self) -> None:
+        if os.path.lexists(self.out) and not is_page(self.out):
             raise InputError(
                 f"{self.out} exists, and explain did not write it. Choose another --out."
             )
@@ -45,6 +49,7 @@ class Explain:
             page = explain(model, [(self.premise or "", self.hypothesis or "")])
         else:
             page = self._of_data(model, self.data)
+        self._require_room()  # A file may have come while the model ran.
         page.save(self.out)
         yield f"Wrote {self.out}. Open it in a browser."
 
@@ -53,9 +58,10 @@ class Explain:
             asked = asked_in(data, self.split, self.options, labelled=None)
             return render(span_sections(model, list(asked), self.limit))
         rows = LabelledData(data, self.split, self.options)
-        chunks = list(rows.chunks(model.labels, model.task, model))
+        match = rows.match(model)
+        chunks = list(rows.chunks(match, model))
         if not chunks:
             raise InputError(f"{data} has no rows.")
         tables, gold, votes = zip(*chunks, strict=True)
         targets = np.concatenate(gold), np.concatenate(votes)
-        return render(pair_sections(model, pa.concat_tables(tables), *targets, self.limit))
+        return render(pair_sections(model, match, pa.concat_tables(tables), *targets, self.limit))

@@ -11,6 +11,7 @@ from rlnli.data.records import NO_LABEL, checked_pairs, pair_table
 from rlnli.errors import InputError
 from rlnli.explanation.cases import pair_sections, span_sections
 from rlnli.explanation.page import Page, render
+from rlnli.label_match import LabelMatch, match_labels, usual_name
 from rlnli.predictor import Predictor, without_foreign_annotations
 from rlnli.tasks.answering import asked_of, asked_raw
 from rlnli.tasks.targets import gold_and_votes
@@ -24,21 +25,25 @@ def require_explainable(model: object) -> Predictor | Answerer:
     return model
 
 
-def _labelled(model: Predictor, rows: Dataset) -> tuple[pa.Table, np.ndarray, np.ndarray]:
-    """Return the records, with their gold labels and votes in the order of the model's labels."""
+def _labelled(
+    model: Predictor, rows: Dataset
+) -> tuple[LabelMatch, pa.Table, np.ndarray, np.ndarray]:
+    """Return the records, with their gold labels and votes in the order of the matched labels."""
     if "label" not in rows.column_names:
         raise InputError("A data set needs a column named label. Else pass a list of pairs.")
-    own = [label.lower() for label in model.labels]
     names = getattr(rows.features["label"], "names", [])
-    if model.task != "nli" or sorted(map(str.lower, names)) != sorted(set(own)):
-        names, places = model.labels, np.arange(len(own))
+    match = match_labels(model.labels, model.task, renames={}, data_labels=names, data_task=None)
+    matched = list(map(usual_name, match.names))
+    if model.task != "nli" or sorted(map(usual_name, names)) != sorted(set(matched)):
+        names, places = match.names, np.arange(len(matched))
     else:
-        places = np.array([own.index(name.lower()) for name in names])
+        places = np.array([matched.index(usual_name(name)) for name in names])
     records = pair_records(without_foreign_annotations(model, rows), names, model.task, "inputs")
     if "id" in rows.column_names:
         records = records.append_column("id", [list(map(str, rows["id"]))])
     gold, votes = gold_and_votes(records)
-    return records, np.where(gold == NO_LABEL, NO_LABEL, places[gold]), votes[:, places.argsort()]
+    gold = np.where(gold == NO_LABEL, NO_LABEL, places[gold])
+    return match, records, gold, votes[:, places.argsort()]
 
 
 def explain(
@@ -64,8 +69,8 @@ def explain(
             asked = [asked_raw(*pair, str(number)) for number, pair in pairs]
         return render(span_sections(model, asked, limit))
     if isinstance(rows, Dataset):
-        records, gold, votes = _labelled(model, rows)
+        match, records, gold, votes = _labelled(model, rows)
     else:
-        records = pair_table(rows)
+        match, records = LabelMatch.unchanged(model.labels, model.task), pair_table(rows)
         gold, votes = np.full(len(rows), NO_LABEL), np.zeros((len(rows), len(model.labels)), int)
-    return render(pair_sections(model, records, gold, votes, limit))
+    return render(pair_sections(model, match, records, gold, votes, limit))

@@ -1,18 +1,21 @@
 """Which rows a page shows, and what it knows of each."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rlnli.answer_metrics import answer_scores
-from rlnli.answerer import Answerer, traces
+from rlnli.answerer import Answerer, is_truncated, traces, why_unanswered
+from rlnli.calibration import Calibration
 from rlnli.data.passages import NOWHERE, token_span
 from rlnli.data.records import NO_LABEL
 from rlnli.grid import Grid
+from rlnli.label_match import LabelMatch
 from rlnli.metrics import jensen_shannon_distance
-from rlnli.predictor import Prediction, Predictor, grids_of, predictions
+from rlnli.predictor import Prediction, Predictor, calibration_of, grids_of, predictions
 from rlnli.tasks.answering import Asked, Trace
 from rlnli.tasks.targets import vote_shares
 
@@ -34,6 +37,8 @@ class SpanCase(NamedTuple):
     trace: Trace
     f1: float | None
     gold_tokens: set[int]
+    truncated: bool
+    reason: str  # Why it has no answer.
 
     @property
     def is_wrong(self) -> bool:
@@ -72,18 +77,34 @@ def _highest_first(values: np.ndarray, chosen: np.ndarray) -> list[int]:
     return np.flatnonzero(chosen)[np.argsort(-values[chosen], kind="stable")].tolist()
 
 
+def _matched(answer: Prediction, match: LabelMatch, rule: Calibration) -> Prediction:
+    if answer.label is None:
+        return answer
+    row = np.array([list(answer.probabilities.values())]) @ match.matrix
+    label = match.names[match.turned(rule).decide(row)[0]]
+    return replace(
+        answer, label=label, probabilities=dict(zip(match.names, row[0].tolist(), strict=True))
+    )
+
+
 def pair_sections(
-    model: Predictor, records: pa.Table, gold: np.ndarray, votes: np.ndarray, limit: int
+    model: Predictor,
+    match: LabelMatch,
+    records: pa.Table,
+    gold: np.ndarray,
+    votes: np.ndarray,
+    limit: int,
 ) -> list[Section]:
-    if (gold == NO_LABEL).all() and not votes.any():  # Then only the first rows are shown.
-        answers = predictions(model, records.slice(0, limit))
-    else:
-        answers = predictions(model, records)
-    labels, known = model.labels, slice(len(answers))
-    probabilities = np.array([list(own.probabilities.values()) for own in answers])
-    given = np.array([labels.index(own.label) for own in answers])
-    is_wrong = (gold[known] != NO_LABEL) & (gold[known] != given)
-    several = votes[known].sum(axis=1) > 1
+    is_labelled = (gold != NO_LABEL).any() or votes.any()  # If not, only the first rows are shown.
+    given_answers = predictions(model, records if is_labelled else records.slice(0, limit))
+    answers = [_matched(answer, match, calibration_of(model)) for answer in given_answers]
+    labels, known = match.names, slice(len(answers))
+    probabilities = np.array([[one.probabilities.get(n, 0) for n in labels] for one in answers])
+    given = np.array(
+        [NO_LABEL if one.label is None else labels.index(one.label) for one in answers]
+    )
+    is_wrong = (given != NO_LABEL) & (gold[known] != NO_LABEL) & (gold[known] != given)
+    several = (given != NO_LABEL) & (votes[known].sum(axis=1) > 1)
     gaps = jensen_shannon_distance(vote_shares(votes[known]), probabilities)
 
     def case(at: int) -> PairCase:
@@ -95,7 +116,7 @@ def pair_sections(
             None if gold[at] == NO_LABEL else labels[gold[at]],
             dict(zip(labels, votes[at].tolist(), strict=True)),
             float(gaps[at]) if several[at] else None,
-            grids_of(model, row),
+            [] if answers[at].reason else grids_of(model, row),
         )
 
     confidence = probabilities[np.arange(len(given)), given]
@@ -103,20 +124,22 @@ def pair_sections(
     return _sections(ranked, len(records), limit, case)
 
 
-def _span_case(trace: Trace) -> SpanCase:
+def _span_case(model: Answerer, trace: Trace) -> SpanCase:
     asked = trace.asked
+    if reason := why_unanswered(asked):
+        return SpanCase(trace, None, set(), truncated=False, reason=reason)
     placed = (own for own in asked.answers if own["start"] != NOWHERE)
     spans = (token_span(asked.offsets, a["start"], a["start"] + len(a["text"])) for a in placed)
     tokens = {at for first, last in filter(None, spans) for at in range(first, last + 1)}
     f1 = None
     if asked.answers:
         f1 = max(answer_scores(trace.answer, asked.golds).values())  # An exact match counts as 1.
-    return SpanCase(trace, f1, tokens)
+    return SpanCase(trace, f1, tokens, is_truncated(model, asked), reason="")
 
 
 def span_sections(model: Answerer, asked: Sequence[Asked], limit: int) -> list[Section]:
     needed = asked if any(own.answers for own in asked) else asked[:limit]
-    cases = list(map(_span_case, traces(model, needed)))
+    cases = [_span_case(model, trace) for trace in traces(model, needed)]
     is_wrong = np.array([own.is_wrong for own in cases])
     mistakes = _highest_first(np.array([own.trace.score for own in cases]), is_wrong)
     return _sections({_MISTAKES: mistakes}, len(asked), limit, cases.__getitem__)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlnli import InputError, calibration
+from rlnli import calibration
 
 ROWS = st.lists(st.tuples(st.sampled_from([0.1, 0.3, 0.6, 0.9]), st.booleans()), min_size=1)
 GRID = np.linspace(0, 1, 21) + 0.01
@@ -38,17 +38,11 @@ def test_no_threshold_beats_the_fitted_one(rows, metric):
 
 
 @given(ROWS, st.sampled_from([0.3, 0.5, 0.8, 1]))
-def test_abstaining_answers_as_many_rows_as_the_accuracy_allows_or_as_few_as_asked(rows, share):
-    confidence, correct = map(np.array, zip(*rows, strict=True))
+def test_abstaining_answers_as_few_rows_as_asked(rows, share):
+    confidence = np.array([score for score, _ in rows])
     choices = [own for threshold in GRID if (own := confidence >= threshold).any()]
     answered = confidence >= calibration.cut_for_coverage(confidence, share)
     assert answered.sum() == min(own.sum() for own in choices if own.mean() >= share)
-    if sizes := [own.sum() for own in choices if correct[own].mean() >= share]:
-        least = calibration.cut_for_accuracy(confidence, correct, share)
-        assert (confidence >= least).sum() == max(sizes)
-    else:
-        with pytest.raises(InputError, match="No threshold"):
-            calibration.cut_for_accuracy(confidence, correct, share)
 
 
 @pytest.mark.parametrize(
@@ -63,3 +57,10 @@ def test_the_prior_is_spread_over_the_labels_of_rows_with_several_votes(votes, p
     p = np.tile([0.99, 0.01], (len(votes), 1))
     temperature = calibration.fit_temperature(p, np.array(votes), prior)
     assert calibration.tempered(p, temperature)[0, 0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_temperature_is_fitted_before_labels_are_added_up():
+    p = np.random.default_rng(0).dirichlet(np.ones(3), 50)
+    merge = np.array([[1, 0], [0, 1], [0, 1]])
+    votes = 5 * calibration.tempered(p, 3) @ merge
+    assert calibration.fit_temperature(p, votes, 0, merge) == pytest.approx(3, rel=1e-3)

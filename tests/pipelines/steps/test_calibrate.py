@@ -4,8 +4,10 @@ import shutil
 import pytest
 
 import rlnli
+from rlnli.calibration import Calibration
 from rlnli.saved_calibration import read_calibration
-from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_jsonl
+from rlnli.saved_model import recalibrate
+from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_jsonl, write_pairs
 
 PAIR = [("The dog runs.", "A dog moves")]
 
@@ -26,6 +28,8 @@ def scores(cli, run, data):
 
 
 def test_a_temperature_softens_a_model_wherever_it_is_used(cli, esim_run, data, tmp_path):
+    esim_run = shutil.copytree(esim_run, tmp_path / "sharp")
+    recalibrate(esim_run, Calibration())
     before, run = scores(cli, esim_run, data), tmp_path / "run"
     cli("calibrate", esim_run, data, "--out", run)
     after = scores(cli, run, data)
@@ -68,7 +72,8 @@ def test_a_threshold_decides_and_lasts_until_the_weights_change(cli, tmp_path):
     train, run = rows.add_column("label", [0, 0, 0, 1] * 12), tmp_path / "run"
     settings = TINY | {"task": "paraphrase", "max_steps": 2}
     rlnli.train(train, dev=train, model="esim", out=run, settings=settings)
-    data = write_votes(tmp_path / "yes.jsonl", rows.add_column("votes", [[0, 1]] * 48), "01")
+    unseen = toy_pairs(seed=3).remove_columns("votes").add_column("votes", [[0, 1]] * 48)
+    data = write_votes(tmp_path / "yes.jsonl", unseen, "01")
     cli("calibrate", run, data, "--threshold", "f1", "--keep-temperature")
     assert scores(cli, run, data)["f1"] == 1
     rlnli.train(train, dev=train, model="esim", out=run, settings=settings, resume=True)
@@ -87,3 +92,33 @@ def test_a_threshold_decides_and_lasts_until_the_weights_change(cli, tmp_path):
 )
 def test_flags_that_do_not_fit_are_refused(cli, esim_run, data, flags, message):
     assert message in cli("calibrate", esim_run, data, *flags.split(), status=2).err
+
+
+def test_rows_of_train_and_repeats_are_no_evidence(cli, esim_run, tmp_path):
+    trained, new = list(toy_pairs(96)), list(toy_pairs(45, seed=3))
+    file, flags = tmp_path / "dev.jsonl", ["--accuracy", "0.95", "--out", tmp_path / "run"]
+    log = cli("calibrate", esim_run, write_pairs(file, trained), *flags, status=2).err
+    assert "trained on every labelled pair" in log
+    write_pairs(file, trained + new[:40] * 3)
+    log = cli("calibrate", esim_run, file, *flags, status=2).err
+    assert "Left out 96 of 216 rows" in log and "80 rows repeat" in log
+    assert "at least 45 distinct labelled rows, if all are right, and there are 40" in log
+    printed = cli("calibrate", esim_run, write_pairs(file, trained + new), *flags).out
+    assert "Fitted on 45 rows" in printed
+    assert read_calibration(tmp_path / "run" / "model").abstain_below == 0
+
+
+def test_rows_of_train_do_not_move_the_temperature(cli, esim_run, data, tmp_path):
+    sure = toy_pairs(96).map(lambda row: {"votes": [9 * (n == row["label"]) for n in range(3)]})
+    mixed = write_votes(tmp_path / "mixed.jsonl", sure)
+    mixed.write_text(mixed.read_text() + data.read_text())
+    for file in (data, mixed):
+        cli("calibrate", esim_run, file, "--out", tmp_path / file.stem)
+    one, other = (read_calibration(tmp_path / file.stem / "model") for file in (data, mixed))
+    assert one.temperature == pytest.approx(other.temperature, rel=1e-3)
+
+
+def test_an_earlier_abstention_is_not_dropped_in_silence(cli, esim_run, data, tmp_path):
+    run = tmp_path / "run"
+    assert "dropped" not in cli("calibrate", esim_run, data, "--coverage", "0.5", "--out", run).err
+    assert "earlier abstention below" in cli("calibrate", run, data).err

@@ -1,0 +1,54 @@
+"""The score to beat: that of giving every pair the same label shares."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rlnli.calibration import Calibration
+from rlnli.evaluation import Answers
+from rlnli.label_match import LabelMatch
+from rlnli.metrics import LOWER_IS_BETTER, metric_names
+from rlnli.tasks.targets import vote_shares
+
+logger = logging.getLogger(__name__)
+
+
+def label_shares(votes: np.ndarray) -> np.ndarray | None:
+    voted = votes[votes.sum(axis=1) > 0]
+    return vote_shares(voted).mean(axis=0) if len(voted) else None
+
+
+def against_prior(
+    answers: Answers, shares: np.ndarray, source: str, *, labels_alone: bool = False
+) -> dict[str, Any]:
+    """Score the shares, and warn if the answers are no better. ``source`` says whose they are."""
+    constant = replace(
+        answers,
+        match=LabelMatch.unchanged(answers.labels, answers.task),
+        model_probabilities=np.tile(shares, (len(answers.gold), 1)),
+        model_calibration=Calibration(),
+    )
+    if labels_alone:
+        shown, decisive = ("accuracy", "macro_f1", "f1"), ["accuracy"]
+    else:
+        shown = metric_names(answers.task)
+        decisive = ["map"] if answers.task == "ranking" else ["accuracy", "kl"]
+    model, prior = answers.report.metrics, constant.report.metrics
+    failures = []
+    for name in decisive:
+        gain = prior[name] - model[name] if name in LOWER_IS_BETTER else model[name] - prior[name]
+        if gain < 1e-9:
+            failures.append(f"{name} {model[name]:.4f} against {prior[name]:.4f}")
+    if failures:
+        logger.warning(
+            f"Warning: the model does not beat the baseline that gives every pair the label shares "
+            f"of {source}: {', '.join(failures)}."
+        )
+    return {
+        "prior": {name: prior[name] for name in shown if name in prior},
+        "prior_shares": dict(zip(answers.labels, shares.tolist(), strict=True)),
+        "prior_source": source,
+        "beats_prior": not failures,
+    }

@@ -1,0 +1,67 @@
+"""Fitting a whole calibration to a model's answers on labelled pairs."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rlnli import calibration as fitting
+from rlnli.accuracy_bound import cut_for_accuracy
+from rlnli.calibration import Calibration, tempered
+from rlnli.data.pair_tasks import POSITIVE
+from rlnli.evaluation import Answers
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Goals:
+    temperature: float | None = None  # None fits one.
+    prior: float = fitting.PRIOR_VOTES
+    threshold: str | None = None  # The metric that a threshold between two labels maximises.
+    accuracy: float | None = None
+    coverage: float | None = None
+
+
+def under(raw: Answers, calibration: Calibration) -> Answers:
+    """Return what a model without a calibration would have answered with this one."""
+    given = tempered(raw.model_probabilities, calibration.temperature)
+    return replace(raw, model_probabilities=given, model_calibration=calibration)
+
+
+def _temperature(raw: Answers, prior: float) -> float:
+    found = fitting.fit_temperature(raw.model_probabilities, raw.votes, prior, raw.match.matrix)
+    if min(abs(found / end - 1) for end in fitting.TEMPERATURE_RANGE) < 0.01:
+        logger.warning(
+            "The temperature is at the end of its range: the model is right, or wrong, on "
+            "nearly all of these rows. Use more of them, and ones that it has not seen."
+        )
+    return found
+
+
+def _once_each(answers: Answers) -> Answers:
+    """Keep the first row of each pair, since a repeat is no new evidence."""
+    _, firsts = np.unique(answers.digests[:, -1], return_index=True)
+    if repeats := len(answers.gold) - len(firsts):
+        logger.info(f"{repeats:,} rows repeat a pair, which counts once towards the accuracy.")
+    return answers.of_rows(firsts)
+
+
+def fit_calibration(raw: Answers, goals: Goals) -> Calibration:
+    """Fit to the answers that a model gave without any calibration."""
+    rule = Calibration(temperature=goals.temperature or _temperature(raw, goals.prior))
+    labelled = raw.of_rows(raw.labelled)
+    if goals.threshold:
+        scores, positive = (
+            under(labelled, rule).probabilities[:, POSITIVE],
+            labelled.gold == POSITIVE,
+        )
+        threshold = fitting.fit_threshold(scores, positive, goals.threshold)
+        rule = raw.match.turned(rule.model_copy(update={"threshold": threshold}))
+    least = None
+    if goals.accuracy is not None:
+        distinct = under(_once_each(labelled), rule)
+        least = cut_for_accuracy(distinct.model_confidence, distinct.model_correct, goals.accuracy)
+    elif goals.coverage is not None:
+        least = fitting.cut_for_coverage(under(labelled, rule).model_confidence, goals.coverage)
+    return rule.model_copy(update={"abstain_below": least})
