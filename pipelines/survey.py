@@ -12,7 +12,6 @@ from pipelines.readers.census import LabelCensus
 from pipelines.readers.exclusion import Exclusion
 from pipelines.readers.items import MINUS_ONES, Pair, tally
 from pipelines.readers.labels import (
-    MINUS_ONE,
     SCITAIL_LABELS,
     LabelRules,
     LabelSet,
@@ -108,7 +107,6 @@ class Survey:
 
 
 def label_set(survey: Survey, options: ReadOptions, stated: Sequence[str]) -> LabelSet:
-    """Choose the labels, and declare them, so that the rows' second reading may keep -1."""
     task, rules, census = options.task, options.rules or LabelRules(), survey.census
     if task in TASK_LABELS:
         labels = LabelSet(TASK_LABELS[task], _TASK_ADVICE, task)
@@ -127,8 +125,6 @@ def label_set(survey: Survey, options: ReadOptions, stated: Sequence[str]) -> La
         survey.checks.require_no_names()
     for repeats in survey.repeats.values():
         repeats.require_few()
-    if MINUS_ONE in labels:
-        rules.declare(labels.names)
     return labels
 
 

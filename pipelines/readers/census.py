@@ -147,12 +147,16 @@ class LabelCensus:
         return False
 
     def labels(self, rules: LabelRules) -> list[str]:
-        """Choose the label set. ``LabelSet.index`` then refuses any name that is left out."""
+        """Choose the label set. ``LabelSet.index`` then refuses any name that is left out.
+
+        If it has -1, it is declared to ``rules``, so that the rows' next reading keeps that.
+        """
         counts = Counter(self.counts or self.first_places.keys())
         if inference := _inference_labels(counts):
             return inference
         if self._minus_one_is_a_label():
             counts[MINUS_ONE] = 1
+            rules.declare(counts)
         if len(counts) < 2:
             found = "".join(
                 f"only '{name}' ({self.first_places.get(name, self.minus_one_place)})"
@@ -167,7 +171,7 @@ class LabelCensus:
             for name, count in counts.items()
             if not any(5 * count <= n and _looks_mistyped(name, m) for m, n in counts.items())
         ]
-        _require_classes(labels, self.first_places | {MINUS_ONE: ""}, rules)
+        _require_classes(labels, self.first_places, rules)
         if all(map(_WHOLE_NUMBER.fullmatch, labels)):
             logger.warning(
                 "The labels are numbers, and the file does not say what they mean. They stay "

@@ -29,6 +29,7 @@ from pipelines.readers.votes import (
     annotators_vote,
     collection,
     optional_id,
+    optional_text,
     withdrawal,
 )
 from rlnli.data.pair_tasks import NLI_ALIASES
@@ -184,16 +185,18 @@ class RowReader:
         pair = Pair(
             place=row.place,
             row=number,
-            id=optional_id(cells.get("id")),
+            id=optional_text(cells.get("id")),
             text_a=a,
             text_b=b,
-            group=optional_id(cells.get("group_by")),
+            group=optional_text(cells.get("group_by")),
             parses={role: str(cell) for role, cell in cells.items() if "parse" in role and cell},
             columns=table.names,
         )
         if self._rules is None:
             return pair
         pair.written_gold, pair.is_one_vote = cells.get("label"), "annotator" in table.layout.roles
+        if pair.is_one_vote:
+            pair.id = optional_id(pair.id)
         is_marked = spelling(cell_at(row, table.reject))
         if status := "rejected" if is_marked else withdrawal(cells.get("status")):
             who = optional_id(cells.get("annotator"))
@@ -230,6 +233,10 @@ class RowReader:
             # doccano gives each annotator a file, and each of their choices a list.
             pair.written_gold, pair.written_votes = None, [*map(Vote, gold)]
             pair.is_one_vote = True
+            pair.columns = {
+                "votes" if role == "gold label" else role: names
+                for role, names in pair.columns.items()
+            }
 
     def pairs(self, rows: Iterable[Row]) -> Iterator[Pair]:
         """Yield a pair for each row, and log the role of each column when it is first read."""
@@ -237,11 +244,10 @@ class RowReader:
         said: set[str] = set()
         for row in rows:
             first, number = first or row, max(row.number, number + 1)
-            names = self._table(row).names
-            if new := {role: found for role, found in names.items() if role not in said}:
+            pair = self.pair(row, number)
+            if new := {role: names for role, names in pair.columns.items() if role not in said}:
                 said |= new.keys()
                 say_once(f"{row.place} and on: {describe_columns(new)}.")
-            pair = self.pair(row, number)
             _require_agreement(row, self._table(row), self._rules)
             yield pair
         choices = self._choices

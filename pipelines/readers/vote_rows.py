@@ -34,7 +34,8 @@ def _are_votes(pairs: Sequence[Pair], layout: Layout, columns: Sequence[str]) ->
     if "label" not in layout.roles:
         return True
     is_one_persons = len({voter for _, voter in voters} - {""}) == 1
-    return is_one_persons and column_key(columns[layout.roles["label"]]) == "label"
+    is_export = set(columns) >= _LABEL_STUDIO
+    return (is_one_persons or is_export) and column_key(columns[layout.roles["label"]]) == "label"
 
 
 def _has_several_votes(rows: Sequence[Row], layout: Layout, options: ReadOptions) -> bool:

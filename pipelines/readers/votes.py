@@ -191,4 +191,4 @@ def annotators_vote(
     votes = [vote for cell in cells for vote in _votes_in(cell, rules, place, alone=False)]
     if len(votes) > 1 or any(vote.amount is not None for vote in votes):
         raise InputError(f"{place}: a row that names its annotator holds one label.")
-    return [vote._replace(annotator=optional_text(annotator)) for vote in votes]
+    return [vote._replace(annotator=optional_id(annotator)) for vote in votes]
