@@ -17,7 +17,7 @@ from rlnli.calibration import Calibration, tempered
 from rlnli.data import tagging
 from rlnli.model_folder import copy_model, model_checksum, seal
 from rlnli.predictor import calibration_of, scorers_of
-from rlnli.saved_model import fingerprint, load_model, recalibrate
+from rlnli.saved_model import fingerprint, load_model, recalibrate, save_model
 from rlnli.training.updater import Updater
 from tests.helpers import ROOT, TINY, toy_pairs
 from tests.rlnli.models.test_backbones import logits_alone
@@ -310,3 +310,52 @@ def test_the_label_shares_are_the_mean_over_training_rows(cli, esim_run, tmp_pat
     for folder in (esim_run, tmp_path / "export"):
         np.testing.assert_allclose(scorers_of(rlnli.load(folder))[0].label_shares, expected)
     assert scorers_of(rlnli.load(STORED / "v4/export"))[0].label_shares is None
+
+
+def test_a_released_model_keeps_its_checksum_and_calibration_while_its_weights_stay(tmp_path):
+    run = shutil.copytree(STORED / "v1/out/dman", tmp_path / "run")
+    recalibrate(run, RULES)
+    blueprint, network = load_model(run)
+    assert save_model(run / "model", blueprint, network.state_dict(), "A new card") is None
+    assert calibration_of(rlnli.load(run)) == RULES
+    # As the last release computed them.
+    assert model_checksum(run).startswith("200ea252ed233bdf")
+    assert model_checksum(STORED / "v2/out/him").startswith("5caf886e465d4390")
+    assert model_checksum(STORED / "v4/teacher").startswith("c11d42ba59d9182d")
+
+
+def test_endless_layers_are_refused(tmp_path):
+    rlnli.train(toy_pairs(), model="drcn", out=tmp_path, settings=TINY | {"max_steps": 1})
+    edit(tmp_path / "model/model.json", lambda record: record["model"].update(layers=10**8))
+    with pytest.raises(InputError, match="far more layers"):
+        rlnli.load(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["transformer", "contextual"])
+def test_a_model_of_format_4_goes_on_reading_two_pieces_less(tiny_bert, tmp_path, kind):
+    def go(steps):
+        name, settings = "esim", TINY | {"embedder.contextual": tiny_bert}
+        if kind == "transformer":
+            name, settings = kind, {"model.backbone": tiny_bert, "precision": "fp32"}
+        settings = settings | {"max_steps": steps}
+        rlnli.train(toy_pairs(), model=name, out=tmp_path, settings=settings, resume=True)
+
+    def positions():
+        blueprint, _ = load_model(tmp_path)
+        encoder = blueprint.contextual
+        return 32 - encoder.record.unused_positions if encoder else blueprint.max_length
+
+    def as_released(record):
+        del record["label_shares"]
+        record["format_version"] = 4
+        if kind == "transformer":
+            record["max_length"] = 30
+        else:
+            del record["contextual"]["unused_positions"]
+
+    go(1)
+    assert positions() == 32
+    edit(tmp_path / "model/model.json", as_released)
+    assert positions() == 30
+    go(2)
+    assert positions() == 30

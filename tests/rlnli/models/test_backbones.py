@@ -121,3 +121,12 @@ def test_a_reranker_ranks_by_its_log_odds(tiny_bert, tmp_path, labels, signs):
     scores = {ranked.text: ranked.score for ranked in model.rank("the dog", texts)}
     np.testing.assert_allclose([scores[text] for text in texts], odds.sigmoid(), atol=1e-5)
     assert (model.task, model.labels) == ("ranking", ["irrelevant", "relevant"])
+
+
+def test_an_export_pads_as_its_backbone_needs_or_is_refused(cli, tmp_path):
+    source = classifier(tmp_path / "xlnet", "xlnet")
+    cli("export", f"hf:{source}", "--out", tmp_path / "export")
+    expected = logits_alone(source).softmax(-1)
+    np.testing.assert_allclose(answers(rlnli.load(tmp_path / "export"), PAIRS), expected, atol=1e-4)
+    source = classifier(tmp_path / "fnet", "fnet")
+    assert "reads padding" in cli("export", f"hf:{source}", "--out", tmp_path / "no", status=2).err
