@@ -15,7 +15,7 @@ from pipelines.cli import main
 from rlnli.training.curves import Curves
 
 KILLED = -signal.SIGKILL
-_FILE_EVENTS = {"open", "os.rename", "os.mkdir", "os.remove", "os.rmdir"}
+_FILE_EVENTS = {"open", "os.rename", "os.remove"}
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
     [*(f"pipelines.steps.{step}" for step in ("prepare", "train", "teach")), "torch._dynamo"]

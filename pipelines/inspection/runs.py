@@ -11,8 +11,8 @@ from rlnli.checksums import verify_checksums
 from rlnli.ensemble import load_members
 from rlnli.files import read_versioned
 from rlnli.metrics import headline
+from rlnli.model_folder import holds_model, read_whole
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
-from rlnli.outputs import standing_folder
 from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
 from rlnli.settings import flatten
@@ -64,6 +64,11 @@ def _described(folder: Path) -> Facts:
     }
 
 
+def _verified(folder: Path) -> Facts:
+    verify_checksums(folder, required=False)
+    return _described(folder)
+
+
 def model_facts(path: Path) -> Facts:
     parameters = sum(member.network.count_parameters() for member in load_members(path))
     return _described(find_model(path)) | {"parameters": parameters}
@@ -84,9 +89,8 @@ def run_facts(run: RunFolder) -> Facts:
     model, preset = record["model"], record["preset"]
     facts: Facts = dict.fromkeys(("task", "labels", "parameters", "encoder", "dev"))
     facts |= {"finished": False, "epochs": []}
-    if ((saved_model := standing_folder(run.model)) / DESCRIPTION).exists():
-        verify_checksums(saved_model, required=False)
-        facts |= _described(saved_model)
+    if holds_model(run.path):
+        facts |= read_whole(run.path, _verified)
     if run.metrics.exists():
         facts |= run.read_metrics()
     if not facts["finished"] and run.checkpoint.exists():

@@ -81,14 +81,7 @@ class RunFolder:
 
     def mark_unfinished(self) -> None:
         if self.metrics.exists():
-            metrics = self.read_metrics() | {"finished": False}
-            if self._is_recorded(self.metrics):
-                self.write_metrics(metrics)
-            else:
-                write_json(self.metrics, metrics)
-
-    def _is_recorded(self, file: Path) -> bool:
-        return self.started and file.name in self.record().get("sha256", {})
+            self.write_metrics(self.read_metrics() | {"finished": False})
 
     def read_metrics(self) -> dict[str, Any]:
         # The file before the record, which a run under way writes in the other order.
