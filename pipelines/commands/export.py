@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from pipelines.commands.file_flags import reads_labels
-from pipelines.commands.options import DevSplit, Model, MovedStanza
+from pipelines.commands.options import DevSplit, Model, MovedStanza, model_source
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
@@ -29,4 +29,4 @@ def export(
     """Write a model as ONNX, which predicts without torch."""
     from pipelines.steps.export import Export
 
-    return Export(out, model, data, options, split, int8, stanza)
+    return Export(out, model_source(model), data, options, split, int8, stanza)

@@ -17,7 +17,7 @@ def files_option(help: str) -> Any:
 CorpusOut = Annotated[Path, Option(metavar="CORPUS", help="The new corpus's folder.")]
 RunOut = Annotated[Path, Option(metavar="RUN", help="The new run's folder.")]
 Corpus = Annotated[Path, Argument(metavar="CORPUS", help="A folder made by prepare or mine.")]
-Model = Annotated[Path, Argument(metavar="RUN", help="A run, or the model folder from one.")]
+Model = Annotated[str, Argument(metavar="RUN", help="A run, or the model folder from one.")]
 Assignments = Annotated[
     list[str] | None,
     Argument(metavar="[KEY=VALUE]...", help="Settings, such as vectors=FILE or model.hidden=100."),
@@ -52,6 +52,11 @@ def read_settings(config: Path | None, assignments: list[str] | None) -> dict[st
     from rlnli.yaml_files import read_yaml
 
     return flatten(read_yaml(config) if config else {}) | parse_assignments(assignments or ())
+
+
+def model_source(given: str) -> str | Path:
+    """``hf:OWNER/NAME`` is no path: Windows would turn its slash, and any system tidy it."""
+    return given if given.startswith("hf:") else Path(given)
 
 
 def names(text: str) -> list[str]:

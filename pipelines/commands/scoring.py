@@ -10,6 +10,7 @@ from pipelines.commands.options import (
     Model,
     MovedStanza,
     SplitName,
+    model_source,
 )
 from pipelines.steps import Step
 
@@ -29,7 +30,7 @@ _Hypothesis = Annotated[
 def evaluate(
     options: "ReadOptions",
     model: Annotated[
-        Path, Argument(metavar="RUN", help="A run, hf:NAME, or a file of predictions.")
+        str, Argument(metavar="RUN", help="A run, hf:NAME, or a file of predictions.")
     ],
     data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs or questions.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
@@ -46,7 +47,7 @@ def evaluate(
     """Score a model against gold labels and votes."""
     from pipelines.steps.evaluate import Evaluate
 
-    return Evaluate(model, data, options, split, as_json, stanza, questions)
+    return Evaluate(model_source(model), data, options, split, as_json, stanza, questions)
 
 
 @reads_labels("data")
@@ -65,7 +66,16 @@ def predict(
     """Print each pair's probabilities, or each question's answer, as JSON Lines, in order."""
     from pipelines.steps.predict import Predict
 
-    return Predict(model, data, without_labels(options), split, premise, hypothesis, stanza, squad)
+    return Predict(
+        model_source(model),
+        data,
+        without_labels(options),
+        split,
+        premise,
+        hypothesis,
+        stanza,
+        squad,
+    )
 
 
 @reads_labels("data")
@@ -83,4 +93,6 @@ def explain(
     """Write a page that shows how a model came to its answers, the worst first."""
     from pipelines.steps.explain import Explain
 
-    return Explain(out, model, data, options, limit, split, premise, hypothesis, stanza)
+    return Explain(
+        out, model_source(model), data, options, limit, split, premise, hypothesis, stanza
+    )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from pipelines.commands.file_flags import reads_labels
-from pipelines.commands.options import Corpus, DevSplit, Model, MovedStanza
+from pipelines.commands.options import Corpus, DevSplit, Model, MovedStanza, model_source
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def calibrate(
     from pipelines.steps.calibrate import Calibrate
 
     return Calibrate(
-        model,
+        model_source(model),
         data,
         options,
         out,

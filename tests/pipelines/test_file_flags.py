@@ -5,8 +5,10 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+import typer
 from datasets import Dataset, DatasetDict
 
+from pipelines.commands import app
 from pipelines.corpus import open_corpus
 from pipelines.readers.options import FileSettings
 from pipelines.readers.per_file import file_settings
@@ -135,3 +137,11 @@ def test_a_hub_data_sets_splits_are_mapped_or_named(cli, monkeypatch):
     assert "none of train, dev and test: train_r1," in cli("prepare", "hf:a/b", "--out", "b").err
     wrong = cli("prepare", "hf:a/b", "--train", "r1", "--out", "c", status=2)
     assert "no split 'r1'" in wrong.err
+
+
+@pytest.mark.parametrize("line", ["evaluate", "predict", "explain", "calibrate", "export --out x"])
+def test_a_hub_name_reaches_its_step_as_typed(line):
+    name, *flags = line.split()
+    command = typer.main.get_command(app).commands[name]
+    step = command.invoke(command.make_context(name, ["hf:./a//b", "plain.csv", *flags]))
+    assert step.model == "hf:./a//b"
