@@ -79,7 +79,7 @@ def stored_size(source: Source) -> int:
     source = unzipped(source)
     if isinstance(source, Path):
         return source.stat().st_size
-    stated = source.root.getinfo(source.at).compress_size  # type: ignore[attr-defined]
+    stated = source.root.getinfo(source.at).compress_size
     return min(stated, _state(source)[1])
 
 
@@ -95,7 +95,7 @@ def _measure(source: Source, _: object) -> None:
     member = unzipped(source)
     decompress = _DECOMPRESSORS.get(Path(source.name).suffix.lower())
     if isinstance(member, zipfile.Path):
-        stated = member.root.getinfo(member.at).file_size  # type: ignore[attr-defined]
+        stated = member.root.getinfo(member.at).file_size
         BYTES.check(source, stated, stored_size(member), UNPACK)
     stored, size, lines = min(stored_size(member), _MEASURED_BYTES), 0, 0
     if not decompress and (isinstance(member, Path) or stored == _MEASURED_BYTES):

@@ -145,3 +145,23 @@ def test_a_hub_name_reaches_its_step_as_typed(line):
     command = typer.main.get_command(app).commands[name]
     step = command.invoke(command.make_context(name, ["hf:./a//b", "plain.csv", *flags]))
     assert step.model == "hf:./a//b"
+
+
+@pytest.mark.parametrize("sheets", ["{test: two, train: one}", "[one, two]"])
+def test_a_recipe_gives_each_file_its_sheet(cli, sheets):
+    step = f"{{command: prepare, train: book.xlsx, test: book.xlsx, sheet: {sheets}}}"
+    Path("recipe.yaml").write_text(f"steps: {{out: {step}}}")
+    cli("run", "recipe.yaml", "--out", "steps")
+    Path("steps/out").rename("out")
+    assert first_texts() == "one café neutral / two café neutral"
+
+
+def test_each_book_is_mined_in_its_own_encoding(cli):
+    text = "We left the café on {} very early, because it was far too wet outside."
+    Path("books").mkdir()
+    Path("books/a.txt").write_text(text.format("Monday"), "cp1252")
+    Path("b.txt").write_text(text.format("Friday"), "mac-roman")
+    line = "mine books --encoding cp1252 b.txt --encoding mac-roman --exclude book.xlsx --sheet one"
+    cli(*line.split(), "--workers", 1, "--out", "out")
+    texts = [text for split in open_corpus(Path("out")).values() for text in split["text_a"]]
+    assert len(texts) == 2 and all("café" in text for text in texts)
