@@ -177,7 +177,7 @@ def test_a_moved_model_annotates_raw_text_as_its_corpus_was(
     assert "--stanza, RLNLI_STANZA" in cli("predict", moved, file, status=2).err
     assert answers(cli("predict", moved, file, "--stanza", stanza_folder).out) == expected
     monkeypatch.setenv("RLNLI_STANZA", str(stanza_folder))
-    verbless = rlnli.load(moved).predict([("Two red kites.", "")])[0]
+    verbless = rlnli.load(moved).predict([("Two red kites.", "A kite.")])[0]
     assert sum(verbless.probabilities.values()) == pytest.approx(1)
 
 
