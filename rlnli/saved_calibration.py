@@ -59,9 +59,3 @@ def warn_of_ousted(calibration: Calibration, folder: Path) -> None:
             f"{folder} has new weights, so the calibration that was fitted to the old ones "
             f"({describe_calibration(calibration)}) is dropped. Run 'rlnli calibrate' again."
         )
-
-
-def write_calibration(folder: Path, calibration: Calibration) -> None:
-    from rlnli.saved_model import recalibrate
-
-    recalibrate(folder, calibration)

@@ -61,7 +61,7 @@ def _require_likely_size(folder: Path, kind: Any) -> None:
             raise ValueError(f"config.json is damaged: {key} is {value:,}")
     config = _library().AutoConfig.from_pretrained(folder, trust_remote_code=False)
     model = built_on_meta(lambda: kind.from_config(config, trust_remote_code=False), len(names))
-    if (wanted := model.num_parameters()) > stored + _MOST_DRAWN:
+    if (wanted := sum(weight.numel() for weight in model.parameters())) > stored + _MOST_DRAWN:
         raise ValueError(f"config.json is damaged: it needs {wanted:,} weights, of {stored:,}")
 
 
