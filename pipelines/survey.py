@@ -38,8 +38,6 @@ class Survey:
     rows: int = 0
     parses: set[str] = field(default_factory=set)  # The roles of the supplied ones.
     census: LabelCensus = field(default_factory=LabelCensus)
-    gold_names: set[str] = field(default_factory=set)
-    vote_names: set[str] = field(default_factory=set)
     annotators: dict[str, str] = field(default_factory=dict)  # Each id as it was first spelt.
     # For each input, the names of its columns by role. JSON rows may each have other keys.
     columns: dict[int, dict[str, dict[str, None]]] = field(
@@ -52,8 +50,6 @@ class Survey:
         self.rows += 1
         self.parses.update(pair.parses)
         self.census.add(pair, trains=source.split == "train" and source.labelled)
-        self.gold_names.update(filter(None, [pair.gold]))
-        self.vote_names.update(pair.votes)
         voters = [annotator for annotator, _ in pair.ballots]
         if pair.left_out[MINUS_ONES]:  # They may yet turn out to be votes.
             voters += [vote.annotator for vote in pair.written_votes if vote.annotator]
@@ -82,13 +78,13 @@ class Survey:
 
     def require_votes_like_gold(self, labels: LabelSet) -> None:
         """Catch vote columns that hold something else, such as names or counts."""
-        gold = {labels.index(name, "") for name in self.gold_names}
+        gold = {labels.index(name, "") for name in self.census.gold_names}
         if (
             len(gold) > 1
-            and self.vote_names
-            and not gold & {labels.index(n, "") for n in self.vote_names}
+            and self.census.vote_names
+            and not gold & {labels.index(n, "") for n in self.census.vote_names}
         ):
-            name = min(self.vote_names)
+            name = min(self.census.vote_names)
             raise InputError(
                 f"{self.census.first_places[name]}: no vote, such as '{name}', is ever a gold "
                 "label. Name the vote columns with --votes; if they hold counts, list the labels "

@@ -86,6 +86,18 @@ def _require_classes(names: Collection[str], places: Mapping[str, str], rules: L
             )
 
 
+def _require_whole_scale(
+    names: Collection[str], places: Mapping[str, str], rules: LabelRules
+) -> None:
+    words = [name for name in names if not _WHOLE_NUMBER.fullmatch(name)]
+    unasked = [name for name in words if not rules.asks_for(name)]
+    if unasked and len(names) - len(words) >= max(2, len(words)):
+        raise InputError(
+            f"{places[unasked[0]]}: unknown label '{unasked[0][:60]}', where the others are whole "
+            "numbers. Mend it, or see --label-map, --ignore-label and --labels."
+        )
+
+
 def _require_few(first_places: Mapping[str, str]) -> None:
     if len(first_places) > MAX_LABELS:
         raise InputError(
@@ -110,6 +122,8 @@ def _inference_labels(written: Collection[str]) -> list[str] | None:
 class LabelCensus:
     counts: Counter[str] = field(default_factory=Counter)  # In the rows that are trained on.
     first_places: dict[str, str] = field(default_factory=dict)  # Of each name.
+    gold_names: set[str] = field(default_factory=set)
+    vote_names: set[str] = field(default_factory=set)
     # Rows read -1 as no label until every other name is known.
     minus_one_place: str | None = None
     minus_one_is_voted: bool = False
@@ -119,6 +133,8 @@ class LabelCensus:
         for name in names:
             self.first_places.setdefault(name, pair.place)
         _require_few(self.first_places)
+        self.gold_names.update(filter(None, [pair.gold]))
+        self.vote_names.update(pair.votes)
         if trains:
             self.counts.update(names)
         if pair.left_out[MINUS_ONES]:
@@ -172,6 +188,10 @@ class LabelCensus:
             if not any(5 * count <= n and _looks_mistyped(name, m) for m, n in counts.items())
         ]
         _require_classes(labels, self.first_places, rules)
+        for names in (self.gold_names, self.vote_names):
+            _require_whole_scale(
+                [name for name in labels if name in names], self.first_places, rules
+            )
         if all(map(_WHOLE_NUMBER.fullmatch, labels)):
             logger.warning(
                 "The labels are numbers, and the file does not say what they mean. They stay "

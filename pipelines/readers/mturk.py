@@ -56,10 +56,11 @@ def row_per_item(rows: Iterable[Row], choices: ColumnChoices) -> Iterator[Row]:
         if not items:
             yield row
             continue
-        if any(str(value).strip() for value in row.values[len(row.columns) :]):
+        last = max(n for n, name in enumerate(row.columns) if _NUMBERED.fullmatch(name))
+        surplus = row.values[len(row.columns) :]
+        if len(row.values) <= last or any(str(value).strip() for value in surplus):
             raise InputError(
-                f"{row.place}: {len(row.values)} fields, and the header has {len(row.columns)}. "
-                "A text that holds the separator needs quotes."
+                f"{row.place}: {len(row.values)} fields, and the header has {len(row.columns)}."
             )
         if not is_said:
             say_once(f"{row.place} and on: each row holds {len(items)} numbered items.")

@@ -168,6 +168,9 @@ def test_an_mturk_row_of_several_items(tmp_path, header, texts):
         ("H-1", ("p", "h"), {E: 2}),
         ("H-2", ("p", "i"), {N: 1, C: 1}),
     ]
+    (tmp_path / "a.csv").write_text("\n".join([*lines, f"H,c,{texts},{E}"]))
+    with pytest.raises(InputError, match=r"line 4: \d fields"):
+        list(read_pairs(tmp_path / "a.csv", ReadOptions(rules=LabelRules())))
 
 
 def test_two_numbered_texts_are_one_item_and_unread_ones_are_named():

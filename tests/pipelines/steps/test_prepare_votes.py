@@ -109,6 +109,7 @@ def test_predictions_are_scored_on_a_scale_with_minus_one(cli, tmp_path):
             ("label", ["yes", "no", word], [], "line 4: unknown label.*--ignore-label=.*--labels")
             for word in ("Not_Sure", "I don\u2019t know!", "idk", "??", "None", "can't decide")
         ),
+        ("label", ["-1", "-2", "1", "about 2"], [], "line 5: unknown label 'about 2'"),
         ("label", ["4", "3.5", "1"], [], "line 3: '3.5' is a score"),
         ("label", ["sport", "art", "sport;money"], [], "line 4: 'sport;money' joins"),
         ("label", ["sport", "art", "art, sport"], [], "line 4: 'art, sport' joins"),
