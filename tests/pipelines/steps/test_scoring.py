@@ -1,10 +1,11 @@
 import json
 import re
+import shutil
 
 import pytest
 
 import rlnli
-from tests.helpers import LABELS, toy_pairs, write_jsonl
+from tests.helpers import LABELS, ROOT, toy_pairs, write_jsonl
 
 
 @pytest.fixture
@@ -64,3 +65,19 @@ def test_numbers_are_not_taken_for_the_models_labels(cli, esim_run, rows, tmp_pa
     assert "line 1: unknown label '0'" in cli("evaluate", esim_run, file, status=2).err
     mapped = cli("evaluate", esim_run, file, "--label-map", "0=entailment", "--json")
     assert json.loads(mapped.out)["accuracy"] == 1
+
+
+def test_an_unfinished_run_says_so_wherever_it_is_used(cli, rows, tmp_path):
+    run = shutil.copytree(ROOT / "tests/stored/v1/out/esim", tmp_path / "run")
+    metrics = json.loads((run / "metrics.json").read_text())
+    (run / "metrics.json").write_text(json.dumps(metrics | {"finished": False}))
+    file, copy = write_jsonl(tmp_path / "a.jsonl", rows), tmp_path / "copy"
+    for command in (
+        ["evaluate", run, file],
+        ["predict", run, file],
+        ["explain", run, file, "--out", tmp_path / "page.html"],
+        ["calibrate", run, file, "--out", copy],
+        ["compare", copy, "--on", file],
+    ):
+        assert "unfinished run" in cli(*command).err
+    assert "has not finished" in cli("compare", run, "--on", file, status=2).err
