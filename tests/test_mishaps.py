@@ -45,11 +45,14 @@ def outcome(run):
 def test_twenty_kills_end_in_the_weights_and_curves_of_an_unbroken_run():
     assert run_apart(f"{TRAIN} --out unbroken").status == 0
     chance = random.Random(0)
-    # The first ones fall before and around the writing of the run's record.
-    for moment in [*range(2, 12, 2), *(chance.randrange(10, 36) for _ in range(15))]:
+    # The first ones fall before and around the writing of the run's record, and the last ones
+    # reach the publication of a model.
+    limits = [36] * 9 + [110] * 6
+    for moment in [*range(2, 12, 2), *(chance.randrange(limit // 3, limit) for limit in limits)]:
         assert run_apart(f"{TRAIN} --out run --resume", kill_at=moment).status == KILLED
         if Path("run/model/model.json").exists():
             assert rlnli.load("run").predict([("A dog", "runs")])
+    assert Path("run/model/model.json").exists()
     last = run_apart(f"{TRAIN} --out run --resume")
     assert last.status == 0 and "Resuming after" in last.log
     assert outcome("run") == outcome("unbroken")
