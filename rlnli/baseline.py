@@ -30,6 +30,7 @@ def against_prior(
         model_probabilities=np.tile(shares, (len(answers.gold), 1)),
         model_calibration=Calibration(),
     )
+    shown: tuple[str, ...]
     if labels_alone:
         shown, decisive = ("accuracy", "macro_f1", "f1"), ["accuracy"]
     else:

@@ -46,7 +46,7 @@ def test_a_ranking_corpus_keeps_questions_whole_and_counts_them(cli, tmp_path):
     corpus, record = open_corpus(out), corpus_record(out)
     assert [len(set(split["text_a"])) for split in corpus.values()] == [24, 8, 8]
     assert corpus.num_rows == {"train": 96, "dev": 32, "test": 32}
-    assert (record["task"], record["format_version"]) == ("ranking", 4)
+    assert (record["task"], record["format_version"]) == ("ranking", 5)
     for name, split in corpus.items():
         kinds = [int(text.split()[3]) % 4 for text in set(split["text_a"])]
         figures = record["splits"][name]
