@@ -13,6 +13,7 @@ from rlnli.layers.characters import SPELLERS
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.masking import masked_max
 from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
+from rlnli.ops.chance import uniform
 from rlnli.settings import EmbedderSettings
 
 TAG_WIDTHS = {"pos": 30, "ner": 10, "srl": 5}
@@ -97,7 +98,7 @@ class Embedder(nn.Module):
         tables = (own for own in (self.words, self.fixed_words) if own is not None)
         parts = [self.dropout(table(text["words"])) for table in tables]
         if self.training and self.hide_words:
-            shown = torch.rand_like(parts[0][..., :1]) >= self.hide_words
+            shown = uniform((*parts[0].shape[:-1], 1), parts[0].device) >= self.hide_words
             parts = [vectors * shown for vectors in parts]
         if self.characters is not None:
             spelt = self.characters(text["spellings"]).float()

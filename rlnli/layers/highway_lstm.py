@@ -11,6 +11,7 @@ from allennlp_light.nn.initializers import block_orthogonal
 from torch import Tensor, nn
 
 from rlnli.layers.recurrent import reorder, reverse_order
+from rlnli.ops.chance import generator
 
 
 class _Recurrence(torch.autograd.Function):
@@ -110,7 +111,8 @@ class HighwayLstm(nn.Module):
             loop = torch.jit.script(_plain_recurrence)
             return loop(projected, carried, self.from_state.weight.T).transpose(0, 1)
         kept = inputs.new_ones(len(inputs), self.hidden)  # Drawn once per sequence, not per step.
-        kept = nn.functional.dropout(kept, self.dropout, self.training)
+        if self.training and self.dropout:
+            kept = kept.bernoulli_(1 - self.dropout, generator=generator()) / (1 - self.dropout)
         return _Recurrence.apply(projected, carried, self.from_state.weight, kept).transpose(0, 1)
 
 

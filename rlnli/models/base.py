@@ -11,6 +11,7 @@ from rlnli.data.batches import PairBatch
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder, WordVectors
 from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher
+from rlnli.ops.chance import uniform
 from rlnli.settings import EmbedderSettings
 
 # For the defaults of the models that overfit 81,000 pairs before they have learnt them.
@@ -41,6 +42,11 @@ class Network(nn.Module):
     def for_task(cls, settings: Any, task: str) -> Any:
         """Settle the settings that depend on the task."""
         return settings
+
+    @property
+    def trains_in_parts(self) -> bool:
+        """Say whether threads may each take some rows of a batch, and draw from ``ops.chance``."""
+        return not any(isinstance(module, nn.BatchNorm1d) for module in self.modules())
 
     def at_step(self, step: int) -> None:
         """Follow any schedule of the model's own. Called before each update."""
@@ -94,7 +100,7 @@ class PairClassifier(Network):
         if not self.settings.symmetric:
             return self.in_order(batch)
         if self.training:  # Either order at random costs half as much as both.
-            return self.in_order(swapped if torch.rand(()) < 0.5 else batch)
+            return self.in_order(swapped if uniform(()) < 0.5 else batch)
         one, other = (self.in_order(order).log_probabilities for order in (batch, swapped))
         return Output(torch.logaddexp(one, other) - math.log(2), {})
 

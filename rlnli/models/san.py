@@ -14,6 +14,7 @@ from rlnli.layers.probe import Probe
 from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
+from rlnli.ops.chance import generator, uniform
 from rlnli.settings import PairSettings
 
 
@@ -49,8 +50,9 @@ def maxout(states: Tensor) -> Tensor:
 
 def kept_steps(batch: int, steps: int, rate: float, device: torch.device) -> Tensor:
     """Draw ``(batch, steps)`` flags, with at least one set in each row."""
-    kept = torch.rand(batch, steps, device=device) >= rate
-    return kept.scatter(1, torch.randint(steps, (batch, 1), device=device), True)
+    kept = uniform((batch, steps), device) >= rate
+    sure = torch.randint(steps, (batch, 1), device=device, generator=generator())
+    return kept.scatter(1, sure, True)
 
 
 class San(PairModel):

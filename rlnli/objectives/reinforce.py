@@ -6,6 +6,8 @@
 import torch
 from torch import Tensor
 
+from rlnli.ops.chance import generator
+
 
 def exact_loss(log_probabilities: Tensor, rewards: Tensor) -> Tensor:
     return -(log_probabilities.exp() * rewards.detach()).sum(dim=-1)
@@ -14,7 +16,9 @@ def exact_loss(log_probabilities: Tensor, rewards: Tensor) -> Tensor:
 def draw_labels(log_probabilities: Tensor, samples: int) -> Tensor:
     """Return ``(batch, samples)``. The Gumbel-max trick, unlike multinomial, lets NaN through."""
     scores = log_probabilities.detach().unsqueeze(1).expand(-1, samples, -1)
-    return (scores - torch.empty_like(scores).exponential_().log()).argmax(dim=-1)
+    return (scores - torch.empty_like(scores).exponential_(generator=generator()).log()).argmax(
+        dim=-1
+    )
 
 
 def sampled_loss(log_probabilities: Tensor, rewards: Tensor, draws: Tensor) -> Tensor:
