@@ -38,7 +38,9 @@ def useful_flop(trainee: Trainee, batches: Sequence[np.ndarray]) -> tuple[float,
         for rows in batches:
             trainee.task.loss(network, rows).to_minimise.backward()
     network.zero_grad()
-    real = sum(int(mask.sum()) for mask in masks) / sum(mask.numel() for mask in masks)
+    real = 1.0  # The fast path of the encoders has no padding, and calls no hook.
+    if masks:
+        real = sum(int(mask.sum()) for mask in masks) / sum(mask.numel() for mask in masks)
     return counter.get_total_flops() * real / sum(map(len, batches)), 1 - real
 
 

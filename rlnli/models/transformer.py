@@ -3,13 +3,13 @@
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from rlnli.data.batches import PairBatch, TextBatch
 from rlnli.data.padding import Padding, padded_logits
 from rlnli.errors import InputError
-from rlnli.layers.dropout import Dropout
 from rlnli.models.base import Output, PairClassifier
+from rlnli.ops.encoders import FastEncoder, has_fast_path
 from rlnli.settings import EmbedderSettings, Settings
 
 
@@ -23,23 +23,6 @@ class TransformerSettings(Settings):
 
 
 _SHARED = {"optimizer.name": "adamw", "optimizer.weight_decay": 0.01, "optimizer.clip": 1.0}
-# These have BERT's layers, and a head that reads the first piece alone.
-_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "electra")
-
-
-def _first_piece(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return tuple(states[:, :1] for states in inputs)
-
-
-def _quicken(backbone: Any) -> None:
-    """Leave out work that cannot reach the logits, and draw dropout masks the cheap way."""
-    config = backbone.config
-    if config.model_type not in _LIKE_BERT or config.chunk_size_feed_forward:
-        return
-    layers = backbone.base_model.encoder.layer
-    layers[-1].attention.output.register_forward_pre_hook(_first_piece)
-    for block in (own for layer in layers for own in (layer.attention.output, layer.output)):
-        block.dropout = Dropout(config.hidden_dropout_prob).train(block.training)
 
 
 class Transformer(PairClassifier):
@@ -60,7 +43,12 @@ class Transformer(PairClassifier):
         super().__init__(settings)
         self.backbone, self.padding = backbone, padding
         backbone.get_input_embeddings().requires_grad_(settings.tune_words)
-        _quicken(backbone)
+        is_fast = padding == "right" and has_fast_path(backbone)
+        self._fast = FastEncoder(backbone) if is_fast else None
+
+    @property
+    def trains_in_parts(self) -> bool:
+        return self._fast is not None  # The dropout of transformers draws from torch's generator.
 
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
@@ -88,5 +76,8 @@ class Transformer(PairClassifier):
         return torch.cat(layers, dim=1).mean(dim=1)
 
     def in_order(self, batch: PairBatch) -> Output:
-        logits = padded_logits(self.backbone, batch.a, self.padding)
+        if self._fast:
+            logits = self._fast.logits(batch.a)
+        else:
+            logits = padded_logits(self.backbone, batch.a, self.padding)
         return Output(logits.float().log_softmax(-1), {})

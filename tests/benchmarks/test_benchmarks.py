@@ -54,7 +54,7 @@ def test_a_model_without_lstms_spends_no_time_in_them(corpus, tiny_bert, name):
     arguments = argparse.Namespace(corpus=corpus, preset=None, batches=1, rounds=1)
     settings = TINY if name == "mwan" else {"model.backbone": str(tiny_bert)}
     row = models.measure(name, arguments, settings)
-    assert row["Fused LSTMs"] == "0%" and row["Padding"] != "0%"
+    assert row["Fused LSTMs"] == "0%" and (row["Padding"] == "0%") == (name == "transformer")
 
 
 def test_ten_copies_keep_their_markers_and_differ_in_their_rare_words(corpus, monkeypatch):

@@ -1,4 +1,3 @@
-import copy
 import json
 import shutil
 
@@ -13,7 +12,6 @@ from rlnli import InputError
 from rlnli.backbone import Backbone
 from rlnli.calibration import tempered
 from rlnli.data.records import pair_table
-from rlnli.models.transformer import Transformer, TransformerSettings
 from rlnli.predictor import probabilities
 from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import load_model
@@ -177,19 +175,3 @@ def test_the_rate_is_lower_for_a_wide_backbone_and_for_a_trained_classifier(tiny
         rlnli.train(
             toy_pairs(), model="esim", out=tmp_path / "e", settings={"optimizer.lr": "auto"}
         )
-
-
-@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "electra", "distilbert"])
-def test_the_shortcut_in_the_last_layer_changes_no_logit_and_no_gradient(kind):
-    sizes = {"hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 2, "vocab_size": 9}
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(kind, **sizes, initializer_range=0.5)
-    plain = AutoModelForSequenceClassification.from_config(config).eval()
-    quick = Transformer(TransformerSettings(tune_words=True), copy.deepcopy(plain)).backbone
-    ids = torch.randint(2, 9, (3, 6))
-    mask = torch.arange(6) < torch.tensor([[6], [2], [4]])
-    results = []
-    for model in (plain, quick):
-        logits = model(ids, attention_mask=mask).logits
-        results.append([logits, *torch.autograd.grad(logits.sum(), list(model.parameters()))])
-    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
