@@ -3,7 +3,6 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,8 +31,8 @@ class Trainee:
     def step(self, dtype: torch.dtype) -> Callable[[np.ndarray], object]:
         """Return a whole update: batching, both passes, clipping and the optimiser."""
         settings = self.config.optimizer.model_copy(update={"lr": _RATE})
-        updater = Updater(self.network, settings, dtype)
-        return lambda rows: updater.update([(partial(self.task.loss, rows=rows), 1.0)], _RATE)
+        updater = Updater(self.network, settings, dtype, self.config.batch_size)
+        return lambda rows: updater.update(updater.parts_of(self.task, rows), _RATE)
 
 
 def through(step: Callable[[Any], object], batches: Sequence[Any], per_round: int) -> Turn:

@@ -21,7 +21,9 @@ def open_database(path: Path | None) -> sqlite3.Connection:
     """Open an SQLite file. With no path, it is a temporary one that goes when it is closed."""
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
-    return sqlite3.connect(path or "", timeout=_SECONDS_TO_WAIT_FOR_A_WRITER)
+    return sqlite3.connect(
+        path or "", timeout=_SECONDS_TO_WAIT_FOR_A_WRITER, check_same_thread=False
+    )
 
 
 @contextmanager

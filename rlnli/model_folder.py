@@ -20,13 +20,15 @@ from rlnli.unfinished import is_unfinished, mark_unfinished
 DESCRIPTION, VOCABULARY, WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
 BACKBONE_WEIGHTS, BACKBONE_CONFIG, HEAD = "model.safetensors", "config.json", "head.safetensors"
 CALIBRATION, EXPORT, GRAPH = "calibration.json", "export.json", "model.onnx"
+GRAPH_WEIGHTS = f"{GRAPH}.data"
 MEMBERS, LABELLER, CONTEXTUAL = "members", "labeller", "contextual"
 UNFOLDED = "unfolded_sha256"  # In the head's metadata: of the backbone's file before any folding.
 
 # What decides answers. Users may add other files, and edit the card.
 _DECIDING = (
     *(DESCRIPTION, VOCABULARY, WEIGHTS, BACKBONE_WEIGHTS, BACKBONE_CONFIG, HEAD),
-    *(CALIBRATION, EXPORT, GRAPH, "tokenizer.json", "tokenizer_config.json", "added_tokens.json"),
+    *(CALIBRATION, EXPORT, GRAPH, GRAPH_WEIGHTS),
+    *("tokenizer.json", "tokenizer_config.json", "added_tokens.json"),
     *("special_tokens_map.json", "vocab.txt", "vocab.json", "merges.txt", "*.model"),
 )
 _READ_ATTEMPTS = 50

@@ -39,10 +39,12 @@ def from_all(value: Any) -> list[Any]:
     return gather_object([value]) if processes().num_processes > 1 else [value]
 
 
-def shared_out(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+def shared_out(
+    function: Callable[[Any], Any], items: Sequence[Any], over: Mapper = map
+) -> list[Any]:
     """Compute each item in one process, and give every process all the results."""
     count = processes().num_processes
-    shares = from_all([function(item) for item in items[processes().process_index :: count]])
+    shares = from_all(list(over(function, items[processes().process_index :: count])))
     return [shares[number % count][number // count] for number in range(len(items))]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 # Sorting within pools, not the whole epoch, keeps each batch's company changing.
 _BATCHES_PER_POOL = 256
-_PREDICTION_TOKENS = 4096
 
 
 def similar_length_batches(
@@ -28,11 +27,11 @@ def similar_length_batches(
     return batches
 
 
-def prediction_batches(lengths: np.ndarray, batch_size: int = 128) -> list[np.ndarray]:
+def prediction_batches(lengths: np.ndarray, batch_size: int, most_tokens: int) -> list[np.ndarray]:
     """Batches of long texts are cut up, since attention's memory grows with both lengths."""
     batches = similar_length_batches(np.arange(lengths.shape[1]), lengths, batch_size)
     tokens = (len(rows) * max(1, lengths[:, rows].max()) for rows in batches)
-    counts = (math.ceil(own / _PREDICTION_TOKENS) for own in tokens)
+    counts = (math.ceil(own / most_tokens) for own in tokens)
     parts = (part for own in map(np.array_split, batches, counts) for part in own)
     return [rows for rows in parts if len(rows)]
 

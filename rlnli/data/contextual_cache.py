@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import threading
 import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -37,6 +38,7 @@ class ContextualColumns:
         name = "-".join(map(str, [record.checksum, *record.layers, f"u{record.unused_positions}"]))
         path = cache_folder() / "contextual" / f"{name}.sqlite" if kept else None
         self._name = f"cache of contextual vectors {path or 'in the temporary folder'}"
+        self._reading = threading.Lock()
         texts: dict[bytes, list[str]] = {}
         self._keys: list[list[bytes]] = [[] for _ in SIDES]
         for keys, side in zip(self._keys, SIDES, strict=True):
@@ -79,7 +81,7 @@ class ContextualColumns:
         """Return ``(n_rows, length, n_layers, width)``, zero at padding."""
         vectors = np.zeros((len(rows), length, *self._shape), np.float16)
         query = "SELECT value FROM vectors WHERE key = ?"
-        with explaining_faults(self._name):
+        with self._reading, explaining_faults(self._name):
             for target, row in zip(vectors, rows, strict=True):
                 (stored,) = self._database.execute(query, [self._keys[side][row]]).fetchone()
                 own = np.frombuffer(stored, np.float16).reshape(-1, *self._shape)

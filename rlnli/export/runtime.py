@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
-from rlnli.checksums import verify_checksums
+from rlnli.checksums import file_checksum, verify_checksums
 from rlnli.cores import count_cores
 from rlnli.data.batches import Pairs
 from rlnli.data.bucketing import prediction_batches
@@ -28,10 +28,11 @@ from rlnli.export.folder import (
 )
 from rlnli.files import read_versioned, require_file
 from rlnli.grid import Grid
-from rlnli.model_folder import EXPORT, GRAPH
+from rlnli.model_folder import EXPORT, GRAPH, GRAPH_WEIGHTS
 from rlnli.predictor import Predictor
 from rlnli.saved_calibration import read_calibration
 
+_BATCH_TOKENS = 1024
 _BATCH_SIZE = 32  # A call costs less here than in torch, so less padding is worth more calls.
 
 
@@ -40,7 +41,7 @@ def _threads() -> int:
     return (int(asked) if asked.isdecimal() else 0) or count_cores()
 
 
-def _session(graph: bytes, threads: int) -> Any:
+def _session(graph: bytes | Path, threads: int) -> Any:
     runtime = import_extra("onnxruntime", extra="onnx")
     options = runtime.SessionOptions()
     options.log_severity_level = 4  # Faults come as exceptions.
@@ -58,7 +59,11 @@ class GraphScorer:
         self.annotators, self.reader = record.annotators, read_reader(folder, record, stanza)
         require_file(folder / GRAPH)
         self._graph, self._threads = (folder / GRAPH).read_bytes(), _threads()
-        self._session = _session(self._graph, self._threads)
+        # Weights that lie beside their graph are too large to be held for a second session.
+        weights = folder / GRAPH_WEIGHTS
+        self._weights_apart = file_checksum(weights) if weights.exists() else ""
+        source = folder / GRAPH if self._weights_apart else self._graph
+        self._session = _session(source, self._threads)
         self._inputs = [own.name for own in self._session.get_inputs()]  # Those that it uses.
 
     @cached_property
@@ -72,8 +77,9 @@ class GraphScorer:
             arrays = graph_inputs(pairs.batch(rows))
             (logs[rows],) = session.run(None, {name: arrays[name] for name in self._inputs})
 
-        batches = prediction_batches(pairs.lengths, _BATCH_SIZE)
-        if 1 < self._threads < len(batches) / 2:  # A batch each beats all threads on one batch.
+        batches = prediction_batches(pairs.lengths, _BATCH_SIZE, _BATCH_TOKENS)
+        # A batch each beats all threads on one batch.
+        if 1 < self._threads < len(batches) / 2 and not self._weights_apart:
             with ThreadPoolExecutor(self._threads) as pool:
                 list(pool.map(partial(score, self._serial_session), batches))
         else:
@@ -86,7 +92,7 @@ class GraphScorer:
         return []
 
     def identity(self) -> tuple[object, object]:
-        return hashlib.sha256(self._graph).hexdigest(), self.name
+        return hashlib.sha256(self._graph + self._weights_apart.encode()).hexdigest(), self.name
 
     def in_precision(self, precision: str) -> Self:
         """A graph's arithmetic was fixed at export."""

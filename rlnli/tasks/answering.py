@@ -16,9 +16,7 @@ from rlnli.data.passages import window_starts
 from rlnli.data.tokenizer import tokenize
 from rlnli.layers.pointer import best_spans
 from rlnli.models.dcn import Dcn
-from rlnli.precision import exact_inference
-from rlnli.processes import Mapper
-from rlnli.tasks.inference import batch_for
+from rlnli.tasks.inference import batch_for, for_each_batch
 
 _BATCH_SIZE = 32
 
@@ -113,20 +111,18 @@ class Windows:
         )
 
 
-@torch.no_grad()
-def trace_answers(network: Dcn, windows: Windows, over: Mapper = map) -> list[Trace]:
+def trace_answers(network: Dcn, windows: Windows, *, shared: bool = False) -> list[Trace]:
     """Of a passage's windows, the one whose best span has the highest raw score answers."""
-    network.eval()
     asked, pairs = windows.asked, windows.pairs
     traces = [Trace(own, 0, np.zeros((0, 2, 0)), [], None) for own in asked]
     merits = [(-np.inf, 0)] * len(asked)
 
     def point(rows: np.ndarray) -> list[torch.Tensor]:
-        with exact_inference():
-            return [own.cpu() for own in network(batch_for(network, pairs, rows))]
+        return [own.cpu() for own in network(batch_for(network, pairs, rows))]
 
     batches = similar_length_batches(np.arange(len(pairs)), pairs.lengths[:1], _BATCH_SIZE)
-    for rows, (scores, ran) in zip(batches, over(point, batches), strict=True):
+    pointed = for_each_batch(network, point, batches, shared=shared)
+    for rows, (scores, ran) in zip(batches, pointed, strict=True):
         counts = ran.sum(dim=1)
         last = scores[torch.arange(len(rows)), counts - 1]
         spans, totals = best_spans(last, network.settings.longest_answer)

@@ -20,7 +20,6 @@ from rlnli.grid import Grid
 from rlnli.metrics import Report, metric_names, pair_report
 from rlnli.models.base import PairClassifier
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
-from rlnli.processes import shared_out
 from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.grids import fixed_examples, pair_grids
@@ -126,9 +125,7 @@ class PairClassification:
 
     def evaluate(self, network: nn.Module) -> Report:
         """Score dev as the saved model would answer, which is after its temperature."""
-        predict = partial(
-            predict_probabilities, network, n_labels=len(self.labels), over=shared_out
-        )
+        predict = partial(predict_probabilities, network, n_labels=len(self.labels), shared=True)
         on_dev = predict(self._dev)
         added = {"loss": self._dev_loss(on_dev)}
         if self._calibration is not None:

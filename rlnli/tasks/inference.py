@@ -1,5 +1,9 @@
 """Running a pair model over many rows."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
 import numpy as np
 import torch
 from torch import nn
@@ -7,7 +11,13 @@ from torch import nn
 from rlnli.data.batches import PairBatch, Pairs, TextArrays, TextBatch
 from rlnli.data.bucketing import prediction_batches
 from rlnli.precision import exact_inference
-from rlnli.processes import Mapper
+from rlnli.processes import shared_out
+from rlnli.teams import count_teams, in_teams
+
+Result = TypeVar("Result")
+_MOST_TEAMS = 8  # More would wait for Python's lock.
+# Rows and tokens of a batch: what stays in a core's cache, and what keeps a GPU busy.
+_BATCH_LIMITS = {"cpu": (64, 1024), "cuda": (1024, 32_768)}
 
 
 def on_device_of(network: nn.Module, text: TextArrays) -> TextBatch:
@@ -20,24 +30,57 @@ def batch_for(network: nn.Module, pairs: Pairs, rows: np.ndarray) -> PairBatch:
     return PairBatch(on_device_of(network, a), on_device_of(network, b))
 
 
-@torch.no_grad()
+def for_each_batch(
+    network: nn.Module,
+    work: Callable[[np.ndarray], Result],
+    batches: Sequence[np.ndarray],
+    *,
+    shared: bool = False,
+) -> list[Result]:
+    """Run a network without dropout or gradients. On a CPU, each team takes batches of its own.
+
+    If ``shared``, so does each process of a launcher.
+    """
+    if network.training:
+        network.eval()
+
+    def without_gradients(rows: np.ndarray) -> Result:
+        with torch.no_grad():
+            return work(rows)
+
+    is_cpu = next(network.parameters()).is_cpu
+    teams = count_teams(min(_MOST_TEAMS, len(batches))) if is_cpu else 1
+    run = partial(in_teams, teams=teams)
+    with exact_inference():
+        return (
+            shared_out(without_gradients, batches, run)
+            if shared
+            else run(without_gradients, batches)
+        )
+
+
 def predict_probabilities(
     network: nn.Module,
     pairs: Pairs,
     n_labels: int,
     dtype: torch.dtype = torch.float32,
-    over: Mapper = map,
+    *,
+    shared: bool = False,
 ) -> np.ndarray:
     """Return ``(n_rows, n_labels)`` in the rows' order, computed without dropout."""
-    network.eval()
     device = next(network.parameters()).device.type
 
     def score(rows: np.ndarray) -> np.ndarray:
-        with exact_inference(), torch.autocast(device, dtype, enabled=dtype != torch.float32):
+        with torch.autocast(device, dtype, enabled=dtype != torch.float32, cache_enabled=False):
             log_probabilities = network(batch_for(network, pairs, rows))
         return log_probabilities.cpu().double().softmax(dim=-1).numpy()
 
-    probabilities, batches = np.empty((len(pairs), n_labels)), prediction_batches(pairs.lengths)
-    for rows, own in zip(batches, over(score, batches), strict=True):
-        probabilities[rows] = own
+    # The longest come first, so that the teams end together.
+    batches = prediction_batches(pairs.lengths, *_BATCH_LIMITS.get(device, _BATCH_LIMITS["cpu"]))[
+        ::-1
+    ]
+    probabilities = np.empty((len(pairs), n_labels))
+    scored = for_each_batch(network, score, batches, shared=shared)
+    for rows, values in zip(batches, scored, strict=True):
+        probabilities[rows] = values
     return probabilities

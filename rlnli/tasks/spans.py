@@ -17,7 +17,6 @@ from rlnli.metrics import Report
 from rlnli.models.dcn import Dcn
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.spans import span_loss
-from rlnli.processes import shared_out
 from rlnli.tasks.answering import (
     Asked,
     Trace,
@@ -110,7 +109,7 @@ class SpanAnswering:
 
     def evaluate(self, network: nn.Module) -> Report:
         assert isinstance(network, Dcn)
-        traces = trace_answers(network, self._dev, over=shared_out)
+        traces = trace_answers(network, self._dev, shared=True)
         shown = (traces[row] for row in fixed_examples(len(traces)))
         examples = [trace_grid(own) for own in shown if own.span]
         metrics = mean_scores(scores_by_question(traces)) | {"loss": fmean(map(_dev_loss, traces))}

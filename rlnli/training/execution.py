@@ -132,7 +132,7 @@ def carry_out(plan: "Plan", splits: Splits) -> None:
         blueprint = _as_started(blueprint, folder.model)
     task = make_task(splits, blueprint, config)
     dtype = training_dtype(config.precision)
-    updater = Updater(network, config.optimizer, dtype)
+    updater = Updater(network, config.optimizer, dtype, config.batch_size // config.accumulation)
     facts: dict[str, Any] = {
         "parameters": network.count_parameters(),
         "device": updater.device.type,

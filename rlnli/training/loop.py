@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ from rlnli.training.checkpoint import (
 )
 from rlnli.training.curves import Curves, NoCurves
 from rlnli.training.run_folder import RunFolder
-from rlnli.training.updater import Part, Updater, learning_rate
+from rlnli.training.updater import Updater, learning_rate
 
 logger = logging.getLogger(__name__)
 
@@ -149,16 +148,6 @@ class Loop:
         done, patience = len(self._progress.epochs), self._config.patience
         return bool(done and patience and done - 1 - self._best_epoch() >= patience)
 
-    def _own_parts(self, rows: np.ndarray) -> list[Part]:
-        """Return this process's share of a batch. Batches are the same for any number of them."""
-        task, rank, count = self._task, processes().process_index, processes().num_processes
-        parts = np.array_split(rows, count * self._config.accumulation)[rank::count]
-        return [
-            (partial(task.loss, rows=own), len(own) / len(rows) if task.averages_rows else 1.0)
-            for own in parts
-            if len(own)
-        ] or [(partial(task.loss, rows=rows[:1]), 0.0)]  # The others wait for a gradient from it.
-
     def _update(self, rows: np.ndarray) -> dict[str, float]:
         progress = self._progress
         started = time.perf_counter()
@@ -171,8 +160,9 @@ class Loop:
         if rank := processes().process_index:  # So a checkpoint needs one random state, not all.
             seeds = np.random.SeedSequence([self._config.seed, rank, progress.step])
             torch.manual_seed(seeds.generate_state(1)[0])
+        parts = self._updater.parts_of(self._task, rows, self._config.accumulation)
         try:
-            values = self._updater.update(self._own_parts(rows), lr)
+            values = self._updater.update(parts, lr)
         except FloatingPointError as error:
             raise _divergence(progress.step + 1, str(error)) from error
         seconds = time.perf_counter() - started

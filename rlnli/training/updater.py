@@ -6,6 +6,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.utils import broadcast
@@ -13,13 +14,19 @@ from torch import Tensor, nn
 
 from rlnli.layers.embedder import WordVectors
 from rlnli.objectives.pair import Loss
+from rlnli.ops.chance import drawing_from
 from rlnli.processes import from_all, processes
 from rlnli.settings import OptimizerSettings
+from rlnli.tasks.base import Task
+from rlnli.teams import count_teams, in_teams
 
 _WARM_UP_SHARE = 0.1
+# Each team holds gradients of its own, and a product of few rows is bound by reading its weights.
+_MOST_TEAMS, _FEWEST_ROWS = 4, 8
 
 # How to compute the loss on a part of a batch, and that part's weight in the batch's loss.
-Part = tuple[Callable[[nn.Module], Loss], float]
+LossOf = Callable[[nn.Module], Loss]
+Part = tuple[LossOf, float]
 
 
 def learning_rate(
@@ -107,6 +114,16 @@ def _meets_float16(network: nn.Module, device: torch.device, dtype: torch.dtype)
     return dtype == torch.float16
 
 
+def _unshared(gradient: Tensor, storages: set[int]) -> Tensor:
+    """Autograd may give two weights one tensor, and a gradient is about to change in place."""
+    if gradient.is_sparse:
+        return gradient.clone()
+    if (storage := gradient.untyped_storage().data_ptr()) in storages:
+        return gradient.clone(memory_format=torch.contiguous_format)
+    storages.add(storage)
+    return gradient.contiguous()
+
+
 class _Scoring(nn.Module):
     """Gradients are shared for what a module's ``forward`` computes, so the loss runs in one."""
 
@@ -119,7 +136,9 @@ class _Scoring(nn.Module):
 
 
 class Updater:
-    def __init__(self, network: Any, settings: OptimizerSettings, dtype: torch.dtype) -> None:
+    def __init__(
+        self, network: Any, settings: OptimizerSettings, dtype: torch.dtype, rows_per_pass: int = 1
+    ) -> None:
         sharing = DistributedDataParallelKwargs(find_unused_parameters=True)
         # Precision stays out of accelerate, which fixes it once for the whole process.
         self._accelerator = Accelerator(
@@ -135,29 +154,75 @@ class Updater:
         self._optimizers = [
             self._accelerator.prepare(optimizer) for optimizer in _optimizers(network, settings)
         ]
+        self._teams = 1
+        if self.device.type == "cpu" and processes().num_processes == 1:
+            most = min(_MOST_TEAMS, rows_per_pass // _FEWEST_ROWS)
+            self._teams = count_teams(most if network.trains_in_parts else 1)
         self._max_norm, self._dtype = settings.clip, dtype
         self._scaler = torch.GradScaler(
             self.device.type, enabled=_meets_float16(network, self.device, dtype)
         )
 
-    def _backward(
-        self, compute_loss: Callable[[nn.Module], Loss], weight: float
-    ) -> dict[str, float]:
-        with torch.autocast(self.device.type, self._dtype, enabled=self._dtype != torch.float32):
+    def _loss(self, compute_loss: LossOf, weight: float) -> tuple[Tensor, dict[str, float]]:
+        is_mixed = self._dtype != torch.float32
+        # Threads would share the cached casts, and clear them for each other.
+        with torch.autocast(self.device.type, self._dtype, is_mixed, self._teams == 1):
             loss = self._scoring(compute_loss)
+        values = torch.stack(list(loss.curves.values())).tolist()
+        curves = {name: weight * value for name, value in zip(loss.curves, values, strict=True)}
         # The processes' gradients are averaged, and the parts' must add up.
         scaled = loss.to_minimise * (weight * self._accelerator.num_processes)
-        self._accelerator.backward(self._scaler.scale(scaled))
-        values = torch.stack(list(loss.curves.values())).tolist()
-        return {name: weight * value for name, value in zip(loss.curves, values, strict=True)}
+        return self._scaler.scale(scaled), curves
+
+    def _backward(self, part: Part) -> dict[str, float]:
+        loss, curves = self._loss(*part)
+        self._accelerator.backward(loss)
+        return curves
+
+    def _backward_in_teams(self, parts: Sequence[Part]) -> list[dict[str, float]]:
+        """Seeds and the order of the sums are fixed beforehand, so timing cannot change a bit."""
+        trained = [weight for weight in self.network.parameters() if weight.requires_grad]
+
+        def work(job: tuple[Part, int]) -> tuple[Sequence[Tensor | None], dict[str, float]]:
+            with drawing_from(job[1]):
+                loss, curves = self._loss(*job[0])
+            return torch.autograd.grad(loss, trained, allow_unused=True), curves
+
+        seeds = torch.randint(2**32, (len(parts),)).tolist()
+        results = in_teams(work, list(zip(parts, seeds, strict=True)), self._teams)
+        storages: set[int] = set()
+        for gradients, _ in results:
+            for weight, gradient in zip(trained, gradients, strict=True):
+                if gradient is not None and weight.grad is None:
+                    weight.grad = _unshared(gradient, storages)
+                elif gradient is not None:
+                    weight.grad += gradient
+        return [curves for _, curves in results]
 
     def _gather_gradients(self, parts: Sequence[Part]) -> dict[str, float]:
-        self.network.train()
-        with self._accelerator.no_sync(self._scoring):
-            own = [self._backward(*part) for part in parts[:-1]]
-        own.append(self._backward(*parts[-1]))
-        every = [curves for share in from_all(own) for curves in share]
+        if not self.network.training:
+            self.network.train()
+        if self._teams > 1:
+            groups = (parts[at : at + self._teams] for at in range(0, len(parts), self._teams))
+            every = [curves for group in groups for curves in self._backward_in_teams(group)]
+        else:
+            with self._accelerator.no_sync(self._scoring):
+                mine = list(map(self._backward, parts[:-1]))
+            mine.append(self._backward(parts[-1]))
+            every = [curves for share in from_all(mine) for curves in share]
         return {name: sum(curves[name] for curves in every) for name in every[0]}
+
+    def parts_of(self, task: Task, rows: np.ndarray, accumulation: int = 1) -> list[Part]:
+        """Return this process's share of a batch. Batches are the same for any number of them."""
+        rank, count = processes().process_index, processes().num_processes
+        passes = np.array_split(rows, count * accumulation)[rank::count]
+        # A batch is sorted by length, so taking turns gives the teams equal work.
+        shares = [part[team :: self._teams] for part in passes for team in range(self._teams)]
+        return [
+            (partial(task.loss, rows=share), len(share) / len(rows) if task.averages_rows else 1.0)
+            for share in shares
+            if len(share)
+        ] or [(partial(task.loss, rows=rows[:1]), 0.0)]  # The others wait for a gradient from it.
 
     def update(self, parts: Sequence[Part], lr: float) -> dict[str, float]:
         """Take one step and return its curves. A loss that is not finite changes no weight."""
@@ -188,11 +253,14 @@ class Updater:
     def state_dict(self) -> dict[str, Any]:
         return {
             "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+            "teams": self._teams,
             "scaler": self._scaler.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(saved)
+        if self.device.type == "cpu" and processes().num_processes == 1:
+            self._teams = state.get("teams", 1)  # They decide the draws, so they stay as they were.
         if state["scaler"]:  # Empty if the run began where no scaling was needed.
             self._scaler.load_state_dict(state["scaler"])
