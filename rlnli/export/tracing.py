@@ -1,10 +1,9 @@
 """A network in torch into a graph that takes any batch and any length."""
 
-import io
 import logging
-import tempfile
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,12 @@ from rlnli.data.batches import PairBatch, TextBatch
 from rlnli.data.records import pair_table
 from rlnli.errors import import_extra
 from rlnli.export.folder import graph_inputs
+from rlnli.model_folder import GRAPH_WEIGHTS
 from rlnli.networks import NetworkScorer
+from rlnli.scratch import scratch_beside
 
 _OPSET = 19
+_MOST_BYTES_INSIDE = 1_500_000_000
 _FEWEST_COLUMNS = 16
 # Without the reduced range, sums overflow on CPUs that lack VNNI.
 _PRODUCTS = {"op_types_to_quantize": ["LSTM", "MatMul"], "per_channel": True, "reduce_range": True}
@@ -54,24 +56,32 @@ def _log_add_exp(graph: Any, one: Any, other: Any) -> Any:
     return graph.op("Add", top, graph.op("Log", graph.op("Add", *parts)))
 
 
-def traced(scorer: NetworkScorer) -> bytes:
+def _store(model: Any, path: Path) -> None:
+    """A graph is one protocol buffer, which cannot pass 2 GiB. Larger weights lie beside it."""
+    onnx = import_extra("onnx", extra="onnx")
+    size = sum(len(weight.raw_data) for weight in model.graph.initializer)
+    path.with_name(GRAPH_WEIGHTS).unlink(missing_ok=True)  # onnx would add to it.
+    onnx.save(model, path, save_as_external_data=size > _MOST_BYTES_INSIDE, location=GRAPH_WEIGHTS)
+
+
+def trace(scorer: NetworkScorer, path: Path) -> None:
+    onnx = import_extra("onnx", extra="onnx")
     arrays = graph_inputs(scorer.reader.encode(pair_table(_TRACED)).batch(np.arange(len(_TRACED))))
     torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, _OPSET)
     torch.onnx.register_custom_op_symbolic("aten::logaddexp", _log_add_exp, _OPSET)
-    graph = io.BytesIO()
     # The tracer warns of all that might depend on a shape. The check after it tries other shapes.
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with warnings.catch_warnings(action="ignore"), torch.no_grad(), scratch_beside(path) as scratch:
         torch.onnx.export(
             _ByPosition(scorer.network, list(arrays)).eval(),
             tuple(map(torch.from_numpy, arrays.values())),
-            graph,  # type: ignore[arg-type]
+            str(scratch / path.name),  # Past 2 GiB, torch writes a file for each weight there.
             input_names=list(arrays),
             output_names=["log_probabilities"],
             dynamic_axes={"log_probabilities": {0: "batch"}} | {own: _axes(own) for own in arrays},
             opset_version=_OPSET,
             dynamo=False,  # The newer exporter fixes the length of an LSTM.
         )
-    return graph.getvalue()
+        _store(onnx.load(scratch / path.name), path)
 
 
 def _unshare_lstm_weights(graph: Any) -> None:
@@ -98,22 +108,36 @@ def _narrow_products(graph: Any) -> list[str]:
     return names
 
 
-def quantised(graph: bytes) -> bytes:
+def _fold_constants(source: Path, target: Path, *, apart: bool) -> None:
+    """The quantiser takes only those weights that a product reads as they are stored."""
+    runtime = import_extra("onnxruntime", extra="onnx")
+    options = runtime.SessionOptions()
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath, options.log_severity_level = str(target), 4
+    if apart:
+        key = "session.optimized_model_external_initializers_file_name"
+        options.add_session_config_entry(key, f"{target.name}.data")
+    runtime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def quantise(path: Path) -> None:
     """Store weights in 8 bits. The inputs of products are scaled batch by batch."""
     onnx = import_extra("onnx", extra="onnx")
     library = import_extra("onnxruntime.quantization", extra="onnx")
     # It advises on the root logger, which would give that a handler and print our logs twice.
     logging.root.addHandler(silence := logging.NullHandler())
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch) / "graph.onnx"
-            path.write_bytes(graph)
-            library.quant_pre_process(path, path, skip_symbolic_shape=True)
-            model = onnx.load(path)
+        with scratch_beside(path) as scratch:
+            folded, tables, products = (scratch / f"{step}.onnx" for step in range(3))
+            apart = path.with_name(GRAPH_WEIGHTS).exists()
+            _fold_constants(path, folded, apart=apart)
+            model = onnx.load(folded)
             _unshare_lstm_weights(model.graph)
             spared = _narrow_products(model.graph)
-            library.quantize_dynamic(model, path, op_types_to_quantize=["Gather"])
-            library.quantize_dynamic(path, path, nodes_to_exclude=spared, **_PRODUCTS)
-            return path.read_bytes()
+            quantize = partial(library.quantize_dynamic, use_external_data_format=apart)
+            onnx.save(model, folded, save_as_external_data=apart)
+            quantize(folded, tables, op_types_to_quantize=["Gather"])
+            quantize(tables, products, nodes_to_exclude=spared, **_PRODUCTS)
+            _store(onnx.load(products), path)
     finally:
         logging.root.removeHandler(silence)

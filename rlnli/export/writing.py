@@ -17,7 +17,7 @@ from rlnli.export.folder import (
     write_reader,
 )
 from rlnli.export.runtime import open_export
-from rlnli.export.tracing import quantised, traced
+from rlnli.export.tracing import quantise, trace
 from rlnli.model_folder import EXPORT, GRAPH, seal
 from rlnli.networks import NetworkScorer
 from rlnli.outputs import write_json, write_text
@@ -95,18 +95,21 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
     write_text(folder / "requirements.txt", _requirements(record))
 
     def largest_gap() -> float:
+        logger.info("Checking it against torch.")
         seal(folder)
         exported = scorers_of(open_export(folder, stanza))
         return float(np.max(list(map(_largest_gap, scorers, exported))))
 
     try:
         for place, scorer in zip(places, scorers, strict=True):
-            (place / GRAPH).write_bytes(traced(scorer))
+            logger.info(f"Tracing {scorer.name} into a graph.")
+            trace(scorer, place / GRAPH)
         gap = largest_gap()
         if not gap <= _TOLERANCE:
             raise ValueError(f"on batches of other sizes, its probabilities are off by {gap:.3g}.")
         for place in places if int8 else ():
-            (place / GRAPH).write_bytes(quantised((place / GRAPH).read_bytes()))
+            logger.info("Rounding its weights to 8 bits.")
+            quantise(place / GRAPH)
         if int8 and not (rounded := largest_gap()) <= _INT8_TOLERANCE:
             raise ValueError(f"in int8, its probabilities are off by {rounded:.2f}. Omit --int8.")
     except (InputError, OSError):
