@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from annotators.workers import Workers
-from rlnli.cache import explaining_faults, open_database
 from rlnli.data.tagging import Annotator
-from rlnli.progress import progress_bar
+from rlnli.support.cache import explaining_faults, open_database
+from rlnli.support.progress import progress_bar
 
 Text = tuple[str, ...]
 TEXTS_PER_COMMIT = 2000

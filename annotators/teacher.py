@@ -13,8 +13,8 @@ from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
-from rlnli.precision import training_dtype
 from rlnli.predictor import Predictor, calibration_of, in_precision, probabilities, recalibrated
+from rlnli.support.precision import training_dtype
 from rlnli.teacher_identity import TeacherIdentity
 
 

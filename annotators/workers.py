@@ -12,8 +12,8 @@ from functools import cache, cached_property, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from rlnli.cores import count_cores
 from rlnli.errors import InputError
+from rlnli.support.cores import count_cores
 
 Result = TypeVar("Result")
 _MOST_WITH_MODELS = 8  # Unless more are asked for: each holds its own copy of them.

@@ -27,7 +27,7 @@ from benchmarks.work import time_shares, useful_flop
 from pipelines.corpus import open_corpus
 from rlnli.config import build_config
 from rlnli.data.records import NO_LABEL
-from rlnli.precision import training_dtype
+from rlnli.support.precision import training_dtype
 from rlnli.training.splits import Splits, make_splits
 
 

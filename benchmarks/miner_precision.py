@@ -24,7 +24,7 @@ from annotators.markers.rules import MarkerMiner
 from annotators.markers.trees import Paragraph, TreeMiner, sentence_text
 from pipelines.readers.prose import find_prose, is_conllu, read_documents
 from rlnli.errors import InputError
-from rlnli.markdown import table
+from rlnli.support.markdown import table
 
 _NEARLY = 0.8
 _Z_95 = 1.96

@@ -29,8 +29,8 @@ from rlnli.data.tokenizer import tokenize
 from rlnli.ensemble import Member
 from rlnli.models import DCN, ENSEMBLES, PAIR_MODELS, SRL
 from rlnli.networks import ready_to_predict
-from rlnli.precision import training_dtype
 from rlnli.settings import parse_assignments
+from rlnli.support.precision import training_dtype
 from rlnli.training.plan import splits_for
 
 _ROWS = 16_384  # Enough to sort into batches as a whole corpus is.

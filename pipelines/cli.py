@@ -12,8 +12,8 @@ from typer import Argument, Option
 
 from pipelines.commands import app
 from pipelines.steps import Step
-from rlnli.control_characters import PACKAGES, visible
 from rlnli.errors import InputError
+from rlnli.support.control_characters import PACKAGES, visible
 
 
 @app.command()
@@ -44,7 +44,7 @@ def _show_version(asked: bool) -> None:
 def _execute(step: Step, **_: object) -> None:
     import datasets
 
-    from pipelines.readers.notices import say_once
+    from rlnli.support.notices import say_once
 
     say_once.cache_clear()  # A process may run several commands.
     datasets.disable_progress_bars()

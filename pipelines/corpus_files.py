@@ -10,8 +10,8 @@ from typing import IO, Any
 import pyarrow as pa
 from datasets import Dataset, DatasetDict, DatasetInfo, Features
 
-from rlnli.checksums import file_checksum
 from rlnli.errors import InputError, brief
+from rlnli.support.checksums import file_checksum
 
 _ROWS_PER_WRITE = 2000
 _SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}

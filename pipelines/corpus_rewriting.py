@@ -24,12 +24,12 @@ from pipelines.corpus import (
 )
 from pipelines.corpus_card import corpus_card
 from pipelines.corpus_files import lay_out, spill
-from rlnli.cache import cache_folder
 from rlnli.data.pair_tasks import describe_task
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.errors import InputError
-from rlnli.outputs import new_folder, recover_folder, replacing_folder
 from rlnli.seen import Seen, read_seen, write_seen
+from rlnli.support.cache import cache_folder
+from rlnli.support.outputs import new_folder, recover_folder, replacing_folder
 
 Row = dict[str, Any]
 _ROWS_PER_READ = 2000

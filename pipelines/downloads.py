@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pooch
 
-from rlnli.cache import cache_folder
-from rlnli.checksums import file_checksum
-from rlnli.downloading import download
 from rlnli.errors import InputError
+from rlnli.support.cache import cache_folder
+from rlnli.support.checksums import file_checksum
+from rlnli.support.downloading import download
 
 logger = logging.getLogger(__name__)
 

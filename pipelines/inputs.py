@@ -14,7 +14,7 @@ from pipelines.readers.items import Pair
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import pairs_of, read_pairs
 from pipelines.readers.tables import typed_rows
-from rlnli.files import Source, plain_name
+from rlnli.support.files import Source, plain_name
 
 
 def file_name(source: Source, options: ReadOptions) -> str:

@@ -15,7 +15,7 @@ from pipelines.steps import Step
 from rlnli.config import Config
 from rlnli.errors import InputError, suggest
 from rlnli.settings import Settings, flatten
-from rlnli.yaml_files import read_yaml
+from rlnli.support.yaml_files import read_yaml
 
 BUILT_IN = Path(__file__).parent / "recipes"
 TRAINING_COMMANDS = ("pretrain", "train")

@@ -7,7 +7,7 @@ from typing import Any
 from datasets import DatasetDict
 
 from rlnli.data.roles import PREDICATE
-from rlnli.markdown import table
+from rlnli.support.markdown import table
 
 
 def role_statistics(corpus: DatasetDict) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from datasets import DatasetDict
 
 from rlnli.data.passages import NOWHERE
-from rlnli.markdown import table
+from rlnli.support.markdown import table
 
 _TITLES = {
     "rows": "Passages",

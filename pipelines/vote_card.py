@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from rlnli.agreement import krippendorff_alpha, pairwise_agreement, several
 from rlnli.data.records import BALLOTS
-from rlnli.markdown import table
+from rlnli.support.markdown import table
 from rlnli.tasks.targets import elected, gold_and_votes
 
 _MOST_DISPUTED, _MOST_ANNOTATORS_SHOWN, _MOST_CHARACTERS = 10, 100, 200

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
-from rlnli.control_characters import keep_out_of_logs, visible
+from rlnli.support.control_characters import keep_out_of_logs, visible
 
 keep_out_of_logs()  # Here, since importing any part of rlnli imports this module first.
 

@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save
 
 from rlnli.data.pair_tasks import POSITIVE, TASK_LABELS, PairTask
 from rlnli.errors import InputError
-from rlnli.files import read_record
 from rlnli.model_folder import BACKBONE_CONFIG, BACKBONE_WEIGHTS, HEAD, UNFOLDED, weights_checksum
-from rlnli.outputs import replacing, write_json, write_text
+from rlnli.support.files import read_record
+from rlnli.support.outputs import replacing, write_json, write_text
 from rlnli.unfinished import CARD, read_card
 
 # A backbone may bring these, which would make CrossEncoder give logits and not probabilities.

@@ -8,9 +8,9 @@ from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.pretrained import shareable_name
 from rlnli.ensemble import Member
 from rlnli.errors import InputError
-from rlnli.markdown import escape
 from rlnli.models.transformer import TransformerSettings
 from rlnli.saved_model import save_model
+from rlnli.support.markdown import escape
 from rlnli.unfinished import is_unfinished, warn_if_unfinished
 
 HUB_PREFIX = "hf:"

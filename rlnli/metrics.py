@@ -9,8 +9,8 @@ from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
-from rlnli.grid import Grid
 from rlnli.ranking import QuestionRule, ranking_metrics
+from rlnli.support.heat_maps import HeatMap
 
 _CALIBRATION_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15
@@ -31,7 +31,7 @@ class Report:
     metrics: dict[str, float]
     confusion: np.ndarray | None = None  # (gold, predicted) counts
     reliability: dict[str, np.ndarray] | None = None  # By what is compared with: gold or votes.
-    examples: Sequence[Grid] = ()
+    examples: Sequence[HeatMap] = ()
 
 
 def headline_titles(metrics: Mapping[str, float]) -> dict[str, str]:

@@ -11,10 +11,10 @@ from typing import TypeVar
 
 from safetensors import SafetensorError, safe_open
 
-from rlnli.checksums import CHECKSUMS, file_checksum, record_checksums, verify_checksums
 from rlnli.errors import InputError
-from rlnli.outputs import copy_file, entries, replacing_folder, require_no_link_out
-from rlnli.scratch import is_scratch, scratch_beside, standing_folder
+from rlnli.support.checksums import CHECKSUMS, file_checksum, record_checksums, verify_checksums
+from rlnli.support.outputs import copy_file, entries, replacing_folder, require_no_link_out
+from rlnli.support.scratch import is_scratch, scratch_beside, standing_folder
 from rlnli.unfinished import is_unfinished, mark_unfinished
 
 DESCRIPTION, VOCABULARY, WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"

@@ -6,15 +6,15 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveInt, ValidationError, model_validator
 
-from rlnli.checksums import verify_checksums
 from rlnli.data.contextual import ContextualRecord
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
-from rlnli.files import read_versioned
 from rlnli.model_folder import DESCRIPTION
-from rlnli.outputs import write_json
 from rlnli.settings import EmbedderSettings, Settings
+from rlnli.support.checksums import verify_checksums
+from rlnli.support.files import read_versioned
+from rlnli.support.outputs import write_json
 
 FORMAT_VERSION = 5
 ENSEMBLE = "ensemble"

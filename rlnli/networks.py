@@ -14,15 +14,15 @@ from rlnli.answerer import Answerer
 from rlnli.calibration import Calibration
 from rlnli.data.batches import Pairs
 from rlnli.ensemble import Member, load_calibrated
-from rlnli.grid import Grid
 from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.labeller import Labeller
 from rlnli.models.base import PairClassifier
 from rlnli.models.dcn import Dcn
 from rlnli.models.srl import RoleModel
-from rlnli.precision import training_dtype
 from rlnli.predictor import Predictor
 from rlnli.saved_model import fingerprint
+from rlnli.support.heat_maps import HeatMap
+from rlnli.support.precision import training_dtype
 from rlnli.tasks.grids import pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
 
@@ -39,7 +39,7 @@ class NetworkScorer:
     def probabilities(self, pairs: Pairs) -> np.ndarray:
         return predict_probabilities(self.network, pairs, len(self.labels), self._dtype)
 
-    def grids(self, row: pa.Table) -> list[Grid]:
+    def grids(self, row: pa.Table) -> list[HeatMap]:
         batch = batch_for(self.network, self.reader.encode(row), np.arange(1))
         return pair_grids(self.network, self.reader, row, batch, self.labels)
 

@@ -15,8 +15,8 @@ from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import SIDES, blank_reasons, check_text, pair_table
 from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.errors import InputError
-from rlnli.grid import Grid
 from rlnli.label_match import UNNAMED_TWO
+from rlnli.support.heat_maps import HeatMap
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Scorer(Protocol):
 
     def probabilities(self, pairs: Pairs) -> np.ndarray: ...
 
-    def grids(self, row: pa.Table) -> list[Grid]: ...
+    def grids(self, row: pa.Table) -> list[HeatMap]: ...
 
     def identity(self) -> tuple[object, object]:
         """Return a digest of its weights, and its settings."""
@@ -174,7 +174,7 @@ def not_a_number(model: str) -> InputError:
     )
 
 
-def grids_of(predictor: Predictor, row: pa.Table) -> list[Grid]:
+def grids_of(predictor: Predictor, row: pa.Table) -> list[HeatMap]:
     """Return every member's heat maps of a table's one pair."""
     several = len(predictor._scorers) > 1
     return [

@@ -6,11 +6,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from rlnli.calibration import Calibration
-from rlnli.checksums import CHECKSUMS, file_checksum, recorded_checksums
 from rlnli.errors import InputError
-from rlnli.files import read_versioned
 from rlnli.model_folder import CALIBRATION
-from rlnli.outputs import write_json
+from rlnli.support.checksums import CHECKSUMS, file_checksum, recorded_checksums
+from rlnli.support.files import read_versioned
+from rlnli.support.outputs import write_json
 
 logger = logging.getLogger(__name__)
 

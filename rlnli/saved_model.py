@@ -24,7 +24,6 @@ from rlnli.data.pretrained import require_finite
 from rlnli.data.tagging import Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError, brief
-from rlnli.files import read_json
 from rlnli.folded_head import fold_head
 from rlnli.model_folder import (
     BACKBONE_WEIGHTS,
@@ -54,15 +53,16 @@ from rlnli.model_record import (
 from rlnli.models import TRANSFORMER, model_class
 from rlnli.models.base import Network
 from rlnli.models.transformer import TransformerSettings
-from rlnli.outputs import (
+from rlnli.saved_calibration import read_calibration, store_calibration
+from rlnli.support.files import read_json
+from rlnli.support.outputs import (
     replacing,
     require_no_link_out,
     scratch_beside,
     standing_folder,
     write_text,
 )
-from rlnli.saved_calibration import read_calibration, store_calibration
-from rlnli.sizes import built_on_meta
+from rlnli.support.sizes import built_on_meta
 from rlnli.unfinished import CARD, MARK, mark_unfinished, warn_if_unfinished
 
 __all__ = [

@@ -21,8 +21,8 @@ from safetensors.numpy import load, save
 from rlnli.data.records import SIDES
 from rlnli.data.sameness import comparable, letters_and_digits
 from rlnli.errors import InputError
-from rlnli.files import check_format_version
-from rlnli.outputs import replacing
+from rlnli.support.files import check_format_version
+from rlnli.support.outputs import replacing
 
 FORMAT_VERSION = 2
 SEEN_FILE = "seen.safetensors"

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlnli.errors import InputError
-from rlnli.files import read_record
-from rlnli.outputs import write_text
+from rlnli.support.files import read_record
+from rlnli.support.outputs import write_text
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from pipelines.corpus import open_corpus
 from pipelines.readers.parses import MAX_PARSE_DEPTH
 from rlnli.data.records import MAX_LABELS
 from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS
-from rlnli.limits import MAX_LINE_CHARACTERS
+from rlnli.support.limits import MAX_LINE_CHARACTERS
 from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs
 from tests.mishaps import KILLED, run_apart
 

@@ -12,10 +12,10 @@ from stanza.resources import common
 
 from annotators.stanza_models.folder import LANGUAGE, NAMES, RESOURCES, ModelFolder
 from annotators.stanza_models.isolation import logging_to
-from rlnli.downloading import WrongContent, download
 from rlnli.errors import InputError
-from rlnli.files import read_json
-from rlnli.outputs import require_no_link_out, scratch_beside, write_bytes
+from rlnli.support.downloading import WrongContent, download
+from rlnli.support.files import read_json
+from rlnli.support.outputs import require_no_link_out, scratch_beside, write_bytes
 
 
 def _is_published(resources: Any) -> bool:

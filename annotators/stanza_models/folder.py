@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from rlnli.errors import InputError
-from rlnli.files import read_json
+from rlnli.support.files import read_json
 
 LANGUAGE = "en"
 RESOURCES = "resources.json"

@@ -49,7 +49,7 @@ SplitName = Annotated[
 
 def read_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
     from rlnli.settings import flatten, parse_assignments
-    from rlnli.yaml_files import read_yaml
+    from rlnli.support.yaml_files import read_yaml
 
     return flatten(read_yaml(config) if config else {}) | parse_assignments(assignments or ())
 

@@ -15,9 +15,9 @@ from matplotlib.ticker import MaxNLocator
 from pipelines.comparison.report_folder import RECORD, replace_report
 from pipelines.comparison.report_folder import require_room as require_room
 from pipelines.inspection.layout import aligned
-from rlnli import markdown
 from rlnli.metrics import LOWER_IS_BETTER
-from rlnli.outputs import json_bytes
+from rlnli.support import markdown
+from rlnli.support.outputs import json_bytes
 
 TITLES = {
     "accuracy": "Accuracy",

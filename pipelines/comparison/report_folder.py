@@ -4,11 +4,17 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from rlnli.checksums import CHECKSUMS, accepted_checksums, file_checksum, recorded_checksums, sealed
 from rlnli.errors import InputError
-from rlnli.files import read_json
-from rlnli.outputs import require_vacant, write_bytes, write_json
-from rlnli.scratch import sole_scratch_in
+from rlnli.support.checksums import (
+    CHECKSUMS,
+    accepted_checksums,
+    file_checksum,
+    recorded_checksums,
+    sealed,
+)
+from rlnli.support.files import read_json
+from rlnli.support.outputs import require_vacant, write_bytes, write_json
+from rlnli.support.scratch import sole_scratch_in
 
 logger = logging.getLogger(__name__)
 

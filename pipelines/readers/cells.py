@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from rlnli.errors import InputError
-from rlnli.files import Source
-from rlnli.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, VALUES
+from rlnli.support.files import Source
+from rlnli.support.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, VALUES
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 

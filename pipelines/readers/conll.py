@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from annotators.syntax import ROOT, Word, dependents, subtree
 from rlnli.errors import InputError
-from rlnli.files import Source, read_lines
+from rlnli.support.files import Source, read_lines
 
 CONLLU_FIELDS = 10
 MAX_SENTENCE_WORDS = 10_000

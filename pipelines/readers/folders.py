@@ -6,9 +6,9 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipelines.readers.notices import say_once
 from rlnli.errors import InputError
-from rlnli.files import plain_name, require_file
+from rlnli.support.files import plain_name, require_file
+from rlnli.support.notices import say_once
 
 
 def has_suffix(path: Path, suffixes: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from pipelines.readers.cells import SEPARATORS, is_blank, quotes_every_cell, spl
 from pipelines.readers.labels import spelling
 from rlnli.data.pair_tasks import TASK_LABELS, label_indices
 from rlnli.errors import InputError
-from rlnli.limits import MAX_COLUMNS
+from rlnli.support.limits import MAX_COLUMNS
 
 # The orders of columns in published files.
 _ORDERS = (

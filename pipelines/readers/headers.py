@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pipelines.readers.cells import check_width
 from pipelines.readers.columns import Layout, MissingColumn, column_key
 from rlnli.errors import InputError
-from rlnli.limits import MAX_COLUMNS
+from rlnli.support.limits import MAX_COLUMNS
 
 LINES_SEARCHED = 30
 _LONGEST_USUAL_NAME, _LONGEST_NAME = 30, 10_000

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pipelines.readers.columns import ANNOTATIONS
-from pipelines.readers.notices import say_once
 from pipelines.readers.tables import Row
 from pipelines.readers.votes import withdrawal
 from rlnli.errors import InputError
+from rlnli.support.notices import say_once
 
 # The last actions after which an earlier review's rejection no longer holds.
 _MENDED = ("updated", "accepted", "fixed_and_accepted", "deleted_review")

@@ -8,7 +8,7 @@ from pathlib import Path
 from rlnli.data.records import MAX_LABELS
 from rlnli.data.tokenizer import straighten
 from rlnli.errors import InputError
-from rlnli.files import read_lines
+from rlnli.support.files import read_lines
 
 logger = logging.getLogger(__name__)
 

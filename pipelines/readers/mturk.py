@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from pipelines.readers.columns import ColumnChoices, MissingColumn, find_layout, is_id
-from pipelines.readers.notices import say_once
 from pipelines.readers.tables import Row
 from pipelines.readers.votes import optional_id
 from rlnli.errors import InputError
+from rlnli.support.notices import say_once
 
 _NUMBERED = re.compile(r"((?:Input|Answer)\..+?)[ _.-]?(\d{1,4})", re.IGNORECASE)
 

@@ -15,7 +15,7 @@ from pipelines.readers.row_reader import RowReader
 from pipelines.readers.shares import with_whole_counts
 from pipelines.readers.tables import Row, read_rows
 from pipelines.readers.vote_rows import with_annotator
-from rlnli.files import Source
+from rlnli.support.files import Source
 
 
 def _marked_if_single_votes(pairs: Iterator[Pair]) -> Iterator[Pair]:

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from pipelines.readers.cells import check_width
 from rlnli.errors import InputError
-from rlnli.files import Source, open_bytes, stored_size
-from rlnli.limits import BYTES, LINES, VALUES
+from rlnli.support.files import Source, open_bytes, stored_size
+from rlnli.support.limits import BYTES, LINES, VALUES
 
 _CELLS_PER_BATCH = 200_000
 _REMEDY = "save it as JSON Lines"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipelines.readers.options import FileSettings
 from rlnli.errors import InputError, suggest
-from rlnli.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix
+from rlnli.support.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix
 
 Files = Mapping[str, Sequence[Path | str]]  # By the parameter that names them.
 # One name for every file; or by parameter, one for all of its files or one for each.

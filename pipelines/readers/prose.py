@@ -13,7 +13,7 @@ from pipelines.readers.folders import files_of_kind, has_suffix, visible_files
 from pipelines.readers.hub import is_hub_name, stream_texts
 from pipelines.readers.treebanks import CONLLU_SUFFIXES
 from rlnli.errors import InputError
-from rlnli.files import plain_name, read_text, require_file
+from rlnli.support.files import plain_name, read_text, require_file
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from pipelines.readers.parses import ESCAPES
 from rlnli.data.roles import PREDICATE, Frame, Span, predicate_of
 from rlnli.data.tokenizer import straighten
 from rlnli.errors import InputError
-from rlnli.files import Source, plain_name
+from rlnli.support.files import Source, plain_name
 
 _CELL = re.compile(r"((?:\([^()*\s]+)*)\*(\)*)")
 _FIRST_CONLLU_LINE = re.compile(r"(1(-[0-9]+)?|0\.1)((\t[^\t]+){5}\t|( +[^ ]+){5} +)([0-9]+|_)\s")

@@ -19,7 +19,6 @@ from pipelines.readers.columns import (
 )
 from pipelines.readers.items import Pair
 from pipelines.readers.labels import NLI_LABELS, LabelRules, spelling
-from pipelines.readers.notices import say_once
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import Row
 from pipelines.readers.votes import (
@@ -35,6 +34,7 @@ from pipelines.readers.votes import (
 from rlnli.data.pair_tasks import NLI_ALIASES
 from rlnli.data.records import check_text, is_blank_text
 from rlnli.errors import InputError
+from rlnli.support.notices import say_once
 
 _ONE_PRINTED_LABEL = re.compile(r"""\[\s*('[^']*'|"[^"]*")?\s*\]""")
 

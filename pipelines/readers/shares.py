@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from pipelines.readers.items import Pair
-from pipelines.readers.notices import say_once
 from rlnli.errors import InputError
+from rlnli.support.notices import say_once
 
 _ROUNDING = 0.005  # Of shares written with two decimals.
 _MOST_ASSUMED = 100

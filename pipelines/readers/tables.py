@@ -26,10 +26,9 @@ from pipelines.readers.headers import (
     find_header,
     repeats_header,
 )
-from pipelines.readers.notices import say_once
 from pipelines.readers.parquet import open_parquet
 from rlnli.errors import InputError
-from rlnli.files import (
+from rlnli.support.files import (
     PARQUET_SUFFIXES,
     UNPACK,
     WORKBOOK_SUFFIXES,
@@ -39,7 +38,8 @@ from rlnli.files import (
     read_text,
     stored_size,
 )
-from rlnli.limits import VALUES
+from rlnli.support.limits import VALUES
+from rlnli.support.notices import say_once
 
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from pipelines.readers.cells import is_spreadsheet_error
 from pipelines.readers.conll import FIRST_CONLLU_WORD
-from pipelines.readers.notices import say_once
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import read_rows
 from rlnli.data.records import check_text
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError, suggest
-from rlnli.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_lines
+from rlnli.support.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_lines
+from rlnli.support.notices import say_once
 
 _TEXT_TABLES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 _TABLES = (*_TEXT_TABLES, *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls", ".ods")

@@ -8,7 +8,7 @@ from pathlib import Path
 from annotators.syntax import ROOT, Word
 from pipelines.readers.conll import read_conllu
 from rlnli.errors import InputError
-from rlnli.files import read_lines
+from rlnli.support.files import read_lines
 
 CONLLU_SUFFIXES = (".conllu",)
 TREE_SUFFIXES = (".ptb", ".mrg", ".tree", ".trees")

@@ -8,11 +8,11 @@ from itertools import chain, islice
 from pipelines.readers.columns import ColumnChoices, Layout, column_key, usual_annotator
 from pipelines.readers.items import Pair
 from pipelines.readers.labels import EMPTY, spelling
-from pipelines.readers.notices import say_once
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.row_reader import RowReader, cell_at
 from pipelines.readers.tables import Row
 from rlnli.errors import InputError
+from rlnli.support.notices import say_once
 
 _ROWS_SEARCHED_FOR_ANNOTATOR = 100  # In JSON, a row without a vote may lack the key.
 # What Label Studio's CSV and JSON-MIN exports add to a task's fields and its answers.

@@ -8,8 +8,8 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from pipelines.readers.labels import EMPTY, LabelRules, spelling
-from pipelines.readers.notices import say_once
 from rlnli.errors import InputError
+from rlnli.support.notices import say_once
 
 MOST_VOTES = 1_000_000
 _NUMBER = re.compile(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(e[-+]?\d+)? ?(%?)")

@@ -17,8 +17,8 @@ from openpyxl.utils import get_column_letter
 from pipelines.readers.cells import check_width
 from pipelines.readers.sheet_scan import SheetScan
 from rlnli.errors import InputError, suggest
-from rlnli.files import Source, open_bytes, stored_size
-from rlnli.limits import BYTES, CHARACTERS_AT_ONCE, TAGS
+from rlnli.support.files import Source, open_bytes, stored_size
+from rlnli.support.limits import BYTES, CHARACTERS_AT_ONCE, TAGS
 
 _REMEDY = "save the sheet as CSV"
 _NEVER_COMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"')

@@ -19,14 +19,14 @@ from pipelines.corpus_annotation import Column, CorpusAnnotation
 from pipelines.corpus_rewriting import alone_with
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.texts import single_record, single_texts
-from rlnli.cache import cache_folder
 from rlnli.data.records import ANNOTATIONS
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, suggest
-from rlnli.files import require_file
-from rlnli.outputs import new_file, require_vacant
-from rlnli.progress import progress_bar
-from rlnli.scratch import standing_folder
+from rlnli.support.cache import cache_folder
+from rlnli.support.files import require_file
+from rlnli.support.outputs import new_file, require_vacant
+from rlnli.support.progress import progress_bar
+from rlnli.support.scratch import standing_folder
 
 logger = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from rlnli.errors import InputError
 from rlnli.evaluation import Answers
 from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.loading import load
-from rlnli.outputs import new_folder, require_vacant
 from rlnli.predictor import Predictor, calibration_of, recalibrated
 from rlnli.saved_model import copy_model, find_model, model_checksum, recalibrate
 from rlnli.seen import Seen, as_seen, read_seen, was_seen, write_seen
+from rlnli.support.outputs import new_folder, require_vacant
 
 logger = logging.getLogger(__name__)
 

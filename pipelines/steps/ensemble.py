@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rlnli.ensemble import save_ensemble
 from rlnli.errors import InputError
-from rlnli.outputs import new_folder
 from rlnli.seen import read_seen, write_seen
+from rlnli.support.outputs import new_folder
 
 
 @dataclass

@@ -14,10 +14,10 @@ from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
 from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
-from rlnli.markdown import escape
 from rlnli.model_folder import find_model, holds_model
-from rlnli.outputs import new_folder, require_vacant, write_text
 from rlnli.predictor import Predictor, scorers_of
+from rlnli.support.markdown import escape
+from rlnli.support.outputs import new_folder, require_vacant, write_text
 from rlnli.unfinished import is_unfinished, mark_unfinished
 
 logger = logging.getLogger(__name__)

@@ -21,8 +21,8 @@ from pipelines.splitting import parse_shares, split_of
 from rlnli.data.records import pair_features
 from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
-from rlnli.outputs import require_vacant
-from rlnli.progress import progress_bar
+from rlnli.support.outputs import require_vacant
+from rlnli.support.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 

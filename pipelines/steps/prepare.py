@@ -27,9 +27,9 @@ from pipelines.survey import Survey, kept_items, label_set
 from rlnli.data.pair_tasks import TASK_LABELS
 from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, pair_features
 from rlnli.errors import InputError
-from rlnli.files import require_file
-from rlnli.outputs import require_vacant
-from rlnli.progress import progress_bar
+from rlnli.support.files import require_file
+from rlnli.support.outputs import require_vacant
+from rlnli.support.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
 from pipelines.splitting import Splitter, check_split, corpus_overlap
 from rlnli.data.records import ROLE_FEATURES
 from rlnli.errors import InputError
-from rlnli.files import plain_name, require_file
-from rlnli.outputs import require_vacant
+from rlnli.support.files import plain_name, require_file
+from rlnli.support.outputs import require_vacant
 
 
 def _gold_twin(file: Path) -> Path:

@@ -15,9 +15,9 @@ from pipelines.readers.tables import typed_rows
 from pipelines.splitting import Splitter, check_split, corpus_overlap
 from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages
 from rlnli.errors import InputError
-from rlnli.files import require_file
-from rlnli.outputs import require_vacant
-from rlnli.progress import progress_bar
+from rlnli.support.files import require_file
+from rlnli.support.outputs import require_vacant
+from rlnli.support.progress import progress_bar
 
 
 @dataclass

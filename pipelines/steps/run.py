@@ -16,11 +16,11 @@ from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
 from rlnli.errors import InputError
-from rlnli.files import read_record, read_versioned
 from rlnli.hub_classifier import is_hub_classifier
-from rlnli.outputs import new_file, require_vacant, write_json
-from rlnli.processes import require_one_process
 from rlnli.settings import parse_assignments
+from rlnli.support.files import read_record, read_versioned
+from rlnli.support.outputs import new_file, require_vacant, write_json
+from rlnli.support.processes import require_one_process
 from rlnli.training.run_folder import RunFolder, tensorboard_hint
 
 logger = logging.getLogger(__name__)

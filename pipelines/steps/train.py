@@ -10,10 +10,10 @@ from pipelines.corpus import corpus_record, open_corpus
 from pipelines.downloads import VECTORS, fetch
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
-from rlnli.files import require_file
 from rlnli.metrics import headline
 from rlnli.models import unit_of
-from rlnli.processes import is_writer
+from rlnli.support.files import require_file
+from rlnli.support.processes import is_writer
 from rlnli.training.api import plan_training
 from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan

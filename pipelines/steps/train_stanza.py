@@ -13,7 +13,7 @@ from pipelines.readers import treebanks
 from pipelines.readers.folders import find_files
 from pipelines.readers.options import ReadOptions
 from rlnli.errors import InputError, suggest
-from rlnli.files import require_file
+from rlnli.support.files import require_file
 
 logger = logging.getLogger(__name__)
 

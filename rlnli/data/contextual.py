@@ -13,7 +13,7 @@ import torch
 from pydantic import Field, NonNegativeInt
 
 from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained, unused_positions
-from rlnli.outputs import replacing_folder
+from rlnli.support.outputs import replacing_folder
 
 _LONGEST_WINDOW = 512
 _PIECES_PER_BATCH = 2048

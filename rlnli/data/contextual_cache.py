@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from rlnli.cache import cache_folder, explaining_faults, open_database
 from rlnli.data.records import SIDES
-from rlnli.progress import progress_bar
+from rlnli.support.cache import cache_folder, explaining_faults, open_database
+from rlnli.support.progress import progress_bar
 
 if TYPE_CHECKING:
     from rlnli.data.contextual import ContextualEncoder

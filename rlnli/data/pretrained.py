@@ -11,8 +11,8 @@ from safetensors import safe_open
 from torch import Tensor
 
 from rlnli.errors import InputError, brief, import_extra
-from rlnli.files import read_record
-from rlnli.sizes import built_on_meta
+from rlnli.support.files import read_record
+from rlnli.support.sizes import built_on_meta
 
 _USUAL_LIMIT = 512
 _MOST_LISTED = 10_000

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from rlnli.errors import InputError
-from rlnli.files import read_lines
-from rlnli.limits import MAX_VECTOR_WIDTH
+from rlnli.support.files import read_lines
+from rlnli.support.limits import MAX_VECTOR_WIDTH
 
 _WORD2VEC_HEADER = re.compile(r"\d+ \d+")
 _LARGEST = float(np.finfo(np.float16).max)  # Fixed vectors are stored in half precision.

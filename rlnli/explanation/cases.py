@@ -12,10 +12,10 @@ from rlnli.answerer import Answerer, is_truncated, traces, why_unanswered
 from rlnli.calibration import Calibration
 from rlnli.data.passages import NOWHERE, token_span
 from rlnli.data.records import NO_LABEL
-from rlnli.grid import Grid
 from rlnli.label_match import LabelMatch
 from rlnli.metrics import jensen_shannon_distance
 from rlnli.predictor import Prediction, Predictor, calibration_of, grids_of, predictions
+from rlnli.support.heat_maps import HeatMap
 from rlnli.tasks.answering import Asked, Trace
 from rlnli.tasks.targets import vote_shares
 
@@ -30,7 +30,7 @@ class PairCase(NamedTuple):
     gold: str | None
     votes: dict[str, int]
     gap: float | None  # The Jensen-Shannon distance from the votes, if there are several.
-    grids: list[Grid]
+    grids: list[HeatMap]
 
 
 class SpanCase(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rlnli.explanation.cases import Section
-from rlnli.outputs import write_text
+from rlnli.support.outputs import write_text
 
 _START = '<!DOCTYPE html>\n<html lang="en" data-generator="rlnli explain">'
 _TEMPLATES = Environment(

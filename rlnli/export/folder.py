@@ -12,10 +12,10 @@ from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.data.vocabulary import Vocabulary
 from rlnli.data.word_pieces import PieceReader
-from rlnli.files import read_json, require_file
 from rlnli.model_folder import EXPORT
-from rlnli.outputs import write_json, write_text
 from rlnli.settings import Settings
+from rlnli.support.files import read_json, require_file
+from rlnli.support.outputs import write_json, write_text
 
 FORMAT_VERSION = 2
 _TOKENIZER, _VOCABULARY = "tokenizer.json", "vocabulary.json"

@@ -11,8 +11,6 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
-from rlnli.checksums import file_checksum, verify_checksums
-from rlnli.cores import count_cores
 from rlnli.data.batches import Pairs
 from rlnli.data.bucketing import prediction_batches
 from rlnli.data.pair_tasks import PairTask
@@ -26,11 +24,13 @@ from rlnli.export.folder import (
     read_reader,
     upgraded,
 )
-from rlnli.files import read_versioned, require_file
-from rlnli.grid import Grid
 from rlnli.model_folder import EXPORT, GRAPH, GRAPH_WEIGHTS
 from rlnli.predictor import Predictor
 from rlnli.saved_calibration import read_calibration
+from rlnli.support.checksums import file_checksum, verify_checksums
+from rlnli.support.cores import count_cores
+from rlnli.support.files import read_versioned, require_file
+from rlnli.support.heat_maps import HeatMap
 
 _BATCH_TOKENS = 1024
 _BATCH_SIZE = 32  # A call costs less here than in torch, so less padding is worth more calls.
@@ -87,7 +87,7 @@ class GraphScorer:
                 score(self._session, rows)
         return softmax(logs, axis=1)
 
-    def grids(self, row: pa.Table) -> list[Grid]:
+    def grids(self, row: pa.Table) -> list[HeatMap]:
         """A graph gives its answer alone."""
         return []
 

@@ -17,7 +17,7 @@ from rlnli.errors import import_extra
 from rlnli.export.folder import graph_inputs
 from rlnli.model_folder import GRAPH_WEIGHTS
 from rlnli.networks import NetworkScorer
-from rlnli.scratch import scratch_beside
+from rlnli.support.scratch import scratch_beside
 
 _OPSET = 19
 _MOST_BYTES_INSIDE = 1_500_000_000

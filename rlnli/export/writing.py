@@ -20,9 +20,9 @@ from rlnli.export.runtime import open_export
 from rlnli.export.tracing import quantise, trace
 from rlnli.model_folder import EXPORT, GRAPH, seal
 from rlnli.networks import NetworkScorer
-from rlnli.outputs import write_json, write_text
 from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
 from rlnli.saved_calibration import store_calibration
+from rlnli.support.outputs import write_json, write_text
 
 logger = logging.getLogger(__name__)
 

@@ -16,12 +16,12 @@ from rlnli.data.bucketing import epoch_batches
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import NO_LABEL, TEACHERS
 from rlnli.errors import InputError
-from rlnli.grid import Grid
 from rlnli.metrics import Report, metric_names, pair_report
 from rlnli.models.base import PairClassifier
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
 from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
+from rlnli.support.heat_maps import HeatMap
 from rlnli.tasks.grids import fixed_examples, pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.targets import gold_and_votes, training_targets, vote_shares
@@ -145,7 +145,7 @@ class PairClassification:
             targets = gold[:, None] == np.arange(len(self.labels))
         return float(-(targets * np.log(np.maximum(probabilities, 1e-30))).sum() / targets.sum())
 
-    def _example_grids(self, network: nn.Module, on_dev: np.ndarray) -> Iterator[Grid]:
+    def _example_grids(self, network: nn.Module, on_dev: np.ndarray) -> Iterator[HeatMap]:
         assert isinstance(network, PairClassifier)
         for at, row in self._examples.items():
             batch = batch_for(network, self._dev, np.array([at]))

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from rlnli.data.batches import PairBatch, PairReader, TextBatch
 from rlnli.data.word_pieces import PieceReader
-from rlnli.grid import Grid
 from rlnli.layers.probe import Probe
 from rlnli.models.base import PairClassifier
 from rlnli.models.transformer import Transformer
-from rlnli.precision import exact_inference
+from rlnli.support.heat_maps import HeatMap
+from rlnli.support.precision import exact_inference
 from rlnli.tasks.answering import Trace
 
 _EXAMPLES = 3
@@ -51,7 +51,7 @@ def _probed(network: PairClassifier, batch: PairBatch) -> list[tuple[Probe, Tens
 
 def _matcher_grids(
     network: PairClassifier, row: pa.Table, labels: list[str], batch: PairBatch
-) -> Iterator[Grid]:
+) -> Iterator[HeatMap]:
     seen = _probed(network, batch)
     axes = {
         "a": _names(row["tokens_a"][0].as_py(), batch.a),
@@ -65,27 +65,27 @@ def _matcher_grids(
         values = values[: len(rows), : len(columns)].float()
         numbers[probe.title] += 1
         title = probe.title + f", layer {numbers[probe.title]}" * (totals[probe.title] > 1)
-        yield Grid(
+        yield HeatMap(
             title, rows, columns, (values.softmax(1) if probe.softmax else values).cpu().numpy()
         )
 
 
 def _transformer_grid(
     network: Transformer, reader: PieceReader, row: pa.Table, pieces: TextBatch
-) -> Iterator[Grid]:
+) -> Iterator[HeatMap]:
     weights = network.mean_attention(pieces)
     if weights is not None:
         names = list(map(reader.tokenizer.id_to_token, pieces["input_ids"][0].tolist()))
         first, second = reader.positions(row["text_a"][0].as_py(), row["text_b"][0].as_py())
         values = torch.nn.functional.normalize(weights[0, second][:, first], p=1, dim=1)
         rows, columns = ([names[at] for at in own] for own in (second, first))
-        yield Grid("Attention, over all layers and heads", rows, columns, values.cpu().numpy())
+        yield HeatMap("Attention, over all layers and heads", rows, columns, values.cpu().numpy())
 
 
 @torch.no_grad()
 def pair_grids(
     network: PairClassifier, reader: PairReader, row: pa.Table, batch: PairBatch, labels: list[str]
-) -> list[Grid]:
+) -> list[HeatMap]:
     """Return the maps of one pair, given as a row and as a batch. An empty text has none."""
     network.eval()
     with exact_inference():
@@ -96,7 +96,7 @@ def pair_grids(
         return [grid for grid in grids if grid.values.size]
 
 
-def trace_grid(trace: Trace) -> Grid:
+def trace_grid(trace: Trace) -> HeatMap:
     """Return each iteration's probabilities, on the tokens around the answer."""
     assert trace.span
     start = max(trace.span[0] - trace.window - _TOKENS_AROUND_ANSWER // 2, 0)
@@ -104,4 +104,4 @@ def trace_grid(trace: Trace) -> Grid:
     rows = [f"{end} {n + 1}" for n in range(len(values)) for end in ("start", "end")]
     tokens = trace.asked.tokens[trace.window + start :][: values.shape[2]]
     title = f"{trace.asked.question}\nanswer: {trace.answer}; gold: {trace.asked.golds[0]}"
-    return Grid(title, rows, list(tokens), values.reshape(len(rows), -1))
+    return HeatMap(title, rows, list(tokens), values.reshape(len(rows), -1))

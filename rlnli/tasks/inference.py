@@ -10,9 +10,9 @@ from torch import nn
 
 from rlnli.data.batches import PairBatch, Pairs, TextArrays, TextBatch
 from rlnli.data.bucketing import prediction_batches
-from rlnli.precision import exact_inference
-from rlnli.processes import shared_out
-from rlnli.teams import count_teams, in_teams
+from rlnli.support.precision import exact_inference
+from rlnli.support.processes import shared_out
+from rlnli.support.teams import count_teams, in_teams
 
 Result = TypeVar("Result")
 _MOST_TEAMS = 8  # More would wait for Python's lock.

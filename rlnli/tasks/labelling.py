@@ -14,9 +14,9 @@ from rlnli.data.roles import Frame, predicate_of, spans_of
 from rlnli.data.tagging import Texts
 from rlnli.metrics import role_metrics
 from rlnli.models.srl import RoleModel
-from rlnli.precision import exact_inference
 from rlnli.predictor import not_a_number
-from rlnli.processes import Mapper
+from rlnli.support.precision import exact_inference
+from rlnli.support.processes import Mapper
 from rlnli.tasks.inference import on_device_of
 from rlnli.tasks.viterbi import constrained_decode
 

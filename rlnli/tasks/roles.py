@@ -14,8 +14,8 @@ from rlnli.metrics import Report
 from rlnli.models.srl import RoleModel
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.roles import IGNORED, role_loss
-from rlnli.precision import exact_inference
-from rlnli.processes import shared_out
+from rlnli.support.precision import exact_inference
+from rlnli.support.processes import shared_out
 from rlnli.tasks.inference import on_device_of
 from rlnli.tasks.labelling import Voter, score_labellers
 

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from rlnli.backbone import Backbone
 from rlnli.blueprint import Blueprint, around_backbone
-from rlnli.checksums import verify_checksums
 from rlnli.config import Config
 from rlnli.data.columns import tag_columns, word_counts
 from rlnli.data.contextual import ContextualEncoder
@@ -29,6 +28,7 @@ from rlnli.model_folder import DESCRIPTION
 from rlnli.models import DCN, SRL, TRANSFORMER, model_class
 from rlnli.models.base import Network
 from rlnli.saved_model import load_model
+from rlnli.support.checksums import verify_checksums
 from rlnli.tasks.base import Task
 from rlnli.tasks.classification import PairClassification
 from rlnli.tasks.roles import RoleLabelling

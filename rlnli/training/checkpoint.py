@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.errors import InputError, check_format_version
-from rlnli.outputs import replacing
+from rlnli.support.outputs import replacing
 from rlnli.training.updater import Updater
 
 FORMAT_VERSION = 2

@@ -17,9 +17,6 @@ from rlnli.model_folder import find_model, holds_model
 from rlnli.model_record import ModelRecord, read_description
 from rlnli.models import PAIR_MODELS
 from rlnli.models.base import Model, Network
-from rlnli.outputs import require_no_link_out
-from rlnli.precision import training_dtype
-from rlnli.processes import is_writer, processes, wait_for_all
 from rlnli.saved_calibration import warn_of_ousted
 from rlnli.saved_model import (
     adopt_labeller,
@@ -28,8 +25,11 @@ from rlnli.saved_model import (
     own_labeller,
     save_model,
 )
-from rlnli.scratch import standing_folder
 from rlnli.settings import flatten
+from rlnli.support.outputs import require_no_link_out
+from rlnli.support.precision import training_dtype
+from rlnli.support.processes import is_writer, processes, wait_for_all
+from rlnli.support.scratch import standing_folder
 from rlnli.tasks.targets import gold_and_votes, vote_shares
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.loop import Loop

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from rlnli.grid import Grid
 from rlnli.metrics import calibration_error
+from rlnli.support.heat_maps import HeatMap
 
 _MOST_LABELS_WITH_COUNTS = 12
 _MOST_LABELS_NAMED = 40
@@ -17,7 +17,7 @@ def _short(text: str, most: int = 20) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
-def grid_figure(grid: Grid) -> Figure:
+def grid_figure(grid: HeatMap) -> Figure:
     rows, columns = (
         list(map(_short, own[:_MOST_LABELS_NAMED])) for own in (grid.rows, grid.columns)
     )

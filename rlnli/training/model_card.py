@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from rlnli.blueprint import Blueprint
-from rlnli.markdown import escape, table
 from rlnli.models import DCN, SRL
+from rlnli.support.markdown import escape, table
 
 _USES = {
     "nli": (

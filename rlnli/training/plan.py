@@ -15,15 +15,15 @@ from rlnli.data.overlap import describe_overlap
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.scripts import is_unspaced
 from rlnli.errors import InputError
-from rlnli.files import require_file
 from rlnli.metrics import metric_names
 from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
-from rlnli.precision import training_dtype
-from rlnli.processes import is_writer, wait_for_all
 from rlnli.saved_model import (
     holds_model,
 )
 from rlnli.settings import ObjectiveSettings, flatten
+from rlnli.support.files import require_file
+from rlnli.support.precision import training_dtype
+from rlnli.support.processes import is_writer, wait_for_all
 from rlnli.training import hold_out
 from rlnli.training.assembly import check_annotations
 from rlnli.training.execution import carry_out

@@ -11,11 +11,12 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from rlnli.checksums import accepted_checksums, file_checksum, sealed, unsealed
 from rlnli.config import Config
 from rlnli.errors import InputError
-from rlnli.files import read_record, read_versioned
-from rlnli.outputs import (
+from rlnli.settings import flatten
+from rlnli.support.checksums import accepted_checksums, file_checksum, sealed, unsealed
+from rlnli.support.files import read_record, read_versioned
+from rlnli.support.outputs import (
     entries,
     json_bytes,
     recover_folder,
@@ -24,8 +25,7 @@ from rlnli.outputs import (
     write_bytes,
     write_json,
 )
-from rlnli.settings import flatten
-from rlnli.yaml_files import read_yaml
+from rlnli.support.yaml_files import read_yaml
 
 FORMAT_VERSION = 2
 _LOCK = ".lock"

@@ -12,7 +12,7 @@ from pipelines.commands import app
 from pipelines.corpus import open_corpus
 from pipelines.readers.options import FileSettings
 from pipelines.readers.per_file import file_settings
-from rlnli.files import read_text
+from rlnli.support.files import read_text
 
 
 def rows(name):

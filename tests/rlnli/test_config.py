@@ -3,7 +3,7 @@ import pytest
 from rlnli import InputError
 from rlnli.config import build_config
 from rlnli.settings import parse_assignments
-from rlnli.yaml_files import read_yaml
+from rlnli.support.yaml_files import read_yaml
 
 
 def test_later_sources_win_and_text_takes_its_keys_type():

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from rlnli import downloading
-from rlnli.downloading import WrongContent, download
+from rlnli.support import downloading
+from rlnli.support.downloading import WrongContent, download
 
 CONTENT = random.Random(0).randbytes(10_000)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from rlnli.checksums import record_checksums, verify_checksums
 from rlnli.errors import InputError
-from rlnli.outputs import (
+from rlnli.support.checksums import record_checksums, verify_checksums
+from rlnli.support.outputs import (
     copy_folder,
     new_file,
     new_folder,

@@ -3,7 +3,7 @@ import torch
 
 import rlnli
 from rlnli.errors import InputError
-from rlnli.precision import exact_inference, training_dtype
+from rlnli.support.precision import exact_inference, training_dtype
 
 
 @pytest.fixture

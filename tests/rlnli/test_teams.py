@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import rlnli
-from rlnli import teams
 from rlnli.config import build_config
-from rlnli.cores import count_cores
 from rlnli.models import MODELS
+from rlnli.support import teams
+from rlnli.support.cores import count_cores
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.splits import make_splits
 from rlnli.training.updater import Updater

@@ -2,7 +2,7 @@ import pytest
 
 from rlnli.config import build_config
 from rlnli.errors import InputError
-from rlnli.yaml_files import read_yaml
+from rlnli.support.yaml_files import read_yaml
 
 ALIASES = "a0: &a0 {x: 1}\n" + "".join(
     f"a{n + 1}: &a{n + 1} {{x: *a{n}, y: *a{n}}}\n" for n in range(60)

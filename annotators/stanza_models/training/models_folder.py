@@ -20,10 +20,10 @@ from annotators.stanza_models.training.pretrain import write_pretrain
 from annotators.stanza_models.training.sizes import SIZES, Flags
 from annotators.syntax import Word
 from rlnli.errors import InputError
-from rlnli.files import read_versioned
-from rlnli.outputs import require_no_link_out, require_vacant, write_json
-from rlnli.progress import progress_bar
-from rlnli.scratch import sole_scratch_in
+from rlnli.support.files import read_versioned
+from rlnli.support.outputs import require_no_link_out, require_vacant, write_json
+from rlnli.support.progress import progress_bar
+from rlnli.support.scratch import sole_scratch_in
 
 FORMAT_VERSION = 1
 _LOGS = "logs"

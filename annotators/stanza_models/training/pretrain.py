@@ -11,7 +11,7 @@ from stanza.models.common.vocab import VOCAB_PREFIX
 
 from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
-from rlnli.outputs import replacing
+from rlnli.support.outputs import replacing
 
 _FREQUENT_WORDS = 100_000
 _RANDOM_WIDTH = 32

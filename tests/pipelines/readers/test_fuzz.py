@@ -22,7 +22,7 @@ from rlnli.config import build_config
 from rlnli.data.trees import branches
 from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
-from rlnli.yaml_files import read_yaml
+from rlnli.support.yaml_files import read_yaml
 
 PIECES = [*"\t\n\r,;|\"'(){}[]:*#$&_-. 019aé\xa0²", "null", "-1", "1e9", "nan", "[]", "{}", "true"]
 QUESTION = {"id": "1", "question": "Who?", "answers": [{"text": "Ann", "answer_start": 0}]}

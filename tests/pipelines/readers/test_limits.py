@@ -16,7 +16,7 @@ from pipelines.readers.pairs import read_pairs
 from pipelines.readers.prose import read_documents
 from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
-from rlnli.limits import MAX_LINE_CHARACTERS
+from rlnli.support.limits import MAX_LINE_CHARACTERS
 
 HEADER = b"premise,hypothesis\n"
 

@@ -8,11 +8,11 @@ from pipelines.readers import columns as column_module
 from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.items import DASHES, MINUS_ONES, UNAVAILABLE, WITHDRAWN
 from pipelines.readers.labels import LabelRules
-from pipelines.readers.notices import say_once
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import pairs_of, read_pairs
 from pipelines.readers.tables import mapping_row
 from rlnli import InputError
+from rlnli.support.notices import say_once
 from tests.helpers import LABELS
 
 E, N, C = LABELS

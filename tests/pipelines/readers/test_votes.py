@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.items import IGNORED, REPEATED
 from pipelines.readers.labels import LabelRules
-from pipelines.readers.notices import say_once
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import read_pairs
 from rlnli import InputError
+from rlnli.support.notices import say_once
 from tests.helpers import LABELS, write_jsonl
 
 E, N, C = LABELS

@@ -9,9 +9,9 @@ import pytest
 import rlnli
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
 from pipelines.corpus import open_corpus
-from rlnli.cache import cache_folder
 from rlnli.data.trees import full_binary_tree
-from rlnli.outputs import replacing_folder
+from rlnli.support.cache import cache_folder
+from rlnli.support.outputs import replacing_folder
 from tests.helpers import TINY, span, toy_pairs, write_jsonl, write_pairs
 
 ALL = "pos,lemma,ner,dep,tree,srl"

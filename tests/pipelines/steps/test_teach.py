@@ -4,7 +4,7 @@ import pytest
 
 import rlnli
 from pipelines.corpus import open_corpus
-from rlnli.precision import cpu_has_bfloat16
+from rlnli.support.precision import cpu_has_bfloat16
 from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_pairs
 
 

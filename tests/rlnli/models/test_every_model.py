@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 import rlnli
 from rlnli.models import MODELS
-from rlnli.precision import cpu_has_bfloat16
+from rlnli.support.precision import cpu_has_bfloat16
 from tests.helpers import FITTING, TINY, batch_of, build_model, toy_pairs, with_tags
 
 ALL_FEATURES = {f"embedder.{name}": True for name in ("characters", "match", "pos", "ner", "srl")}

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import torch
 
-from rlnli.cores import count_cores
+from rlnli.support.cores import count_cores
 
 Job, Result = TypeVar("Job"), TypeVar("Result")
 _cores = cache(count_cores)

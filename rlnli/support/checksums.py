@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from rlnli.errors import InputError
-from rlnli.files import read_record
-from rlnli.outputs import write_json
+from rlnli.support.files import read_record
+from rlnli.support.outputs import write_json
 
 CHECKSUMS = "checksums.json"
 _SEAL = "checksum"

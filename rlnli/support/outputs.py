@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rlnli.errors import InputError
-from rlnli.scratch import (
+from rlnli.support.scratch import (
     OLD,
     is_scratch,
     recover_folder,

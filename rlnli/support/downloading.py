@@ -9,8 +9,8 @@ from pathlib import Path
 import requests
 import urllib3
 
-from rlnli.progress import progress_bar
-from rlnli.scratch import scratch_beside
+from rlnli.support.progress import progress_bar
+from rlnli.support.scratch import scratch_beside
 
 logger = logging.getLogger(__name__)
 

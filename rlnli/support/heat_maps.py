@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Grid(NamedTuple):
+class HeatMap(NamedTuple):
     title: str
     rows: list[str]
     columns: list[str]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from rlnli.control_characters import visible
+from rlnli.support.control_characters import visible
 
 
 def escape(text: object) -> str:

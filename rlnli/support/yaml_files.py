@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from rlnli.errors import InputError, brief
-from rlnli.files import read_lines
+from rlnli.support.files import read_lines
 
 MAX_CHARACTERS, MAX_VALUES = 200_000, 100_000
 

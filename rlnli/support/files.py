@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from rlnli.errors import InputError, check_format_version
-from rlnli.limits import BYTES, CHARACTERS_AT_ONCE, LINES, MAX_LINE_CHARACTERS
+from rlnli.support.limits import BYTES, CHARACTERS_AT_ONCE, LINES, MAX_LINE_CHARACTERS
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of texts or models: files, safe writing, processes, precision."""
