@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rlnli.calibration import Calibration, tempered
 from rlnli.data.pretrained import shareable_name
 from rlnli.data.records import pair_table
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
+from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.predictor import Predictor, calibration_of, in_precision, probabilities, recalibrated
 from rlnli.support.precision import training_dtype
 from rlnli.teacher_identity import TeacherIdentity

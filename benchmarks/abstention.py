@@ -16,9 +16,9 @@ import numpy as np
 from pipelines.answers import LabelledData
 from pipelines.readers.labels import LabelRules
 from pipelines.readers.options import ReadOptions
-from rlnli.calibrating import Goals, fit_calibration, under
 from rlnli.errors import InputError
-from rlnli.evaluation import Answers, abstention
+from rlnli.metrics.calibrating import Goals, fit_calibration, under
+from rlnli.metrics.evaluation import Answers, abstention
 
 
 def measure(answers: Answers, accuracy: float, n_rows: int, draws: int) -> str:

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from pipelines.readers.roles import read_roles
-from rlnli.metrics import arguments, set_scores
+from rlnli.metrics.labels import arguments, set_scores
 
 
 def main() -> None:

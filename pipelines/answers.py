@@ -25,17 +25,17 @@ from pipelines.readers.labels import (
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import read_pairs
 from pipelines.readers.predictions import PredictionFile, task_of_predictions
-from rlnli.baseline import label_shares
-from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask, label_indices
 from rlnli.data.records import NO_LABEL, blank_reasons
+from rlnli.data.targets import gold_and_votes
 from rlnli.errors import InputError
-from rlnli.evaluation import Answers, abstention
-from rlnli.label_match import LabelMatch, is_three_way, match_labels, usual_name
+from rlnli.metrics.baseline import label_shares
+from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.evaluation import Answers, abstention
+from rlnli.metrics.label_match import LabelMatch, is_three_way, match_labels, usual_name
+from rlnli.metrics.rankings import question_numbers
 from rlnli.predictor import Predictor, calibration_of, probabilities_and_cuts, training_shares
-from rlnli.ranking import question_numbers
 from rlnli.seen import pair_digests, read_seen, was_seen
-from rlnli.tasks.targets import gold_and_votes
 
 logger = logging.getLogger(__name__)
 

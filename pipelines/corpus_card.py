@@ -15,10 +15,10 @@ from pipelines.vote_card import annotator_statistics, disputed_items, vote_secti
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.records import NO_LABEL, SIDES
 from rlnli.data.sameness import comparable
-from rlnli.metrics import confusion_matrix, macro_f1
-from rlnli.ranking import answer_counts, question_numbers
+from rlnli.data.targets import gold_and_votes
+from rlnli.metrics.labels import confusion_matrix, macro_f1
+from rlnli.metrics.rankings import answer_counts, question_numbers
 from rlnli.support.markdown import escape, table
-from rlnli.tasks.targets import gold_and_votes
 
 _ADDED_IN_FORMAT_4 = ("rows_tied", "alpha")  # An older corpus's card is written as it was.
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rlnli.agreement import krippendorff_alpha, pairwise_agreement, several
 from rlnli.data.records import BALLOTS
+from rlnli.data.targets import elected, gold_and_votes
+from rlnli.metrics.agreement import krippendorff_alpha, pairwise_agreement, several
 from rlnli.support.markdown import table
-from rlnli.tasks.targets import elected, gold_and_votes
 
 _MOST_DISPUTED, _MOST_ANNOTATORS_SHOWN, _MOST_CHARACTERS = 10, 100, 200
 

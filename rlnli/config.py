@@ -5,9 +5,9 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
-from rlnli.calibration import PRIOR_VOTES
 from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, suggest
+from rlnli.metrics.calibration import PRIOR_VOTES
 from rlnli.models import model_class
 from rlnli.settings import (
     EmbedderSettings,

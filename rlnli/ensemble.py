@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rlnli.blueprint import Blueprint
-from rlnli.calibration import Calibration
 from rlnli.errors import InputError
+from rlnli.metrics.calibration import Calibration
 from rlnli.model_folder import DESCRIPTION, MEMBERS, copy_model, find_model, read_whole, seal
 from rlnli.model_record import EnsembleRecord, read_description, write_description
 from rlnli.models import DCN

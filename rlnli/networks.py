@@ -11,11 +11,11 @@ import pyarrow as pa
 import torch
 
 from rlnli.answerer import Answerer
-from rlnli.calibration import Calibration
 from rlnli.data.batches import Pairs
 from rlnli.ensemble import Member, load_calibrated
 from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.labeller import Labeller
+from rlnli.metrics.calibration import Calibration
 from rlnli.models.base import PairClassifier
 from rlnli.models.dcn import Dcn
 from rlnli.models.srl import RoleModel

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from rlnli.calibration import Calibration
 from rlnli.errors import InputError
+from rlnli.metrics.calibration import Calibration
 from rlnli.model_folder import CALIBRATION
 from rlnli.support.checksums import CHECKSUMS, file_checksum, recorded_checksums
 from rlnli.support.files import read_versioned

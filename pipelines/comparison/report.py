@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from pipelines.comparison.report_folder import RECORD, replace_report
 from pipelines.comparison.report_folder import require_room as require_room
 from pipelines.inspection.layout import aligned
-from rlnli.metrics import LOWER_IS_BETTER
+from rlnli.metrics.labels import LOWER_IS_BETTER
 from rlnli.support import markdown
 from rlnli.support.outputs import json_bytes
 

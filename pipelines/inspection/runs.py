@@ -8,7 +8,7 @@ from pipelines.inspection.layout import aligned, as_setting, fields, section
 from pipelines.inspection.presets import preset_values
 from pipelines.readers.labels import list_labels
 from rlnli.ensemble import load_members
-from rlnli.metrics import headline
+from rlnli.metrics.labels import headline
 from rlnli.model_folder import holds_model, read_whole
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
 from rlnli.saved_calibration import read_calibration

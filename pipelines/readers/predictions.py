@@ -14,10 +14,10 @@ from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import Row, read_rows
 from pipelines.readers.votes import label_of_column, number, optional_text
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
+from rlnli.data.targets import vote_shares
 from rlnli.errors import InputError
-from rlnli.evaluation import Answers
-from rlnli.label_match import say_two_way, two_way_negative, usual_name
-from rlnli.tasks.targets import vote_shares
+from rlnli.metrics.evaluation import Answers
+from rlnli.metrics.label_match import say_two_way, two_way_negative, usual_name
 
 logger = logging.getLogger(__name__)
 

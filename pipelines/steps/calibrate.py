@@ -8,13 +8,13 @@ from pathlib import Path
 from pipelines.answers import dev_data, summary
 from pipelines.inspection.layout import aligned
 from pipelines.readers.options import ReadOptions
-from rlnli.accuracy_bound import RISK
-from rlnli.calibrating import Goals, fit_calibration, under
-from rlnli.calibration import PRIOR_VOTES, Calibration
 from rlnli.errors import InputError
-from rlnli.evaluation import Answers
 from rlnli.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.loading import load
+from rlnli.metrics.accuracy_bound import RISK
+from rlnli.metrics.calibrating import Goals, fit_calibration, under
+from rlnli.metrics.calibration import PRIOR_VOTES, Calibration
+from rlnli.metrics.evaluation import Answers
 from rlnli.predictor import Predictor, calibration_of, recalibrated
 from rlnli.saved_model import copy_model, find_model, model_checksum, recalibrate
 from rlnli.seen import Seen, as_seen, read_seen, was_seen, write_seen

@@ -11,15 +11,15 @@ from pipelines.chunks import role_records
 from pipelines.inspection.layout import aligned, section, shown
 from pipelines.questions import scored_questions
 from pipelines.readers.options import ReadOptions
-from rlnli import evaluation
 from rlnli.answerer import Answerer
-from rlnli.baseline import against_prior
 from rlnli.errors import InputError
-from rlnli.evaluation import Answers
 from rlnli.labeller import Labeller, role_scores
 from rlnli.loading import load
+from rlnli.metrics import evaluation
+from rlnli.metrics.baseline import against_prior
+from rlnli.metrics.evaluation import Answers
+from rlnli.metrics.rankings import QUESTION_RULES, QuestionRule
 from rlnli.predictor import Predictor
-from rlnli.ranking import QUESTION_RULES, QuestionRule
 from rlnli.tasks.answering import mean_scores
 
 _MEANINGS = {

@@ -9,11 +9,11 @@ from pipelines.answers import dev_data, summary
 from pipelines.inspection.layout import aligned
 from pipelines.readers.options import ReadOptions
 from rlnli.errors import InputError, import_extra
-from rlnli.evaluation import Answers
 from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
 from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
+from rlnli.metrics.evaluation import Answers
 from rlnli.model_folder import find_model, holds_model
 from rlnli.predictor import Predictor, scorers_of
 from rlnli.support.markdown import escape

@@ -10,7 +10,7 @@ from pipelines.corpus import corpus_record, open_corpus
 from pipelines.downloads import VECTORS, fetch
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
-from rlnli.metrics import headline
+from rlnli.metrics.labels import headline
 from rlnli.models import unit_of
 from rlnli.support.files import require_file
 from rlnli.support.processes import is_writer

@@ -8,13 +8,13 @@ from datasets import Dataset
 
 from rlnli.answerer import Answerer
 from rlnli.data.records import NO_LABEL, checked_pairs, pair_table
+from rlnli.data.targets import gold_and_votes
 from rlnli.errors import InputError
 from rlnli.explanation.cases import pair_sections, span_sections
 from rlnli.explanation.page import Page, render
-from rlnli.label_match import LabelMatch, match_labels, usual_name
+from rlnli.metrics.label_match import LabelMatch, match_labels, usual_name
 from rlnli.predictor import Predictor, without_foreign_annotations
 from rlnli.tasks.answering import asked_of, asked_raw
-from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.span_splits import passages_of
 from rlnli.training.splits import pair_records
 

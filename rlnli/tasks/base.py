@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 from torch import nn
 
-from rlnli.metrics import Report
+from rlnli.metrics.labels import Report
 from rlnli.objectives.pair import Loss
 
 

@@ -10,21 +10,21 @@ import pyarrow as pa
 import torch
 from torch import nn
 
-from rlnli.calibration import fit_temperature, tempered
 from rlnli.data.batches import PairReader
 from rlnli.data.bucketing import epoch_batches
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import NO_LABEL, TEACHERS
+from rlnli.data.targets import gold_and_votes, training_targets, vote_shares
 from rlnli.errors import InputError
-from rlnli.metrics import Report, metric_names, pair_report
+from rlnli.metrics.calibration import fit_temperature, tempered
+from rlnli.metrics.labels import Report, metric_names, pair_report
+from rlnli.metrics.rankings import question_numbers
 from rlnli.models.base import PairClassifier
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
-from rlnli.ranking import question_numbers
 from rlnli.settings import ObjectiveSettings
 from rlnli.support.heat_maps import HeatMap
 from rlnli.tasks.grids import fixed_examples, pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
-from rlnli.tasks.targets import gold_and_votes, training_targets, vote_shares
 
 logger = logging.getLogger(__name__)
 

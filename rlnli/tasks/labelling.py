@@ -12,7 +12,7 @@ import torch
 from rlnli.data.batches import EncodedTexts, Featurizer
 from rlnli.data.roles import Frame, predicate_of, spans_of
 from rlnli.data.tagging import Texts
-from rlnli.metrics import role_metrics
+from rlnli.metrics.labels import role_metrics
 from rlnli.models.srl import RoleModel
 from rlnli.predictor import not_a_number
 from rlnli.support.precision import exact_inference

@@ -10,7 +10,7 @@ from torch import nn
 from rlnli.data.batches import EncodedTexts, Featurizer
 from rlnli.data.bucketing import equal_token_batches
 from rlnli.data.roles import predicate_of, tags_of
-from rlnli.metrics import Report
+from rlnli.metrics.labels import Report
 from rlnli.models.srl import RoleModel
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.roles import IGNORED, role_loss

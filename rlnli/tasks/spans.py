@@ -13,7 +13,7 @@ from rlnli.data.batches import Featurizer
 from rlnli.data.bucketing import epoch_batches
 from rlnli.data.passages import NOWHERE, central_window, token_span
 from rlnli.errors import InputError
-from rlnli.metrics import Report
+from rlnli.metrics.labels import Report
 from rlnli.models.dcn import Dcn
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.spans import span_loss

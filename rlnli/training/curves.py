@@ -10,7 +10,7 @@ from typing import Any
 
 from torch.utils.tensorboard.summary import hparams
 
-from rlnli.metrics import Report
+from rlnli.metrics.labels import Report
 from rlnli.training.event_file import EventFile
 from rlnli.training.figures import confusion_figure, grid_figure, reliability_figure
 

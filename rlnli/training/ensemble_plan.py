@@ -8,22 +8,22 @@ from typing import Any
 
 from datasets import Dataset
 
-from rlnli.calibration import Calibration
 from rlnli.config import layered_config
+from rlnli.data.targets import gold_and_votes
 from rlnli.ensemble import read_members, save_ensemble
-from rlnli.metrics import pair_report
+from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.labels import pair_report
+from rlnli.metrics.rankings import question_numbers
 from rlnli.model_folder import DESCRIPTION, MEMBERS, find_model, model_checksum, revising
 from rlnli.models import ENSEMBLES, source_of_settings
 from rlnli.networks import on_device
 from rlnli.predictor import Predictor, probabilities
-from rlnli.ranking import question_numbers
 from rlnli.saved_calibration import read_calibration, store_calibration, warn_of_ousted
 from rlnli.saved_model import PATIENCE, standing_calibration
 from rlnli.seen import read_seen, write_seen
 from rlnli.settings import flatten
 from rlnli.support.outputs import write_text
 from rlnli.support.processes import is_writer, wait_for_all
-from rlnli.tasks.targets import gold_and_votes
 from rlnli.training.execution import reopen_model
 from rlnli.training.plan import Plan, plan_run
 from rlnli.training.run_folder import RunFolder

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from rlnli.blueprint import Blueprint
-from rlnli.calibration import Calibration
 from rlnli.config import Config
 from rlnli.data.records import TEACHERS
+from rlnli.data.targets import gold_and_votes, vote_shares
+from rlnli.metrics.calibration import Calibration
 from rlnli.model_folder import find_model, holds_model
 from rlnli.model_record import ModelRecord, read_description
 from rlnli.models import PAIR_MODELS
@@ -30,7 +31,6 @@ from rlnli.support.outputs import require_no_link_out
 from rlnli.support.precision import training_dtype
 from rlnli.support.processes import is_writer, processes, wait_for_all
 from rlnli.support.scratch import standing_folder
-from rlnli.tasks.targets import gold_and_votes, vote_shares
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.model_card import model_card

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from rlnli.metrics import calibration_error
+from rlnli.metrics.labels import calibration_error
 from rlnli.support.heat_maps import HeatMap
 
 _MOST_LABELS_WITH_COUNTS = 12

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from rlnli.config import Config
 from rlnli.errors import InputError
-from rlnli.metrics import LOWER_IS_BETTER, headline
+from rlnli.metrics.labels import LOWER_IS_BETTER, headline
 from rlnli.support.processes import from_all, is_writer, processes, wait_for_all
 from rlnli.support.progress import progress_bar
 from rlnli.tasks.base import Task

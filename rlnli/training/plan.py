@@ -15,7 +15,7 @@ from rlnli.data.overlap import describe_overlap
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.scripts import is_unspaced
 from rlnli.errors import InputError
-from rlnli.metrics import metric_names
+from rlnli.metrics.labels import metric_names
 from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
 from rlnli.saved_model import (
     holds_model,

@@ -23,7 +23,7 @@ from rlnli.data.records import MAX_LABELS, NO_LABEL, SIDES, TEACHERS, check_text
 from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
-from rlnli.ranking import question_numbers
+from rlnli.metrics.rankings import question_numbers
 from rlnli.training.hold_out import VERSION, hold_out
 
 _NO_LABEL_VALUES = (None, "", "-", "-1", NO_LABEL)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rlnli import InputError
-from rlnli.accuracy_bound import cut_for_accuracy, fewest_rows
+from rlnli.metrics.accuracy_bound import cut_for_accuracy, fewest_rows
 
 # The chance of a right answer at a confidence, which is uniform.
 MODELS = {

@@ -11,8 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rlnli
 from rlnli import InputError
-from rlnli.answer_metrics import answer_scores
 from rlnli.data.passages import central_window, token_span, window_starts
+from rlnli.metrics.answers import answer_scores
 from rlnli.model_folder import seal
 from rlnli.tasks.answering import Trace, asked_raw
 from rlnli.tasks.spans import _target

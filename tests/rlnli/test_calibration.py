@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlnli import calibration
+from rlnli.metrics import calibration
 
 ROWS = st.lists(st.tuples(st.sampled_from([0.1, 0.3, 0.6, 0.9]), st.booleans()), min_size=1)
 GRID = np.linspace(0, 1, 21) + 0.01

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rlnli.metrics import classification_report
+from rlnli.metrics.labels import classification_report
 
 
 def test_distribution_metrics_match_values_worked_by_hand():

@@ -13,8 +13,8 @@ import torch
 
 import rlnli
 from rlnli import InputError, ensemble, model_folder
-from rlnli.calibration import Calibration, tempered
 from rlnli.data import tagging
+from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.model_folder import copy_model, model_checksum, seal
 from rlnli.predictor import calibration_of, scorers_of
 from rlnli.saved_model import fingerprint, load_model, recalibrate, save_model

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlnli import InputError
-from rlnli.metrics import headline, metric_names, pair_report
-from rlnli.ranking import average_precision, question_numbers, reciprocal_rank
+from rlnli.metrics.labels import headline, metric_names, pair_report
+from rlnli.metrics.rankings import average_precision, question_numbers, reciprocal_rank
 
 
 def over_every_order(candidates):

@@ -5,7 +5,7 @@ from pydantic import create_model
 
 import rlnli
 from pipelines.corpus import corpus_record, open_corpus
-from rlnli.calibration import Calibration
+from rlnli.metrics.calibration import Calibration
 from rlnli.models import PAIR_MODELS
 from rlnli.predictor import recalibrated, scorers_of
 from rlnli.teacher_identity import _FORMAT_4, TeacherIdentity

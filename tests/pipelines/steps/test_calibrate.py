@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import rlnli
-from rlnli.calibration import Calibration
+from rlnli.metrics.calibration import Calibration
 from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import recalibrate
 from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_jsonl, write_pairs

@@ -16,11 +16,11 @@ from packaging.utils import canonicalize_name
 
 import rlnli
 from rlnli import predictor
-from rlnli.calibration import Calibration
 from rlnli.data.records import pair_table
 from rlnli.ensemble import Member
 from rlnli.export import writing
 from rlnli.export.writing import write_export
+from rlnli.metrics.calibration import Calibration
 from rlnli.model_folder import seal
 from rlnli.models.esim import Esim
 from rlnli.networks import NetworkScorer

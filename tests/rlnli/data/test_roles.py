@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlnli.data.roles import richest, spans_of, tags_of
-from rlnli.metrics import role_metrics
+from rlnli.metrics.labels import role_metrics
 from tests.helpers import span
 
 

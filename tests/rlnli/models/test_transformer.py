@@ -10,8 +10,8 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 import rlnli
 from rlnli import InputError
 from rlnli.backbone import Backbone
-from rlnli.calibration import tempered
 from rlnli.data.records import pair_table
+from rlnli.metrics.calibration import tempered
 from rlnli.predictor import probabilities
 from rlnli.saved_calibration import read_calibration
 from rlnli.saved_model import load_model

@@ -3,9 +3,9 @@ import pyarrow as pa
 import pytest
 import torch
 
+from rlnli.data.targets import capped, training_targets
 from rlnli.objectives.pair import pair_loss
 from rlnli.settings import ObjectiveSettings
-from rlnli.tasks.targets import capped, training_targets
 
 ROWS = pa.table({"label": [0, -1, 1, -1], "votes": [[4, 1], [2, 2], [0, 0], [0, 0]]})
 

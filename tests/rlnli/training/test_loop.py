@@ -9,7 +9,7 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 
 import rlnli
 from rlnli import InputError
-from rlnli.metrics import Report
+from rlnli.metrics.labels import Report
 from rlnli.tasks.classification import PairClassification
 from rlnli.training.run_folder import RunFolder
 from tests.helpers import TINY, toy_pairs

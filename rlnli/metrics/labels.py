@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
-from rlnli.ranking import QuestionRule, ranking_metrics
+from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.rankings import QuestionRule, ranking_metrics
 from rlnli.support.heat_maps import HeatMap
 
 _CALIBRATION_BINS = 10

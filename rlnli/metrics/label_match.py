@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from rlnli.calibration import Calibration
 from rlnli.data.pair_tasks import NLI_ALIASES, TASK_LABELS, PairTask, label_indices
 from rlnli.errors import InputError
+from rlnli.metrics.calibration import Calibration
 
 logger = logging.getLogger(__name__)
 

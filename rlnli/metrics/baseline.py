@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rlnli.calibration import Calibration
-from rlnli.evaluation import Answers
-from rlnli.label_match import LabelMatch
-from rlnli.metrics import LOWER_IS_BETTER, metric_names
-from rlnli.tasks.targets import vote_shares
+from rlnli.data.targets import vote_shares
+from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.evaluation import Answers
+from rlnli.metrics.label_match import LabelMatch
+from rlnli.metrics.labels import LOWER_IS_BETTER, metric_names
 
 logger = logging.getLogger(__name__)
 

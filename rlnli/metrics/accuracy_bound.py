@@ -12,8 +12,8 @@ import math
 import numpy as np
 from scipy.special import bdtrc, rel_entr
 
-from rlnli.calibration import cuts
 from rlnli.errors import InputError
+from rlnli.metrics.calibration import cuts
 
 RISK = 0.1  # The share of samples whose threshold may fall short.
 _START_RATIO = 4

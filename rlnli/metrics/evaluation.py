@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from rlnli.calibration import Calibration, cuts
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import NO_LABEL
-from rlnli.label_match import LabelMatch
-from rlnli.metrics import (
+from rlnli.data.targets import vote_shares
+from rlnli.metrics.calibration import Calibration, cuts
+from rlnli.metrics.label_match import LabelMatch
+from rlnli.metrics.labels import (
     Report,
     calibration_error,
     confusion_matrix,
@@ -22,8 +23,7 @@ from rlnli.metrics import (
     positive_f1,
     reliability,
 )
-from rlnli.ranking import QuestionRule, question_scores
-from rlnli.tasks.targets import vote_shares
+from rlnli.metrics.rankings import QuestionRule, question_scores
 
 _AGREEMENT_EDGES = (0, 0.5, 0.6, 0.8, 1)
 _COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rlnli import calibration as fitting
-from rlnli.accuracy_bound import cut_for_accuracy
-from rlnli.calibration import Calibration, tempered
 from rlnli.data.pair_tasks import POSITIVE
-from rlnli.evaluation import Answers
+from rlnli.metrics import calibration as fitting
+from rlnli.metrics.accuracy_bound import cut_for_accuracy
+from rlnli.metrics.calibration import Calibration, tempered
+from rlnli.metrics.evaluation import Answers
 
 logger = logging.getLogger(__name__)
 

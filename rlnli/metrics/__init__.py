@@ -1,0 +1,1 @@
+"""Scores of labels, rankings, spans and agreement, and calibration."""
