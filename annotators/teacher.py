@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rlnli.data.pretrained import shareable_name
 from rlnli.data.records import pair_table
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
+from rlnli.features.pretrained import shareable_name
 from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
 from rlnli.metrics.calibration import Calibration, tempered

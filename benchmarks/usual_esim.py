@@ -9,7 +9,7 @@ from allennlp_light.modules.seq2seq_encoders import LstmSeq2SeqEncoder
 from allennlp_light.nn.util import masked_max, masked_mean, masked_softmax, weighted_sum
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch, Pairs
+from rlnli.features.batches import PairBatch, Pairs
 from rlnli.models.esim import Esim
 from rlnli.settings import OptimizerSettings
 from rlnli.tasks.inference import batch_for

@@ -10,11 +10,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rlnli.data.padding import Padding, settle_padding
 from rlnli.data.pair_tasks import NLI_ALIASES, POSITIVE, TASK_LABELS, PairTask, label_indices
-from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained, unused_positions
-from rlnli.data.word_pieces import PieceReader
 from rlnli.errors import InputError
+from rlnli.features.padding import Padding, settle_padding
+from rlnli.features.pretrained import (
+    load_pretrained,
+    position_limit,
+    save_pretrained,
+    unused_positions,
+)
+from rlnli.features.word_pieces import PieceReader
 
 logger = logging.getLogger(__name__)
 

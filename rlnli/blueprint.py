@@ -6,11 +6,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from rlnli.backbone import Backbone
-from rlnli.data.batches import Featurizer, PairReader
-from rlnli.data.contextual import ContextualEncoder
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
-from rlnli.data.vocabulary import Vocabulary
+from rlnli.features.batches import Featurizer, PairReader
+from rlnli.features.contextual import ContextualEncoder
+from rlnli.features.vocabulary import Vocabulary
 from rlnli.layers.embedder import Embedder
 from rlnli.models import TRANSFORMER, model_class
 from rlnli.models.base import Model, Network, PairModel

@@ -5,9 +5,9 @@ from pathlib import Path
 from rlnli.backbone import Backbone
 from rlnli.blueprint import around_backbone
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
-from rlnli.data.pretrained import shareable_name
 from rlnli.ensemble import Member
 from rlnli.errors import InputError
+from rlnli.features.pretrained import shareable_name
 from rlnli.models.transformer import TransformerSettings
 from rlnli.saved_model import save_model
 from rlnli.support.markdown import escape

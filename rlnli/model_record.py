@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveInt, ValidationError, model_validator
 
-from rlnli.data.contextual import ContextualRecord
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
+from rlnli.features.contextual import ContextualRecord
 from rlnli.model_folder import DESCRIPTION
 from rlnli.settings import EmbedderSettings, Settings
 from rlnli.support.checksums import verify_checksums

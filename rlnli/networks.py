@@ -11,8 +11,8 @@ import pyarrow as pa
 import torch
 
 from rlnli.answerer import Answerer
-from rlnli.data.batches import Pairs
 from rlnli.ensemble import Member, load_calibrated
+from rlnli.features.batches import Pairs
 from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.labeller import Labeller
 from rlnli.metrics.calibration import Calibration

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from rlnli.data.batches import PairReader, Pairs
 from rlnli.data.pair_tasks import POSITIVE, PairTask
 from rlnli.data.records import SIDES, blank_reasons, check_text, pair_table
 from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.errors import InputError
+from rlnli.features.batches import PairReader, Pairs
 from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.metrics.label_match import UNNAMED_TWO
 from rlnli.support.heat_maps import HeatMap

@@ -18,11 +18,11 @@ from torch import Tensor
 
 from rlnli.backbone import Backbone
 from rlnli.blueprint import Blueprint, around_backbone
-from rlnli.data.contextual import ContextualEncoder
-from rlnli.data.pretrained import require_finite
 from rlnli.data.tagging import Provenance
-from rlnli.data.vocabulary import Vocabulary
 from rlnli.errors import InputError, brief
+from rlnli.features.contextual import ContextualEncoder
+from rlnli.features.pretrained import require_finite
+from rlnli.features.vocabulary import Vocabulary
 from rlnli.folded_head import fold_head
 from rlnli.metrics.calibration import Calibration
 from rlnli.model_folder import (

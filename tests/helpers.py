@@ -11,8 +11,8 @@ import torch
 from datasets import ClassLabel, Dataset
 
 from rlnli.config import build_config
-from rlnli.data.batches import EncodedPairs, PairBatch
 from rlnli.data.tokenizer import tokenize
+from rlnli.features.batches import EncodedPairs, PairBatch
 from rlnli.training.assembly import assemble
 from rlnli.training.splits import make_splits
 

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter
 
-from rlnli.data.batches import Featurizer, PairReader, TextArrays
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
-from rlnli.data.vocabulary import Vocabulary
-from rlnli.data.word_pieces import PieceReader
+from rlnli.features.batches import Featurizer, PairReader, TextArrays
+from rlnli.features.vocabulary import Vocabulary
+from rlnli.features.word_pieces import PieceReader
 from rlnli.model_folder import EXPORT
 from rlnli.settings import Settings
 from rlnli.support.files import read_json, require_file

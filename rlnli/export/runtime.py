@@ -11,8 +11,6 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
-from rlnli.data.batches import Pairs
-from rlnli.data.bucketing import prediction_batches
 from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.folder import (
@@ -24,6 +22,8 @@ from rlnli.export.folder import (
     read_reader,
     upgraded,
 )
+from rlnli.features.batches import Pairs
+from rlnli.features.bucketing import prediction_batches
 from rlnli.model_folder import EXPORT, GRAPH, GRAPH_WEIGHTS
 from rlnli.predictor import Predictor
 from rlnli.saved_calibration import read_calibration

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch, TextBatch
 from rlnli.data.records import pair_table
 from rlnli.errors import import_extra
 from rlnli.export.folder import graph_inputs
+from rlnli.features.batches import PairBatch, TextBatch
 from rlnli.model_folder import GRAPH_WEIGHTS
 from rlnli.networks import NetworkScorer
 from rlnli.support.scratch import scratch_beside

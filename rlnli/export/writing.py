@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rlnli.data.batches import Featurizer
 from rlnli.data.records import pair_table
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.folder import (
@@ -18,6 +17,7 @@ from rlnli.export.folder import (
 )
 from rlnli.export.runtime import open_export
 from rlnli.export.tracing import quantise, trace
+from rlnli.features.batches import Featurizer
 from rlnli.model_folder import EXPORT, GRAPH, seal
 from rlnli.networks import NetworkScorer
 from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of

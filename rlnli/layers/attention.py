@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.layers.masking import masked_softmax
-from rlnli.layers.products import product
+from rlnli.ops.products import product
 
 
 def cosines(a: Tensor, b: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from allennlp_light.modules.seq2vec_encoders import CnnEncoder
 from torch import Tensor, nn
 
-from rlnli.data.vocabulary import PADDING
+from rlnli.features.vocabulary import PADDING
 from rlnli.layers.recurrent import BiLstm, final_states
 from rlnli.settings import EmbedderSettings
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from rlnli.layers.attention import align, attend, standardised
 from rlnli.layers.probe import Probe
-from rlnli.layers.products import product
+from rlnli.ops.products import product
 from rlnli.settings import PairSettings
 
 

@@ -6,8 +6,8 @@ import torch
 from allennlp_light.modules import ScalarMix
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch, TextBatch, encoder_part
-from rlnli.data.vocabulary import PADDING, Vocabulary, symbol_table_size
+from rlnli.features.batches import PairBatch, TextBatch, encoder_part
+from rlnli.features.vocabulary import PADDING, Vocabulary, symbol_table_size
 from rlnli.layers.attention import cosines
 from rlnli.layers.characters import SPELLERS
 from rlnli.layers.dropout import Dropout

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from rlnli.layers.products import product
+from rlnli.ops.products import product
 
 
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from rlnli.layers.onnx_lstm import bilstm_node
+from rlnli.ops.onnx_lstm import bilstm_node
 
 
 def reverse_order(mask: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch
+from rlnli.features.batches import PairBatch
 from rlnli.layers.masking import masked_max
 from rlnli.layers.sentence_encoder import SentenceEncoder
 

@@ -7,7 +7,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch
+from rlnli.features.batches import PairBatch
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder, WordVectors
 from rlnli.layers.transferred import TransferredEncoder, TransferredMatcher

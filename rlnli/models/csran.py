@@ -17,10 +17,10 @@ from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.highway import Highway, feed_forward
 from rlnli.layers.masking import pool
 from rlnli.layers.probe import Probe
-from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import REGULARISED, PairModel
 from rlnli.models.cafe import CafeFamilySettings, pair_head
+from rlnli.ops.products import product
 
 
 class CsranSettings(CafeFamilySettings):

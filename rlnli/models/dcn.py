@@ -9,15 +9,15 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rlnli.data.batches import PairBatch
 from rlnli.errors import InputError
+from rlnli.features.batches import PairBatch
 from rlnli.layers.attention import attend
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.pointer import DynamicPointer, Pointing
-from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm, Lstm
 from rlnli.models.base import Model
+from rlnli.ops.products import product
 from rlnli.settings import EmbedderSettings, ModelSettings
 
 

@@ -15,10 +15,10 @@ from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max
 from rlnli.layers.probe import Probe
-from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
 from rlnli.models.marker import combine
+from rlnli.ops.products import product
 from rlnli.settings import EmbedderSettings, PairSettings
 
 _KEEP_DECAY, _KEEP_DECAY_STEPS = 0.97, 5000

@@ -10,9 +10,9 @@ from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import pool
 from rlnli.layers.probe import Probe
-from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
+from rlnli.ops.products import product
 from rlnli.settings import PairSettings
 
 

@@ -14,9 +14,9 @@ from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_mean
 from rlnli.layers.probe import Probe
-from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiGru
 from rlnli.models.base import PairModel
+from rlnli.ops.products import product
 from rlnli.settings import EmbedderSettings, PairSettings
 
 WAYS = ("concat", "bilinear", "dot", "minus")

@@ -11,10 +11,10 @@ from rlnli.layers.dropout import Dropout, SequenceDropout
 from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max, masked_softmax
 from rlnli.layers.probe import Probe
-from rlnli.layers.products import product
 from rlnli.layers.recurrent import BiLstm
 from rlnli.models.base import PairModel
 from rlnli.ops.chance import generator, uniform
+from rlnli.ops.products import product
 from rlnli.settings import PairSettings
 
 

@@ -6,8 +6,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rlnli.data.batches import TextBatch
 from rlnli.errors import InputError
+from rlnli.features.batches import TextBatch
 from rlnli.layers.dropout import Dropout
 from rlnli.layers.embedder import Embedder
 from rlnli.layers.highway_lstm import AlternatingHighwayLstm

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from rlnli.data.batches import PairBatch, TextBatch
-from rlnli.data.padding import Padding, padded_logits
 from rlnli.errors import InputError
+from rlnli.features.batches import PairBatch, TextBatch
+from rlnli.features.padding import Padding, padded_logits
 from rlnli.models.base import Output, PairClassifier
 from rlnli.ops.encoders import FastEncoder, has_fast_path
 from rlnli.settings import EmbedderSettings, Settings

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from rlnli.data.batches import Featurizer
-from rlnli.data.bucketing import similar_length_batches
 from rlnli.data.passages import window_starts
 from rlnli.data.tokenizer import tokenize
+from rlnli.features.batches import Featurizer
+from rlnli.features.bucketing import similar_length_batches
 from rlnli.layers.pointer import best_spans
 from rlnli.metrics.answers import answer_scores
 from rlnli.models.dcn import Dcn

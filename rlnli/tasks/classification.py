@@ -10,12 +10,12 @@ import pyarrow as pa
 import torch
 from torch import nn
 
-from rlnli.data.batches import PairReader
-from rlnli.data.bucketing import epoch_batches
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.records import NO_LABEL, TEACHERS
 from rlnli.data.targets import gold_and_votes, training_targets, vote_shares
 from rlnli.errors import InputError
+from rlnli.features.batches import PairReader
+from rlnli.features.bucketing import epoch_batches
 from rlnli.metrics.calibration import fit_temperature, tempered
 from rlnli.metrics.labels import Report, metric_names, pair_report
 from rlnli.metrics.rankings import question_numbers

@@ -8,8 +8,8 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from rlnli.data.batches import PairBatch, PairReader, TextBatch
-from rlnli.data.word_pieces import PieceReader
+from rlnli.features.batches import PairBatch, PairReader, TextBatch
+from rlnli.features.word_pieces import PieceReader
 from rlnli.layers.probe import Probe
 from rlnli.models.base import PairClassifier
 from rlnli.models.transformer import Transformer

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from rlnli.data.batches import PairBatch, Pairs, TextArrays, TextBatch
-from rlnli.data.bucketing import prediction_batches
+from rlnli.features.batches import PairBatch, Pairs, TextArrays, TextBatch
+from rlnli.features.bucketing import prediction_batches
 from rlnli.support.precision import exact_inference
 from rlnli.support.processes import shared_out
 from rlnli.support.teams import count_teams, in_teams

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from rlnli.data.batches import EncodedTexts, Featurizer
 from rlnli.data.roles import Frame, predicate_of, spans_of
 from rlnli.data.tagging import Texts
+from rlnli.features.batches import EncodedTexts, Featurizer
 from rlnli.metrics.labels import role_metrics
 from rlnli.models.srl import RoleModel
 from rlnli.predictor import not_a_number

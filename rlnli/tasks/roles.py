@@ -7,9 +7,9 @@ import pyarrow as pa
 import torch
 from torch import nn
 
-from rlnli.data.batches import EncodedTexts, Featurizer
-from rlnli.data.bucketing import equal_token_batches
 from rlnli.data.roles import predicate_of, tags_of
+from rlnli.features.batches import EncodedTexts, Featurizer
+from rlnli.features.bucketing import equal_token_batches
 from rlnli.metrics.labels import Report
 from rlnli.models.srl import RoleModel
 from rlnli.objectives.pair import Loss

@@ -9,10 +9,10 @@ import pyarrow as pa
 import torch
 from torch import nn
 
-from rlnli.data.batches import Featurizer
-from rlnli.data.bucketing import epoch_batches
 from rlnli.data.passages import NOWHERE, central_window, token_span
 from rlnli.errors import InputError
+from rlnli.features.batches import Featurizer
+from rlnli.features.bucketing import epoch_batches
 from rlnli.metrics.labels import Report
 from rlnli.models.dcn import Dcn
 from rlnli.objectives.pair import Loss

@@ -11,18 +11,18 @@ from torch import Tensor
 from rlnli.backbone import Backbone
 from rlnli.blueprint import Blueprint, around_backbone
 from rlnli.config import Config
-from rlnli.data.columns import tag_columns, word_counts
-from rlnli.data.contextual import ContextualEncoder
-from rlnli.data.pretrained import shareable_name
 from rlnli.data.tagging import all_rows_have, has_annotator
-from rlnli.data.vocabulary import (
+from rlnli.errors import InputError
+from rlnli.features.columns import tag_columns, word_counts
+from rlnli.features.contextual import ContextualEncoder
+from rlnli.features.pretrained import shareable_name
+from rlnli.features.vocabulary import (
     FIRST_WORD_ROW,
     Vocabulary,
     characters_of,
     frequent_words,
     word_table,
 )
-from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
 from rlnli.model_folder import DESCRIPTION
 from rlnli.models import DCN, SRL, TRANSFORMER, model_class

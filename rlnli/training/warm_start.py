@@ -12,10 +12,10 @@ from torch import Tensor
 
 from rlnli.blueprint import Blueprint
 from rlnli.config import Config
-from rlnli.data.columns import word_counts
-from rlnli.data.contextual import ContextualEncoder
-from rlnli.data.vocabulary import Vocabulary, characters_of, frequent_words
 from rlnli.errors import InputError
+from rlnli.features.columns import word_counts
+from rlnli.features.contextual import ContextualEncoder
+from rlnli.features.vocabulary import Vocabulary, characters_of, frequent_words
 from rlnli.models.base import Model
 from rlnli.settings import flatten
 from rlnli.training.sources import annotators_for, load_start

@@ -9,8 +9,8 @@ import torch
 from stanza.models.common.pretrain import Pretrain, PretrainedWordVocab
 from stanza.models.common.vocab import VOCAB_PREFIX
 
-from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
+from rlnli.features.vectors import read_vectors
 from rlnli.support.outputs import replacing
 
 _FREQUENT_WORDS = 100_000

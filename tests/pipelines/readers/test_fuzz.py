@@ -20,8 +20,8 @@ from pipelines.readers.roles import read_roles
 from pipelines.recipe import load_recipe
 from rlnli.config import build_config
 from rlnli.data.trees import branches
-from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
+from rlnli.features.vectors import read_vectors
 from rlnli.support.yaml_files import read_yaml
 
 PIECES = [*"\t\n\r,;|\"'(){}[]:*#$&_-. 019aé\xa0²", "null", "-1", "1e9", "nan", "[]", "{}", "true"]

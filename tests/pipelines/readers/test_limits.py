@@ -14,8 +14,8 @@ import pytest
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import read_pairs
 from pipelines.readers.prose import read_documents
-from rlnli.data.vectors import read_vectors
 from rlnli.errors import InputError
+from rlnli.features.vectors import read_vectors
 from rlnli.support.limits import MAX_LINE_CHARACTERS
 
 HEADER = b"premise,hypothesis\n"

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
 from rlnli.data.tokenizer import tokenize
-from rlnli.data.vocabulary import FIRST_WORD_ROW, Vocabulary
+from rlnli.features.vocabulary import FIRST_WORD_ROW, Vocabulary
 
 
 def nested(tokens, parents):

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.stem import PorterStemmer
 
-from rlnli.data.batches import Featurizer
-from rlnli.data.bucketing import epoch_batches
-from rlnli.data.columns import TokenColumns
-from rlnli.data.vocabulary import Vocabulary
+from rlnli.features.batches import Featurizer
+from rlnli.features.bucketing import epoch_batches
+from rlnli.features.columns import TokenColumns
+from rlnli.features.vocabulary import Vocabulary
 from tests.helpers import batch_of
 
 VOCABULARY = Vocabulary(["dog"], characters=list("dgo"))
@@ -55,6 +55,6 @@ def test_batches_have_little_padding_and_follow_seed_and_epoch():
 
 
 def test_tokens_that_are_indexed_in_several_passes_keep_their_places(monkeypatch):
-    monkeypatch.setattr("rlnli.data.columns._TOKENS_PER_PASS", 2)
+    monkeypatch.setattr("rlnli.features.columns._TOKENS_PER_PASS", 2)
     column = TokenColumns(pa.table({"tokens": [["a", "b", "a"], [], ["c", "b"]]}), "tokens")
     assert [column.values[index] for index in column.indices] == list("abacb")

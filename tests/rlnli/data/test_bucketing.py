@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rlnli.data.bucketing import equal_token_batches
+from rlnli.features.bucketing import equal_token_batches
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoTokenizer
 
 import rlnli
 from rlnli import InputError
-from rlnli.data.contextual import ContextualEncoder
+from rlnli.features.contextual import ContextualEncoder
 from tests.helpers import TINY, toy_pairs
 
 PAIRS = [("The dog runs, florpish.", "A cat moves"), ("The big owl", "")]

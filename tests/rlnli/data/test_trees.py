@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlnli.data.columns import TreeColumns
 from rlnli.data.trees import branches, full_binary_tree, tree_from_gaps
 from rlnli.errors import InputError
+from rlnli.features.columns import TreeColumns
 
 
 def nested(inner, n_tokens):

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from rlnli import InputError
-from rlnli.data.vectors import read_vectors
-from rlnli.data.vocabulary import FIRST_WORD_ROW, Vocabulary
+from rlnli.features.vectors import read_vectors
+from rlnli.features.vocabulary import FIRST_WORD_ROW, Vocabulary
 
 
 def read(tmp_path, text, wanted=(), keep_first=100):

@@ -12,7 +12,12 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt
 
-from rlnli.data.pretrained import load_pretrained, position_limit, save_pretrained, unused_positions
+from rlnli.features.pretrained import (
+    load_pretrained,
+    position_limit,
+    save_pretrained,
+    unused_positions,
+)
 from rlnli.support.outputs import replacing_folder
 
 _LONGEST_WINDOW = 512

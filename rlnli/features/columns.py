@@ -12,8 +12,8 @@ from rlnli.data.records import SIDES
 from rlnli.data.roles import frame_fault, richest
 from rlnli.data.tokenizer import tokenize
 from rlnli.data.trees import branches, full_binary_tree
-from rlnli.data.vocabulary import PADDING
 from rlnli.errors import InputError
+from rlnli.features.vocabulary import PADDING
 
 _STRINGS = pa.list_(pa.string())
 # A CPU compiles kernels for each width of a batch, and long texts have more than its cache holds.

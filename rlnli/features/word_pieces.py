@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rlnli.data.batches import TextArrays
-from rlnli.data.columns import padded_runs, run_starts
 from rlnli.data.records import SIDES, check_text
+from rlnli.features.batches import TextArrays
+from rlnli.features.columns import padded_runs, run_starts
 
 _ROWS_PER_CALL = 256
 # The tokeniser lists every pairing of the parts that it cuts off, so huge texts are cut first.

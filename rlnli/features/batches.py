@@ -12,16 +12,16 @@ import numpy as np
 import pyarrow as pa
 from nltk.stem import PorterStemmer
 
-from rlnli.data.columns import TokenColumns, TreeColumns, tag_columns
-from rlnli.data.contextual_cache import ContextualColumns
 from rlnli.data.tagging import Annotators
-from rlnli.data.vocabulary import PADDING, UNKNOWN, Vocabulary, symbol_rows
 from rlnli.errors import InputError
+from rlnli.features.columns import TokenColumns, TreeColumns, tag_columns
+from rlnli.features.contextual_cache import ContextualColumns
+from rlnli.features.vocabulary import PADDING, UNKNOWN, Vocabulary, symbol_rows
 
 if TYPE_CHECKING:  # An export reads its batches without torch.
     from torch import Tensor
 
-    from rlnli.data.contextual import ContextualEncoder
+    from rlnli.features.contextual import ContextualEncoder
 
 _ENCODER = "encoder_"  # Starts the names of the features that a transferred encoder reads.
 _SPELLINGS_STEP = 64

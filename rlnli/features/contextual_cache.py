@@ -16,7 +16,7 @@ from rlnli.support.cache import cache_folder, explaining_faults, open_database
 from rlnli.support.progress import progress_bar
 
 if TYPE_CHECKING:
-    from rlnli.data.contextual import ContextualEncoder
+    from rlnli.features.contextual import ContextualEncoder
 
 logger = logging.getLogger(__name__)
 
