@@ -11,7 +11,7 @@ from annotators.roles import RoleAnnotator
 from annotators.stanza_models.annotator import StanzaAnnotator
 from rlnli.data.tagging import Annotator, Provenance, Texts
 from rlnli.errors import InputError
-from rlnli.saved_model import find_labeller
+from rlnli.saved.models import find_labeller
 
 logger = logging.getLogger(__name__)
 

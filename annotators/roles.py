@@ -11,7 +11,7 @@ from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.labeller import Labeller, frames
 from rlnli.loading import load
-from rlnli.saved_model import find_model, model_checksum
+from rlnli.saved.models import find_model, model_checksum
 
 _REVISION = 1  # Raise it when the same labeller comes to give other frames.
 _HOW_TO_GET_ONE = (

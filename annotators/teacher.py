@@ -10,10 +10,10 @@ from rlnli.data.records import pair_table
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.features.pretrained import shareable_name
-from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.loading import load
 from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.predictor import Predictor, calibration_of, in_precision, probabilities, recalibrated
+from rlnli.saved.hub_classifier import HUB_PREFIX
 from rlnli.support.precision import training_dtype
 from rlnli.teacher_identity import TeacherIdentity
 

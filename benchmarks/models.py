@@ -24,11 +24,11 @@ from datasets import Dataset
 from benchmarks.timing import ROUNDS, Trainee, in_turns, latencies, machine, matrix_product, through
 from benchmarks.work import time_shares, useful_flop
 from pipelines.corpus import corpus_record, open_corpus
-from rlnli.config import build_config
 from rlnli.data.tokenizer import tokenize
-from rlnli.ensemble import Member
 from rlnli.models import DCN, ENSEMBLES, PAIR_MODELS, SRL
+from rlnli.models.config import build_config
 from rlnli.networks import ready_to_predict
+from rlnli.saved.ensembles import Member
 from rlnli.settings import parse_assignments
 from rlnli.support.precision import training_dtype
 from rlnli.training.plan import splits_for

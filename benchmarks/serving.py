@@ -22,7 +22,7 @@ from benchmarks.usual_esim import UsualEsim
 from pipelines.corpus import open_corpus
 from rlnli.data.records import pair_table
 from rlnli.data.tokenizer import tokenize
-from rlnli.saved_model import load_model
+from rlnli.saved.models import load_model
 
 Pair = tuple[str, str]
 _LENGTHS, _TIMED_ALONE = (25, 256), 200

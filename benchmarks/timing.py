@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from rlnli.config import Config
+from rlnli.models.config import Config
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater

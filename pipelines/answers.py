@@ -35,7 +35,7 @@ from rlnli.metrics.evaluation import Answers, abstention
 from rlnli.metrics.label_match import LabelMatch, is_three_way, match_labels, usual_name
 from rlnli.metrics.rankings import question_numbers
 from rlnli.predictor import Predictor, calibration_of, probabilities_and_cuts, training_shares
-from rlnli.seen import pair_digests, read_seen, was_seen
+from rlnli.saved.seen import pair_digests, read_seen, was_seen
 
 logger = logging.getLogger(__name__)
 

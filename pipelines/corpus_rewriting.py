@@ -27,7 +27,7 @@ from pipelines.corpus_files import lay_out, spill
 from rlnli.data.pair_tasks import describe_task
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.errors import InputError
-from rlnli.seen import Seen, read_seen, write_seen
+from rlnli.saved.seen import Seen, read_seen, write_seen
 from rlnli.support.cache import cache_folder
 from rlnli.support.outputs import new_folder, recover_folder, replacing_folder
 

@@ -19,10 +19,10 @@ from pipelines.steps import Step
 from pipelines.steps.annotate import Annotate
 from pipelines.steps.mine import Mine
 from pipelines.steps.train import Train
-from rlnli.config import build_config
-from rlnli.hub_classifier import HUB_PREFIX
 from rlnli.models import TRANSFORMER
-from rlnli.seen import SEEN_FILE
+from rlnli.models.config import build_config
+from rlnli.saved.hub_classifier import HUB_PREFIX
+from rlnli.saved.seen import SEEN_FILE
 from rlnli.support.checksums import file_checksum
 
 Fingerprint = dict[str, str]  # A digest by the name of each file, folder or hub model.

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 
 from pipelines.commands import app
 from pipelines.steps import Step
-from rlnli.config import Config
 from rlnli.errors import InputError, suggest
+from rlnli.models.config import Config
 from rlnli.settings import Settings, flatten
 from rlnli.support.yaml_files import read_yaml
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rlnli.blueprint import Blueprint
 from rlnli.data.records import checked_pairs, why_blank
 from rlnli.data.tokenizer import tokenize
+from rlnli.models.blueprint import Blueprint
 from rlnli.models.dcn import Dcn
 from rlnli.predictor import not_a_number
 from rlnli.tasks.answering import Asked, Trace, Windows, asked_raw, trace_answers

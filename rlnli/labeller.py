@@ -9,9 +9,9 @@ from rlnli.data.records import check_text, is_blank_text
 from rlnli.data.roles import Frame
 from rlnli.data.tagging import Texts
 from rlnli.data.tokenizer import tokenize
-from rlnli.ensemble import Member
 from rlnli.errors import InputError
 from rlnli.models.srl import RoleModel
+from rlnli.saved.ensembles import Member
 from rlnli.tasks.labelling import Voter, label_roles, score_labellers
 
 

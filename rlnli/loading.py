@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from rlnli.errors import InputError
-from rlnli.export.folder import is_export
 from rlnli.export.runtime import open_export
 from rlnli.predictor import Predictor
-from rlnli.unfinished import warn_if_unfinished
+from rlnli.saved.exports import is_export
+from rlnli.saved.unfinished import warn_if_unfinished
 
 
 def load(

@@ -11,16 +11,16 @@ import pyarrow as pa
 import torch
 
 from rlnli.answerer import Answerer
-from rlnli.ensemble import Member, load_calibrated
 from rlnli.features.batches import Pairs
-from rlnli.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.labeller import Labeller
 from rlnli.metrics.calibration import Calibration
 from rlnli.models.base import PairClassifier
 from rlnli.models.dcn import Dcn
 from rlnli.models.srl import RoleModel
 from rlnli.predictor import Predictor
-from rlnli.saved_model import fingerprint
+from rlnli.saved.ensembles import Member, load_calibrated
+from rlnli.saved.hub_classifier import is_hub_classifier, open_hub_classifier
+from rlnli.saved.models import fingerprint
 from rlnli.support.heat_maps import HeatMap
 from rlnli.support.precision import training_dtype
 from rlnli.tasks.grids import pair_grids

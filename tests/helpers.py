@@ -10,9 +10,9 @@ import pytest
 import torch
 from datasets import ClassLabel, Dataset
 
-from rlnli.config import build_config
 from rlnli.data.tokenizer import tokenize
 from rlnli.features.batches import EncodedPairs, PairBatch
+from rlnli.models.config import build_config
 from rlnli.training.assembly import assemble
 from rlnli.training.splits import make_splits
 

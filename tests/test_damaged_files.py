@@ -12,8 +12,8 @@ import torch
 from pipelines.cli import main
 from pipelines.corpus import corpus_record, open_corpus
 from rlnli.errors import InputError
+from rlnli.saved.run_folder import RunFolder
 from rlnli.training.checkpoint import read_progress
-from rlnli.training.run_folder import RunFolder
 from tests.helpers import ROOT, toy_pairs, write_pairs
 
 ONE_PAIR = "--premise a --hypothesis b"

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from rlnli.config import config_schema
 from rlnli.models import NETWORKS
+from rlnli.models.config import config_schema
 from rlnli.settings import describe_keys
 from tests.helpers import ROOT
 

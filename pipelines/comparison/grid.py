@@ -13,12 +13,12 @@ from pipelines.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.readers.folders import folder_digest
 from pipelines.steps.train import Train
 from rlnli.errors import InputError
-from rlnli.saved_model import find_model
+from rlnli.saved.models import find_model
+from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten, parse_assignments
 from rlnli.support.files import read_versioned
 from rlnli.support.outputs import require_vacant, write_json
 from rlnli.support.yaml_files import read_yaml
-from rlnli.training.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
 

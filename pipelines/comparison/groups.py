@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.inspection.layout import as_setting
-from rlnli.config import layered_config
 from rlnli.errors import InputError
 from rlnli.models import ENSEMBLES
-from rlnli.saved_calibration import read_calibration
-from rlnli.saved_model import find_model
+from rlnli.models.config import layered_config
+from rlnli.saved.calibration import read_calibration
+from rlnli.saved.models import find_model
+from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten
 from rlnli.support.files import read_record
-from rlnli.training.run_folder import RunFolder
 
 _NO_EFFECT = ("seed", "checkpoint_every", "log_every")
 

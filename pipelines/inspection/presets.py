@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rlnli.config import build_config
 from rlnli.models import source_of_settings
+from rlnli.models.config import build_config
 from rlnli.settings import flatten
 
 

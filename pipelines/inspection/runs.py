@@ -7,17 +7,17 @@ from typing import Any
 from pipelines.inspection.layout import aligned, as_setting, fields, section
 from pipelines.inspection.presets import preset_values
 from pipelines.readers.labels import list_labels
-from rlnli.ensemble import load_members
 from rlnli.metrics.labels import headline
-from rlnli.model_folder import holds_model, read_whole
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
-from rlnli.saved_calibration import read_calibration
-from rlnli.saved_model import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
+from rlnli.saved.calibration import read_calibration
+from rlnli.saved.ensembles import load_members
+from rlnli.saved.model_folder import holds_model, read_whole
+from rlnli.saved.models import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
+from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten
 from rlnli.support.checksums import verify_checksums
 from rlnli.support.files import read_versioned
 from rlnli.training.checkpoint import read_progress
-from rlnli.training.run_folder import RunFolder
 
 Facts = dict[str, Any]
 

@@ -23,9 +23,9 @@ from rlnli.errors import InputError, suggest
 from rlnli.loading import load
 from rlnli.models import DCN
 from rlnli.predictor import Predictor
+from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import require_one_process
 from rlnli.tasks.answering import mean_scores
-from rlnli.training.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlnli.ensemble import save_ensemble
 from rlnli.errors import InputError
-from rlnli.seen import read_seen, write_seen
+from rlnli.saved.ensembles import save_ensemble
+from rlnli.saved.seen import read_seen, write_seen
 from rlnli.support.outputs import new_folder
 
 

@@ -34,9 +34,9 @@ class Inspect:
             return facts, list(corpus_lines(facts))
         # Only now: these import torch, which takes seconds.
         from pipelines.inspection.runs import model_facts, run_facts, run_lines
-        from rlnli.export.folder import is_export
-        from rlnli.saved_model import find_model
-        from rlnli.training.run_folder import RunFolder
+        from rlnli.saved.exports import is_export
+        from rlnli.saved.models import find_model
+        from rlnli.saved.run_folder import RunFolder
 
         run = RunFolder(self.path)
         if not run.started:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pipelines.inspection.layout import aligned, as_setting
 from pipelines.inspection.presets import preset_values
-from rlnli.config import config_schema
 from rlnli.models import ENSEMBLES, NETWORKS, model_class, source_of_settings
+from rlnli.models.config import config_schema
 from rlnli.settings import describe_keys
 
 

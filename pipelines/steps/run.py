@@ -16,12 +16,12 @@ from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
 from rlnli.errors import InputError
-from rlnli.hub_classifier import is_hub_classifier
+from rlnli.saved.hub_classifier import is_hub_classifier
+from rlnli.saved.run_folder import RunFolder, tensorboard_hint
 from rlnli.settings import parse_assignments
 from rlnli.support.files import read_record, read_versioned
 from rlnli.support.outputs import new_file, require_vacant, write_json
 from rlnli.support.processes import require_one_process
-from rlnli.training.run_folder import RunFolder, tensorboard_hint
 
 logger = logging.getLogger(__name__)
 

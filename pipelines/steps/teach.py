@@ -15,7 +15,7 @@ from pipelines.corpus_rewriting import Row, alone_with, rewrite_corpus, rows_of
 from pipelines.readers.labels import LabelRules, LabelSet
 from rlnli.data.records import OPTIONAL_VOTES, TEACHERS
 from rlnli.errors import InputError
-from rlnli.seen import Seen, pair_digests, read_seen, was_seen
+from rlnli.saved.seen import Seen, pair_digests, read_seen, was_seen
 from rlnli.support.cache import cache_folder
 from rlnli.support.outputs import require_vacant
 from rlnli.support.progress import progress_bar

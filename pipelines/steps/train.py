@@ -12,12 +12,12 @@ from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
 from rlnli.metrics.labels import headline
 from rlnli.models import unit_of
+from rlnli.saved.run_folder import tensorboard_hint
 from rlnli.support.files import require_file
 from rlnli.support.processes import is_writer
 from rlnli.training.api import plan_training
 from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan
-from rlnli.training.run_folder import tensorboard_hint
 from rlnli.training.sources import load_encoder
 
 logger = logging.getLogger(__name__)

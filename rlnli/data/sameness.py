@@ -27,7 +27,7 @@ def comparable(text: str) -> str:
     """Return what is left without case, spacing and the punctuation of sentences.
 
     A raw and a tokenised copy are then equal. Signs, symbols, marks and the points within numbers
-    stay. Runs store digests of this, so a change needs a new version in ``rlnli.seen``.
+    stay. Runs store digests of this, so a change needs a new version in ``rlnli.saved.seen``.
     """
     if _PLAIN.fullmatch(text):
         kept = text.lower().translate(_NOT_LETTERS)

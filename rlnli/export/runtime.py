@@ -13,7 +13,11 @@ from scipy.special import softmax
 
 from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, brief, import_extra
-from rlnli.export.folder import (
+from rlnli.features.batches import Pairs
+from rlnli.features.bucketing import prediction_batches
+from rlnli.predictor import Predictor
+from rlnli.saved.calibration import read_calibration
+from rlnli.saved.exports import (
     FORMAT_VERSION,
     ExportRecord,
     MemberRecord,
@@ -22,11 +26,7 @@ from rlnli.export.folder import (
     read_reader,
     upgraded,
 )
-from rlnli.features.batches import Pairs
-from rlnli.features.bucketing import prediction_batches
-from rlnli.model_folder import EXPORT, GRAPH, GRAPH_WEIGHTS
-from rlnli.predictor import Predictor
-from rlnli.saved_calibration import read_calibration
+from rlnli.saved.model_folder import EXPORT, GRAPH, GRAPH_WEIGHTS
 from rlnli.support.checksums import file_checksum, verify_checksums
 from rlnli.support.cores import count_cores
 from rlnli.support.files import read_versioned, require_file

@@ -13,10 +13,10 @@ from torch import Tensor, nn
 
 from rlnli.data.records import pair_table
 from rlnli.errors import import_extra
-from rlnli.export.folder import graph_inputs
 from rlnli.features.batches import PairBatch, TextBatch
-from rlnli.model_folder import GRAPH_WEIGHTS
 from rlnli.networks import NetworkScorer
+from rlnli.saved.exports import graph_inputs
+from rlnli.saved.model_folder import GRAPH_WEIGHTS
 from rlnli.support.scratch import scratch_beside
 
 _OPSET = 19

@@ -8,20 +8,20 @@ import numpy as np
 
 from rlnli.data.records import pair_table
 from rlnli.errors import InputError, brief, import_extra
-from rlnli.export.folder import (
+from rlnli.export.runtime import open_export
+from rlnli.export.tracing import quantise, trace
+from rlnli.features.batches import Featurizer
+from rlnli.networks import NetworkScorer
+from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
+from rlnli.saved.calibration import store_calibration
+from rlnli.saved.exports import (
     ExportRecord,
     MemberRecord,
     featurizer_chain,
     member_folders,
     write_reader,
 )
-from rlnli.export.runtime import open_export
-from rlnli.export.tracing import quantise, trace
-from rlnli.features.batches import Featurizer
-from rlnli.model_folder import EXPORT, GRAPH, seal
-from rlnli.networks import NetworkScorer
-from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
-from rlnli.saved_calibration import store_calibration
+from rlnli.saved.model_folder import EXPORT, GRAPH, seal
 from rlnli.support.outputs import write_json, write_text
 
 logger = logging.getLogger(__name__)

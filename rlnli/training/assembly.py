@@ -8,9 +8,6 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from rlnli.backbone import Backbone
-from rlnli.blueprint import Blueprint, around_backbone
-from rlnli.config import Config
 from rlnli.data.tagging import all_rows_have, has_annotator
 from rlnli.errors import InputError
 from rlnli.features.columns import tag_columns, word_counts
@@ -24,10 +21,14 @@ from rlnli.features.vocabulary import (
     word_table,
 )
 from rlnli.layers.embedder import TAG_WIDTHS
-from rlnli.model_folder import DESCRIPTION
 from rlnli.models import DCN, SRL, TRANSFORMER, model_class
+from rlnli.models.backbone import Backbone
 from rlnli.models.base import Network
-from rlnli.saved_model import load_model
+from rlnli.models.blueprint import Blueprint, around_backbone
+from rlnli.models.config import Config
+from rlnli.saved.model_folder import DESCRIPTION
+from rlnli.saved.models import load_model
+from rlnli.saved.unfinished import warn_if_unfinished
 from rlnli.support.checksums import verify_checksums
 from rlnli.tasks.base import Task
 from rlnli.tasks.classification import PairClassification
@@ -38,7 +39,6 @@ from rlnli.training.sources import annotators_for, load_encoder, load_start
 from rlnli.training.splits import Splits
 from rlnli.training.warm_start import warm_start
 from rlnli.training.word_tables import corpus_vectors
-from rlnli.unfinished import warn_if_unfinished
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.stats import ttest_ind_from_stats
 
-from rlnli.config import Config
 from rlnli.data.targets import gold_and_votes
 from rlnli.errors import InputError
 from rlnli.metrics.agreement import pairwise_agreement
-from rlnli.seen import current_digests, pair_digests, read_seen, was_seen
+from rlnli.models.config import Config
+from rlnli.saved.seen import current_digests, pair_digests, read_seen, was_seen
 from rlnli.training.splits import Splits
 
 logger = logging.getLogger(__name__)

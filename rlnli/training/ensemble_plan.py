@@ -8,27 +8,27 @@ from typing import Any
 
 from datasets import Dataset
 
-from rlnli.config import layered_config
 from rlnli.data.targets import gold_and_votes
-from rlnli.ensemble import read_members, save_ensemble
 from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.labels import pair_report
 from rlnli.metrics.rankings import question_numbers
-from rlnli.model_folder import DESCRIPTION, MEMBERS, find_model, model_checksum, revising
 from rlnli.models import ENSEMBLES, source_of_settings
+from rlnli.models.config import layered_config
 from rlnli.networks import on_device
 from rlnli.predictor import Predictor, probabilities
-from rlnli.saved_calibration import read_calibration, store_calibration, warn_of_ousted
-from rlnli.saved_model import PATIENCE, standing_calibration
-from rlnli.seen import read_seen, write_seen
+from rlnli.saved.calibration import read_calibration, store_calibration, warn_of_ousted
+from rlnli.saved.ensembles import read_members, save_ensemble
+from rlnli.saved.model_folder import DESCRIPTION, MEMBERS, find_model, model_checksum, revising
+from rlnli.saved.models import PATIENCE, standing_calibration
+from rlnli.saved.run_folder import RunFolder
+from rlnli.saved.seen import read_seen, write_seen
+from rlnli.saved.unfinished import MARK
 from rlnli.settings import flatten
 from rlnli.support.outputs import write_text
 from rlnli.support.processes import is_writer, wait_for_all
 from rlnli.training.execution import reopen_model
 from rlnli.training.plan import Plan, plan_run
-from rlnli.training.run_folder import RunFolder
 from rlnli.training.splits import Splits
-from rlnli.unfinished import MARK
 
 logger = logging.getLogger(__name__)
 

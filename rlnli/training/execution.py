@@ -9,23 +9,26 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from rlnli.blueprint import Blueprint
-from rlnli.config import Config
 from rlnli.data.records import TEACHERS
 from rlnli.data.targets import gold_and_votes, vote_shares
 from rlnli.metrics.calibration import Calibration
-from rlnli.model_folder import find_model, holds_model
-from rlnli.model_record import ModelRecord, read_description
 from rlnli.models import PAIR_MODELS
 from rlnli.models.base import Model, Network
-from rlnli.saved_calibration import warn_of_ousted
-from rlnli.saved_model import (
+from rlnli.models.blueprint import Blueprint
+from rlnli.models.config import Config
+from rlnli.saved.calibration import warn_of_ousted
+from rlnli.saved.model_card import model_card
+from rlnli.saved.model_folder import find_model, holds_model
+from rlnli.saved.model_record import ModelRecord, read_description
+from rlnli.saved.models import (
     adopt_labeller,
     fingerprint,
     model_checksum,
     own_labeller,
     save_model,
 )
+from rlnli.saved.run_folder import RunFolder, tensorboard_hint
+from rlnli.saved.unfinished import mark_unfinished
 from rlnli.settings import flatten
 from rlnli.support.outputs import require_no_link_out
 from rlnli.support.precision import training_dtype
@@ -33,12 +36,9 @@ from rlnli.support.processes import is_writer, processes, wait_for_all
 from rlnli.support.scratch import standing_folder
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.loop import Loop
-from rlnli.training.model_card import model_card
-from rlnli.training.run_folder import RunFolder, tensorboard_hint
 from rlnli.training.seen_pairs import record_seen
 from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater
-from rlnli.unfinished import mark_unfinished
 
 if TYPE_CHECKING:
     from rlnli.training.plan import Plan

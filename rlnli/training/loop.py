@@ -14,9 +14,10 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from rlnli.config import Config
 from rlnli.errors import InputError
 from rlnli.metrics.labels import LOWER_IS_BETTER, headline
+from rlnli.models.config import Config
+from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import from_all, is_writer, processes, wait_for_all
 from rlnli.support.progress import progress_bar
 from rlnli.tasks.base import Task
@@ -27,7 +28,6 @@ from rlnli.training.checkpoint import (
     trained_weights,
 )
 from rlnli.training.curves import Curves, NoCurves
-from rlnli.training.run_folder import RunFolder
 from rlnli.training.updater import Updater, learning_rate
 
 logger = logging.getLogger(__name__)

@@ -10,16 +10,17 @@ from typing import Any
 import pyarrow as pa
 from datasets import Dataset
 
-from rlnli.config import Config, build_config, layered_config
 from rlnli.data.overlap import describe_overlap
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.scripts import is_unspaced
 from rlnli.errors import InputError
 from rlnli.metrics.labels import metric_names
 from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
-from rlnli.saved_model import (
+from rlnli.models.config import Config, build_config, layered_config
+from rlnli.saved.models import (
     holds_model,
 )
+from rlnli.saved.run_folder import PATH_KEYS, PRETRAINED_KEYS, RunFolder
 from rlnli.settings import ObjectiveSettings, flatten
 from rlnli.support.files import require_file
 from rlnli.support.precision import training_dtype
@@ -28,7 +29,6 @@ from rlnli.training import hold_out
 from rlnli.training.assembly import check_annotations
 from rlnli.training.execution import carry_out
 from rlnli.training.role_splits import make_role_splits
-from rlnli.training.run_folder import PATH_KEYS, PRETRAINED_KEYS, RunFolder
 from rlnli.training.sources import load_start
 from rlnli.training.span_splits import make_span_splits
 from rlnli.training.splits import Splits, make_splits

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rlnli.data.records import TEACHERS
-from rlnli.seen import Seen, current_digests, pair_digests, read_seen, was_seen, write_seen
+from rlnli.saved.run_folder import PRETRAINED_KEYS
+from rlnli.saved.seen import Seen, current_digests, pair_digests, read_seen, was_seen, write_seen
 from rlnli.settings import flatten
-from rlnli.training.run_folder import PRETRAINED_KEYS
 from rlnli.training.splits import Splits
 
 if TYPE_CHECKING:

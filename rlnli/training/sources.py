@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rlnli.blueprint import Blueprint
 from rlnli.data.tagging import Provenance
-from rlnli.ensemble import load_members
 from rlnli.errors import InputError
 from rlnli.models.base import Network, PairModel
+from rlnli.models.blueprint import Blueprint
 from rlnli.models.srl import RoleModel
-from rlnli.saved_model import find_labeller, find_model, load_model
+from rlnli.saved.ensembles import load_members
+from rlnli.saved.models import find_labeller, find_model, load_model
 from rlnli.training.splits import Splits
 
 

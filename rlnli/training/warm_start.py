@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlnli.blueprint import Blueprint
-from rlnli.config import Config
 from rlnli.errors import InputError
 from rlnli.features.columns import word_counts
 from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.vocabulary import Vocabulary, characters_of, frequent_words
 from rlnli.models.base import Model
+from rlnli.models.blueprint import Blueprint
+from rlnli.models.config import Config
 from rlnli.settings import flatten
 from rlnli.training.sources import annotators_for, load_start
 from rlnli.training.splits import Splits

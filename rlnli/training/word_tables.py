@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rlnli.config import Config
 from rlnli.errors import InputError
 from rlnli.features.columns import word_counts
 from rlnli.features.vectors import read_vectors
+from rlnli.models.config import Config
 from rlnli.training.splits import Splits
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ import pytest
 from benchmarks import esim_speed, models, scale, serving, tree_speed
 from benchmarks.timing import Trainee
 from benchmarks.work import useful_flop
-from rlnli.config import build_config
+from rlnli.models.config import build_config
 from rlnli.training.splits import make_splits
 from tests.helpers import TINY, toy_pairs, write_pairs
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rlnli import InputError
-from rlnli.config import build_config
+from rlnli.models.config import build_config
 from rlnli.settings import parse_assignments
 from rlnli.support.yaml_files import read_yaml
 

@@ -12,12 +12,14 @@ import pytest
 import torch
 
 import rlnli
-from rlnli import InputError, ensemble, model_folder
+from rlnli import InputError
 from rlnli.data import tagging
 from rlnli.metrics.calibration import Calibration, tempered
-from rlnli.model_folder import copy_model, model_checksum, seal
 from rlnli.predictor import calibration_of, scorers_of
-from rlnli.saved_model import fingerprint, load_model, recalibrate, save_model
+from rlnli.saved import ensembles as ensemble
+from rlnli.saved import model_folder
+from rlnli.saved.model_folder import copy_model, model_checksum, seal
+from rlnli.saved.models import fingerprint, load_model, recalibrate, save_model
 from rlnli.training.updater import Updater
 from tests.helpers import ROOT, TINY, toy_pairs
 from tests.rlnli.models.test_backbones import logits_alone

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import rlnli
-from rlnli.config import build_config
 from rlnli.models import MODELS
+from rlnli.models.config import build_config
 from rlnli.support import teams
 from rlnli.support.cores import count_cores
 from rlnli.training.assembly import assemble, make_task

@@ -1,7 +1,7 @@
 import pytest
 
-from rlnli.config import build_config
 from rlnli.errors import InputError
+from rlnli.models.config import build_config
 from rlnli.support.yaml_files import read_yaml
 
 ALIASES = "a0: &a0 {x: 1}\n" + "".join(

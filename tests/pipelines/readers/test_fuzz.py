@@ -18,10 +18,10 @@ from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
 from pipelines.readers.questions import read_questions
 from pipelines.readers.roles import read_roles
 from pipelines.recipe import load_recipe
-from rlnli.config import build_config
 from rlnli.data.trees import branches
 from rlnli.errors import InputError
 from rlnli.features.vectors import read_vectors
+from rlnli.models.config import build_config
 from rlnli.support.yaml_files import read_yaml
 
 PIECES = [*"\t\n\r,;|\"'(){}[]:*#$&_-. 019aé\xa0²", "null", "-1", "1e9", "nan", "[]", "{}", "true"]

@@ -5,8 +5,8 @@ import pytest
 
 import rlnli
 from rlnli.metrics.calibration import Calibration
-from rlnli.saved_calibration import read_calibration
-from rlnli.saved_model import recalibrate
+from rlnli.saved.calibration import read_calibration
+from rlnli.saved.models import recalibrate
 from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_jsonl, write_pairs
 
 PAIR = [("The dog runs.", "A dog moves")]

@@ -17,15 +17,15 @@ from packaging.utils import canonicalize_name
 import rlnli
 from rlnli import predictor
 from rlnli.data.records import pair_table
-from rlnli.ensemble import Member
 from rlnli.export import writing
 from rlnli.export.writing import write_export
 from rlnli.metrics.calibration import Calibration
-from rlnli.model_folder import seal
 from rlnli.models.esim import Esim
 from rlnli.networks import NetworkScorer
 from rlnli.predictor import Predictor
-from rlnli.saved_model import recalibrate
+from rlnli.saved.ensembles import Member
+from rlnli.saved.model_folder import seal
+from rlnli.saved.models import recalibrate
 from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_pairs
 
 MATCHERS = ["esim", "dman", "drcn", "san", "cafe", "csran", "csran-highway", "mwan", "marker"]

@@ -5,8 +5,8 @@ import pytest
 
 import rlnli
 from pipelines.corpus import open_corpus
-from rlnli.config import config_schema
 from rlnli.models import ENSEMBLES, NETWORKS
+from rlnli.models.config import config_schema
 from rlnli.settings import describe_keys
 from rlnli.tasks.classification import PairClassification
 from tests.helpers import LABELS, ROOT, TINY, toy_pairs

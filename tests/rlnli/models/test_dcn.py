@@ -6,8 +6,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rlnli.config import build_config
 from rlnli.layers.pointer import FLOOR, DynamicPointer, best_spans
+from rlnli.models.config import build_config
 from rlnli.objectives.spans import span_loss
 from rlnli.training.assembly import assemble
 from rlnli.training.span_splits import make_span_splits

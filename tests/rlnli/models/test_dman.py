@@ -4,7 +4,7 @@ from safetensors.torch import load_file
 
 import rlnli
 from rlnli.models.dman import Similarity
-from rlnli.saved_model import load_model
+from rlnli.saved.models import load_model
 from tests.helpers import TINY, batch_of, build_model, toy_pairs, with_tags
 
 PAIRS = [("The big dog runs.", "A dog moves"), ("An owl", "The big big cat sleeps now")]

@@ -5,8 +5,8 @@ from typing import get_args
 import pytest
 import torch
 
-from rlnli.config import build_config
 from rlnli.models import MODELS
+from rlnli.models.config import build_config
 from rlnli.settings import PairSettings
 from tests.helpers import batch_of, build_model
 

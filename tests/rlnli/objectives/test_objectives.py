@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from rlnli.config import build_config
+from rlnli.models.config import build_config
 from rlnli.objectives.pair import inconsistency, pair_loss
 from rlnli.objectives.reinforce import draw_labels, exact_loss, sampled_loss
 from rlnli.settings import ObjectiveSettings

@@ -10,8 +10,8 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 import rlnli
 from rlnli import InputError
 from rlnli.metrics.labels import Report
+from rlnli.saved.run_folder import RunFolder
 from rlnli.tasks.classification import PairClassification
-from rlnli.training.run_folder import RunFolder
 from tests.helpers import TINY, toy_pairs
 
 # Six steps an epoch, with dropout, sampling, a sparse word table and a one-cycle schedule.

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 import rlnli
 from rlnli import InputError
 from rlnli.models import MODELS
-from rlnli.saved_model import load_model
+from rlnli.saved.models import load_model
 from tests.helpers import TINY, batch_of, build_model, toy_pairs, with_tags
 
 MATCHERS = [name for name in MODELS if name != "marker"]

@@ -8,7 +8,7 @@ from datasets import concatenate_datasets
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rlnli
-from rlnli.config import build_config
+from rlnli.models.config import build_config
 from rlnli.training.calibration_rows import calibration_rows
 from rlnli.training.splits import make_splits
 from tests.helpers import FITTING, TINY, toy_pairs

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 import rlnli
 from rlnli import InputError
 from rlnli.models import MODELS
-from rlnli.saved_model import load_model
+from rlnli.saved.models import load_model
 from tests.helpers import LABELS, TINY, toy_pairs
 
 PAIRS = [("The dog runs.", "A cat moves"), ("The big owl", "")]

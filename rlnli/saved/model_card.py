@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rlnli.blueprint import Blueprint
 from rlnli.models import DCN, SRL
+from rlnli.models.blueprint import Blueprint
 from rlnli.support.markdown import escape, table
 
 _USES = {

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from rlnli.backbone import Backbone
-from rlnli.blueprint import around_backbone
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
-from rlnli.ensemble import Member
 from rlnli.errors import InputError
 from rlnli.features.pretrained import shareable_name
+from rlnli.models.backbone import Backbone
+from rlnli.models.blueprint import around_backbone
 from rlnli.models.transformer import TransformerSettings
-from rlnli.saved_model import save_model
+from rlnli.saved.ensembles import Member
+from rlnli.saved.models import save_model
+from rlnli.saved.unfinished import is_unfinished, warn_if_unfinished
 from rlnli.support.markdown import escape
-from rlnli.unfinished import is_unfinished, warn_if_unfinished
 
 HUB_PREFIX = "hf:"
 

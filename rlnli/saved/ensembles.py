@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rlnli.blueprint import Blueprint
 from rlnli.errors import InputError
 from rlnli.metrics.calibration import Calibration
-from rlnli.model_folder import DESCRIPTION, MEMBERS, copy_model, find_model, read_whole, seal
-from rlnli.model_record import EnsembleRecord, read_description, write_description
 from rlnli.models import DCN
 from rlnli.models.base import Network
-from rlnli.saved_calibration import describe_calibration, read_calibration
-from rlnli.saved_model import read_model
+from rlnli.models.blueprint import Blueprint
+from rlnli.saved.calibration import describe_calibration, read_calibration
+from rlnli.saved.model_folder import DESCRIPTION, MEMBERS, copy_model, find_model, read_whole, seal
+from rlnli.saved.model_record import EnsembleRecord, read_description, write_description
+from rlnli.saved.models import read_model
+from rlnli.saved.unfinished import CARD, is_unfinished, mark_unfinished, warn_if_unfinished
 from rlnli.support.markdown import escape, table
 from rlnli.support.outputs import write_text
-from rlnli.unfinished import CARD, is_unfinished, mark_unfinished, warn_if_unfinished
 
 logger = logging.getLogger(__name__)
 

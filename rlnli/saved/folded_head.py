@@ -11,10 +11,16 @@ from safetensors.torch import load_file, save
 
 from rlnli.data.pair_tasks import POSITIVE, TASK_LABELS, PairTask
 from rlnli.errors import InputError
-from rlnli.model_folder import BACKBONE_CONFIG, BACKBONE_WEIGHTS, HEAD, UNFOLDED, weights_checksum
+from rlnli.saved.model_folder import (
+    BACKBONE_CONFIG,
+    BACKBONE_WEIGHTS,
+    HEAD,
+    UNFOLDED,
+    weights_checksum,
+)
+from rlnli.saved.unfinished import CARD, read_card
 from rlnli.support.files import read_record
 from rlnli.support.outputs import replacing, write_json, write_text
-from rlnli.unfinished import CARD, read_card
 
 # A backbone may bring these, which would make CrossEncoder give logits and not probabilities.
 _ACTIVATIONS = ("sentence_transformers", "sbert_ce_default_activation_function")

@@ -10,7 +10,7 @@ from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
 from rlnli.features.contextual import ContextualRecord
-from rlnli.model_folder import DESCRIPTION
+from rlnli.saved.model_folder import DESCRIPTION
 from rlnli.settings import EmbedderSettings, Settings
 from rlnli.support.checksums import verify_checksums
 from rlnli.support.files import read_versioned

@@ -16,16 +16,20 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from rlnli.backbone import Backbone
-from rlnli.blueprint import Blueprint, around_backbone
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, brief
 from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.pretrained import require_finite
 from rlnli.features.vocabulary import Vocabulary
-from rlnli.folded_head import fold_head
 from rlnli.metrics.calibration import Calibration
-from rlnli.model_folder import (
+from rlnli.models import TRANSFORMER, model_class
+from rlnli.models.backbone import Backbone
+from rlnli.models.base import Network
+from rlnli.models.blueprint import Blueprint, around_backbone
+from rlnli.models.transformer import TransformerSettings
+from rlnli.saved.calibration import read_calibration, store_calibration
+from rlnli.saved.folded_head import fold_head
+from rlnli.saved.model_folder import (
     BACKBONE_WEIGHTS,
     CONTEXTUAL,
     DESCRIPTION,
@@ -42,7 +46,7 @@ from rlnli.model_folder import (
     revising,
     weights_checksum,
 )
-from rlnli.model_record import (
+from rlnli.saved.model_record import (
     ENSEMBLE,
     FORMAT_VERSION,
     EnsembleRecord,
@@ -50,10 +54,7 @@ from rlnli.model_record import (
     read_description,
     write_description,
 )
-from rlnli.models import TRANSFORMER, model_class
-from rlnli.models.base import Network
-from rlnli.models.transformer import TransformerSettings
-from rlnli.saved_calibration import read_calibration, store_calibration
+from rlnli.saved.unfinished import CARD, MARK, mark_unfinished, warn_if_unfinished
 from rlnli.support.files import read_json
 from rlnli.support.outputs import (
     replacing,
@@ -63,7 +64,6 @@ from rlnli.support.outputs import (
     write_text,
 )
 from rlnli.support.sizes import built_on_meta
-from rlnli.unfinished import CARD, MARK, mark_unfinished, warn_if_unfinished
 
 __all__ = [
     "DESCRIPTION",

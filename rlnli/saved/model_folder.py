@@ -12,10 +12,10 @@ from typing import TypeVar
 from safetensors import SafetensorError, safe_open
 
 from rlnli.errors import InputError
+from rlnli.saved.unfinished import is_unfinished, mark_unfinished
 from rlnli.support.checksums import CHECKSUMS, file_checksum, record_checksums, verify_checksums
 from rlnli.support.outputs import copy_file, entries, replacing_folder, require_no_link_out
 from rlnli.support.scratch import is_scratch, scratch_beside, standing_folder
-from rlnli.unfinished import is_unfinished, mark_unfinished
 
 DESCRIPTION, VOCABULARY, WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
 BACKBONE_WEIGHTS, BACKBONE_CONFIG, HEAD = "model.safetensors", "config.json", "head.safetensors"

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from rlnli.backbone import Backbone
 from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.features.batches import Featurizer, PairReader
@@ -13,6 +12,7 @@ from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.vocabulary import Vocabulary
 from rlnli.layers.embedder import Embedder
 from rlnli.models import TRANSFORMER, model_class
+from rlnli.models.backbone import Backbone
 from rlnli.models.base import Model, Network, PairModel
 from rlnli.models.transformer import Transformer, TransformerSettings
 from rlnli.settings import EmbedderSettings

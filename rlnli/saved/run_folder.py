@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from rlnli.config import Config
 from rlnli.errors import InputError
+from rlnli.models.config import Config
 from rlnli.settings import flatten
 from rlnli.support.checksums import accepted_checksums, file_checksum, sealed, unsealed
 from rlnli.support.files import read_record, read_versioned

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from rlnli.errors import InputError
 from rlnli.metrics.calibration import Calibration
-from rlnli.model_folder import CALIBRATION
+from rlnli.saved.model_folder import CALIBRATION
 from rlnli.support.checksums import CHECKSUMS, file_checksum, recorded_checksums
 from rlnli.support.files import read_versioned
 from rlnli.support.outputs import write_json

@@ -12,7 +12,7 @@ from rlnli.data.tagging import Annotators, Provenance
 from rlnli.features.batches import Featurizer, PairReader, TextArrays
 from rlnli.features.vocabulary import Vocabulary
 from rlnli.features.word_pieces import PieceReader
-from rlnli.model_folder import EXPORT
+from rlnli.saved.model_folder import EXPORT
 from rlnli.settings import Settings
 from rlnli.support.files import read_json, require_file
 from rlnli.support.outputs import write_json, write_text
