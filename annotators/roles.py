@@ -9,9 +9,9 @@ from typing import Any
 from annotators.workers import once_per_worker
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
-from rlnli.labeller import Labeller, frames
 from rlnli.loading import load
 from rlnli.saved.models import find_model, model_checksum
+from rlnli.tasks.roles.predictor import Labeller, frames
 
 _REVISION = 1  # Raise it when the same labeller comes to give other frames.
 _HOW_TO_GET_ONE = (

@@ -12,7 +12,7 @@ from stanza.pipeline.processor import Processor, register_processor
 
 from annotators.roles import RoleAnnotator
 from rlnli.data.tokenizer import straighten
-from rlnli.labeller import frames
+from rlnli.tasks.roles.predictor import frames
 
 __all__: list[str] = []
 

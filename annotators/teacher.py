@@ -12,10 +12,16 @@ from rlnli.errors import InputError
 from rlnli.features.pretrained import shareable_name
 from rlnli.loading import load
 from rlnli.metrics.calibration import Calibration, tempered
-from rlnli.predictor import Predictor, calibration_of, in_precision, probabilities, recalibrated
 from rlnli.saved.hub_classifier import HUB_PREFIX
 from rlnli.support.precision import training_dtype
-from rlnli.teacher_identity import TeacherIdentity
+from rlnli.tasks.pairs.predictor import (
+    Predictor,
+    calibration_of,
+    in_precision,
+    probabilities,
+    recalibrated,
+)
+from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
 
 
 def _is_of_hugging_face(source: str) -> bool:

@@ -28,7 +28,7 @@ from pipelines.corpus import open_corpus
 from rlnli.data.records import NO_LABEL
 from rlnli.models.config import build_config
 from rlnli.support.precision import training_dtype
-from rlnli.training.splits import Splits, make_splits
+from rlnli.tasks.pairs.splits import Splits, make_splits
 
 
 def contenders(ours: Trainee, splits: Splits, per_round: int) -> dict[str, Turn]:

@@ -27,10 +27,10 @@ from pipelines.corpus import corpus_record, open_corpus
 from rlnli.data.tokenizer import tokenize
 from rlnli.models import DCN, ENSEMBLES, PAIR_MODELS, SRL
 from rlnli.models.config import build_config
-from rlnli.networks import ready_to_predict
 from rlnli.saved.ensembles import Member
 from rlnli.settings import parse_assignments
 from rlnli.support.precision import training_dtype
+from rlnli.tasks.pairs.scorer import ready_to_predict
 from rlnli.training.plan import splits_for
 
 _ROWS = 16_384  # Enough to sort into batches as a whole corpus is.

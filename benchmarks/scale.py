@@ -27,7 +27,7 @@ from pathlib import Path
 from benchmarks.timing import Trainee
 from pipelines.corpus import open_corpus
 from rlnli.models.config import build_config
-from rlnli.training.splits import make_splits
+from rlnli.tasks.pairs.splits import make_splits
 train = open_corpus(Path(sys.argv[1]))["train"]
 splits = make_splits(train, train.take(100))
 task = Trainee("esim", build_config("esim", None), splits).task

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from rlnli.models.config import Config
+from rlnli.tasks.pairs.splits import Splits
 from rlnli.training.assembly import assemble, make_task
-from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater
 
 ROUNDS = 5

@@ -20,7 +20,7 @@ from transformers import TrainerCallback
 from benchmarks.timing import ROUNDS, Trainee, Turn, machine, print_against_last, rate, through
 from pipelines.corpus import open_corpus
 from rlnli.models.config import build_config
-from rlnli.training.splits import make_splits
+from rlnli.tasks.pairs.splits import make_splits
 
 _BATCH_SIZE = 32
 

@@ -19,7 +19,7 @@ from rlnli.features.batches import EncodedPairs
 from rlnli.layers.tree_lstm import Forest, TreeLstm
 from rlnli.models.config import build_config
 from rlnli.tasks.inference import batch_for
-from rlnli.training.splits import make_splits
+from rlnli.tasks.pairs.splits import make_splits
 
 
 def main() -> None:

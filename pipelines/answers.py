@@ -34,8 +34,13 @@ from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.evaluation import Answers, abstention
 from rlnli.metrics.label_match import LabelMatch, is_three_way, match_labels, usual_name
 from rlnli.metrics.rankings import question_numbers
-from rlnli.predictor import Predictor, calibration_of, probabilities_and_cuts, training_shares
 from rlnli.saved.seen import pair_digests, read_seen, was_seen
+from rlnli.tasks.pairs.predictor import (
+    Predictor,
+    calibration_of,
+    probabilities_and_cuts,
+    training_shares,
+)
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_rec
 from pipelines.readers.roles import read_roles
 from rlnli.data.records import ROLE_FEATURES, pair_features
 from rlnli.errors import InputError
-from rlnli.predictor import Predictor, without_foreign_annotations
+from rlnli.tasks.pairs.predictor import Predictor, without_foreign_annotations
 
 logger = logging.getLogger(__name__)
 

@@ -8,16 +8,16 @@ from typing import Any
 
 from datasets import DatasetDict, Features
 
-from pipelines.corpus_card import corpus_card, split_statistics
 from pipelines.corpus_files import lay_out, require_valid_arrow, spill
 from pipelines.readers.labels import list_labels
-from pipelines.role_card import role_statistics
-from pipelines.span_card import span_statistics
 from rlnli.data.pair_tasks import PairTask, describe_task
 from rlnli.errors import InputError, brief
 from rlnli.support.checksums import checksums_of, file_checksum, sealed, unsealed, verify_files
 from rlnli.support.files import read_versioned
 from rlnli.support.outputs import new_folder, standing_folder, write_json, write_text
+from rlnli.tasks.pairs.corpus import corpus_card, split_statistics
+from rlnli.tasks.roles.corpus import role_statistics
+from rlnli.tasks.spans.corpus import span_statistics
 
 FORMAT_VERSION = 5
 CARD = "README.md"

@@ -22,7 +22,6 @@ from pipelines.corpus import (
     is_generated_card,
     save_record,
 )
-from pipelines.corpus_card import corpus_card
 from pipelines.corpus_files import lay_out, spill
 from rlnli.data.pair_tasks import describe_task
 from rlnli.data.tagging import Provenance, describe_provenance
@@ -30,6 +29,7 @@ from rlnli.errors import InputError
 from rlnli.saved.seen import Seen, read_seen, write_seen
 from rlnli.support.cache import cache_folder
 from rlnli.support.outputs import new_folder, recover_folder, replacing_folder
+from rlnli.tasks.pairs.corpus import corpus_card
 
 Row = dict[str, Any]
 _ROWS_PER_READ = 2000

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
-    from rlnli.answerer import Answer, Answerer
-    from rlnli.explanation.api import explain
+    from rlnli.api.explaining import explain
+    from rlnli.api.training import train
     from rlnli.explanation.page import Page
-    from rlnli.labeller import Labeller, Roles
     from rlnli.loading import load
-    from rlnli.predictor import Prediction, Predictor, Ranked
-    from rlnli.training.api import train
+    from rlnli.tasks.pairs.predictor import Prediction, Predictor, Ranked
+    from rlnli.tasks.roles.predictor import Labeller, Roles
+    from rlnli.tasks.spans.predictor import Answer, Answerer
 
 __all__ = [
     "Answer",
@@ -30,17 +30,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Answer": "rlnli.answerer",
-    "Answerer": "rlnli.answerer",
+    "Answer": "rlnli.tasks.spans.predictor",
+    "Answerer": "rlnli.tasks.spans.predictor",
     "Page": "rlnli.explanation.page",
-    "explain": "rlnli.explanation.api",
-    "Labeller": "rlnli.labeller",
-    "Roles": "rlnli.labeller",
-    "Prediction": "rlnli.predictor",
-    "Predictor": "rlnli.predictor",
-    "Ranked": "rlnli.predictor",
+    "explain": "rlnli.api.explaining",
+    "Labeller": "rlnli.tasks.roles.predictor",
+    "Roles": "rlnli.tasks.roles.predictor",
+    "Prediction": "rlnli.tasks.pairs.predictor",
+    "Predictor": "rlnli.tasks.pairs.predictor",
+    "Ranked": "rlnli.tasks.pairs.predictor",
     "load": "rlnli.loading",
-    "train": "rlnli.training.api",
+    "train": "rlnli.api.training",
 }
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from rlnli.errors import InputError
 from rlnli.export.runtime import open_export
-from rlnli.predictor import Predictor
 from rlnli.saved.exports import is_export
 from rlnli.saved.unfinished import warn_if_unfinished
+from rlnli.tasks.pairs.predictor import Predictor
 
 
 def load(
@@ -33,7 +33,7 @@ def load(
         warn_if_unfinished(folder)
         return open_export(folder, moved)
     try:
-        from rlnli.networks import open_networks
+        from rlnli.tasks.pairs.scorer import open_networks
     except ModuleNotFoundError as error:
         raise InputError(
             f"{path} is not an export, and any other model needs {error.name}."

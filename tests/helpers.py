@@ -13,8 +13,8 @@ from datasets import ClassLabel, Dataset
 from rlnli.data.tokenizer import tokenize
 from rlnli.features.batches import EncodedPairs, PairBatch
 from rlnli.models.config import build_config
+from rlnli.tasks.pairs.splits import make_splits
 from rlnli.training.assembly import assemble
-from rlnli.training.splits import make_splits
 
 ROOT = Path(__file__).parents[1]
 LABELS = ["entailment", "neutral", "contradiction"]

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import rlnli
 from pipelines.cli import main
 from rlnli.tasks import inference
-from rlnli.tasks.classification import PairClassification
+from rlnli.tasks.pairs.training import PairClassification
 from rlnli.training.curves import Curves
 from tests.helpers import TINY, TINY_LABELLER, toy_pairs, toy_roles
 from tests.span_helpers import toy_questions

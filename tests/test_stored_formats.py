@@ -9,7 +9,7 @@ import pytest
 import rlnli
 from pipelines.corpus import open_corpus
 from rlnli.models.dman import Dman
-from rlnli.teacher_identity import TeacherIdentity
+from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
 from tests.helpers import LABELS, ROOT, span
 
 

@@ -14,11 +14,11 @@ from rlnli.metrics.accuracy_bound import RISK
 from rlnli.metrics.calibrating import Goals, fit_calibration, under
 from rlnli.metrics.calibration import PRIOR_VOTES, Calibration
 from rlnli.metrics.evaluation import Answers
-from rlnli.predictor import Predictor, calibration_of, recalibrated
 from rlnli.saved.hub_classifier import is_hub_classifier, save_hub_classifier
 from rlnli.saved.models import copy_model, find_model, model_checksum, recalibrate
 from rlnli.saved.seen import Seen, as_seen, read_seen, was_seen, write_seen
 from rlnli.support.outputs import new_folder, require_vacant
+from rlnli.tasks.pairs.predictor import Predictor, calibration_of, recalibrated
 
 logger = logging.getLogger(__name__)
 

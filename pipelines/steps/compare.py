@@ -18,14 +18,14 @@ from pipelines.questions import scored_questions
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.pairs import read_pairs
 from pipelines.readers.questions import read_questions
-from rlnli.answerer import Answerer
 from rlnli.errors import InputError, suggest
 from rlnli.loading import load
 from rlnli.models import DCN
-from rlnli.predictor import Predictor
 from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import require_one_process
-from rlnli.tasks.answering import mean_scores
+from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.spans.answering import mean_scores
+from rlnli.tasks.spans.predictor import Answerer
 
 logger = logging.getLogger(__name__)
 

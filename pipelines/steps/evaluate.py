@@ -11,16 +11,16 @@ from pipelines.chunks import role_records
 from pipelines.inspection.layout import aligned, section, shown
 from pipelines.questions import scored_questions
 from pipelines.readers.options import ReadOptions
-from rlnli.answerer import Answerer
 from rlnli.errors import InputError
-from rlnli.labeller import Labeller, role_scores
 from rlnli.loading import load
 from rlnli.metrics import evaluation
 from rlnli.metrics.baseline import against_prior
 from rlnli.metrics.evaluation import Answers
 from rlnli.metrics.rankings import QUESTION_RULES, QuestionRule
-from rlnli.predictor import Predictor
-from rlnli.tasks.answering import mean_scores
+from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.roles.predictor import Labeller, role_scores
+from rlnli.tasks.spans.answering import mean_scores
+from rlnli.tasks.spans.predictor import Answerer
 
 _MEANINGS = {
     "n": "rows with a gold label",

@@ -12,13 +12,13 @@ from pipelines.answers import LabelledData
 from pipelines.chunks import require_one_input
 from pipelines.questions import asked_in
 from pipelines.readers.options import ReadOptions
-from rlnli.answerer import Answerer
+from rlnli.api.explaining import explain, require_explainable
 from rlnli.errors import InputError
-from rlnli.explanation.api import explain, require_explainable
 from rlnli.explanation.cases import pair_sections, span_sections
 from rlnli.explanation.page import Page, is_page, render
 from rlnli.loading import load
-from rlnli.predictor import Predictor
+from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.spans.predictor import Answerer
 
 
 @dataclass

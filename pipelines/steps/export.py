@@ -13,12 +13,12 @@ from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
 from rlnli.loading import load
 from rlnli.metrics.evaluation import Answers
-from rlnli.predictor import Predictor, scorers_of
 from rlnli.saved.hub_classifier import HUB_PREFIX
 from rlnli.saved.model_folder import find_model, holds_model
 from rlnli.saved.unfinished import is_unfinished, mark_unfinished
 from rlnli.support.markdown import escape
 from rlnli.support.outputs import new_folder, require_vacant, write_text
+from rlnli.tasks.pairs.predictor import Predictor, scorers_of
 
 logger = logging.getLogger(__name__)
 

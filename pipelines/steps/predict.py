@@ -13,7 +13,7 @@ from pipelines.readers.options import ReadOptions
 from rlnli.data.records import checked_pairs
 from rlnli.errors import InputError
 from rlnli.loading import load
-from rlnli.predictor import Predictor, calibration_of, predictions
+from rlnli.tasks.pairs.predictor import Predictor, calibration_of, predictions
 
 
 @dataclass
@@ -57,8 +57,8 @@ class Predict:
         # Only now: these import torch, without which an export must work.
         from pipelines.questions import asked_in
         from pipelines.steps.predict_spans import answer_lines, role_lines
-        from rlnli.answerer import Answerer
-        from rlnli.tasks.answering import asked_raw
+        from rlnli.tasks.spans.answering import asked_raw
+        from rlnli.tasks.spans.predictor import Answerer
 
         if isinstance(model, Answerer):
             if self.data:

@@ -10,10 +10,10 @@ from pipelines.prediction_lines import prediction_line
 from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import is_role_file
 from pipelines.readers.texts import single_texts
-from rlnli.answerer import Answerer, answer_of, traces
 from rlnli.errors import InputError
-from rlnli.labeller import Labeller, frames
-from rlnli.tasks.answering import Asked
+from rlnli.tasks.roles.predictor import Labeller, frames
+from rlnli.tasks.spans.answering import Asked
+from rlnli.tasks.spans.predictor import Answerer, answer_of, traces
 
 
 def answer_lines(answerer: Answerer, asked: Iterable[Asked], *, squad: bool) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pipelines.corpus import corpus_record, open_corpus
 from pipelines.downloads import VECTORS, fetch
+from rlnli.api.training import plan_training
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
 from rlnli.metrics.labels import headline
@@ -15,7 +16,6 @@ from rlnli.models import unit_of
 from rlnli.saved.run_folder import tensorboard_hint
 from rlnli.support.files import require_file
 from rlnli.support.processes import is_writer
-from rlnli.training.api import plan_training
 from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan
 from rlnli.training.sources import load_encoder

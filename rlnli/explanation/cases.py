@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rlnli.answerer import Answerer, is_truncated, traces, why_unanswered
 from rlnli.data.passages import NOWHERE, token_span
 from rlnli.data.records import NO_LABEL
 from rlnli.data.targets import vote_shares
@@ -15,9 +14,10 @@ from rlnli.metrics.answers import answer_scores
 from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.label_match import LabelMatch
 from rlnli.metrics.labels import jensen_shannon_distance
-from rlnli.predictor import Prediction, Predictor, calibration_of, grids_of, predictions
 from rlnli.support.heat_maps import HeatMap
-from rlnli.tasks.answering import Asked, Trace
+from rlnli.tasks.pairs.predictor import Prediction, Predictor, calibration_of, grids_of, predictions
+from rlnli.tasks.spans.answering import Asked, Trace
+from rlnli.tasks.spans.predictor import Answerer, is_truncated, traces, why_unanswered
 
 _MISTAKES, _GAPS = "The most confident mistakes", "The largest gaps to the votes"
 _WRONG_BELOW_F1 = 0.5

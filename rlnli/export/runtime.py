@@ -15,7 +15,6 @@ from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.features.batches import Pairs
 from rlnli.features.bucketing import prediction_batches
-from rlnli.predictor import Predictor
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.exports import (
     FORMAT_VERSION,
@@ -31,6 +30,7 @@ from rlnli.support.checksums import file_checksum, verify_checksums
 from rlnli.support.cores import count_cores
 from rlnli.support.files import read_versioned, require_file
 from rlnli.support.heat_maps import HeatMap
+from rlnli.tasks.pairs.predictor import Predictor
 
 _BATCH_TOKENS = 1024
 _BATCH_SIZE = 32  # A call costs less here than in torch, so less padding is worth more calls.

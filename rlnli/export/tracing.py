@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from rlnli.data.records import pair_table
 from rlnli.errors import import_extra
 from rlnli.features.batches import PairBatch, TextBatch
-from rlnli.networks import NetworkScorer
 from rlnli.saved.exports import graph_inputs
 from rlnli.saved.model_folder import GRAPH_WEIGHTS
 from rlnli.support.scratch import scratch_beside
+from rlnli.tasks.pairs.scorer import NetworkScorer
 
 _OPSET = 19
 _MOST_BYTES_INSIDE = 1_500_000_000

@@ -11,8 +11,6 @@ from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.runtime import open_export
 from rlnli.export.tracing import quantise, trace
 from rlnli.features.batches import Featurizer
-from rlnli.networks import NetworkScorer
-from rlnli.predictor import Predictor, Scorer, calibration_of, scorers_of
 from rlnli.saved.calibration import store_calibration
 from rlnli.saved.exports import (
     ExportRecord,
@@ -23,6 +21,8 @@ from rlnli.saved.exports import (
 )
 from rlnli.saved.model_folder import EXPORT, GRAPH, seal
 from rlnli.support.outputs import write_json, write_text
+from rlnli.tasks.pairs.predictor import Predictor, Scorer, calibration_of, scorers_of
+from rlnli.tasks.pairs.scorer import NetworkScorer
 
 logger = logging.getLogger(__name__)
 

@@ -30,13 +30,13 @@ from rlnli.saved.model_folder import DESCRIPTION
 from rlnli.saved.models import load_model
 from rlnli.saved.unfinished import warn_if_unfinished
 from rlnli.support.checksums import verify_checksums
-from rlnli.tasks.base import Task
-from rlnli.tasks.classification import PairClassification
-from rlnli.tasks.roles import RoleLabelling
-from rlnli.tasks.spans import SpanAnswering
-from rlnli.training.calibration_rows import calibration_rows
+from rlnli.tasks.pairs.calibration_rows import calibration_rows
+from rlnli.tasks.pairs.splits import Splits
+from rlnli.tasks.pairs.training import PairClassification
+from rlnli.tasks.roles.training import RoleLabelling
+from rlnli.tasks.spans.training import SpanAnswering
+from rlnli.tasks.training import Task
 from rlnli.training.sources import annotators_for, load_encoder, load_start
-from rlnli.training.splits import Splits
 from rlnli.training.warm_start import warm_start
 from rlnli.training.word_tables import corpus_vectors
 

@@ -14,8 +14,6 @@ from rlnli.metrics.labels import pair_report
 from rlnli.metrics.rankings import question_numbers
 from rlnli.models import ENSEMBLES, source_of_settings
 from rlnli.models.config import layered_config
-from rlnli.networks import on_device
-from rlnli.predictor import Predictor, probabilities
 from rlnli.saved.calibration import read_calibration, store_calibration, warn_of_ousted
 from rlnli.saved.ensembles import read_members, save_ensemble
 from rlnli.saved.model_folder import DESCRIPTION, MEMBERS, find_model, model_checksum, revising
@@ -26,9 +24,11 @@ from rlnli.saved.unfinished import MARK
 from rlnli.settings import flatten
 from rlnli.support.outputs import write_text
 from rlnli.support.processes import is_writer, wait_for_all
+from rlnli.tasks.pairs.predictor import Predictor, probabilities
+from rlnli.tasks.pairs.scorer import on_device
+from rlnli.tasks.pairs.splits import Splits
 from rlnli.training.execution import reopen_model
 from rlnli.training.plan import Plan, plan_run
-from rlnli.training.splits import Splits
 
 logger = logging.getLogger(__name__)
 

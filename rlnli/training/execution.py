@@ -34,10 +34,10 @@ from rlnli.support.outputs import require_no_link_out
 from rlnli.support.precision import training_dtype
 from rlnli.support.processes import is_writer, processes, wait_for_all
 from rlnli.support.scratch import standing_folder
+from rlnli.tasks.pairs.splits import Splits
 from rlnli.training.assembly import assemble, make_task
 from rlnli.training.loop import Loop
 from rlnli.training.seen_pairs import record_seen
-from rlnli.training.splits import Splits
 from rlnli.training.updater import Updater
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from rlnli.models.config import Config
 from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import from_all, is_writer, processes, wait_for_all
 from rlnli.support.progress import progress_bar
-from rlnli.tasks.base import Task
+from rlnli.tasks.training import Task
 from rlnli.training.checkpoint import (
     Progress,
     restore_checkpoint,

@@ -25,13 +25,13 @@ from rlnli.settings import ObjectiveSettings, flatten
 from rlnli.support.files import require_file
 from rlnli.support.precision import training_dtype
 from rlnli.support.processes import is_writer, wait_for_all
-from rlnli.training import hold_out
+from rlnli.tasks import hold_out
+from rlnli.tasks.pairs.splits import Splits, make_splits
+from rlnli.tasks.roles.splits import make_role_splits
+from rlnli.tasks.spans.splits import make_span_splits
 from rlnli.training.assembly import check_annotations
 from rlnli.training.execution import carry_out
-from rlnli.training.role_splits import make_role_splits
 from rlnli.training.sources import load_start
-from rlnli.training.span_splits import make_span_splits
-from rlnli.training.splits import Splits, make_splits
 from rlnli.training.warm_start import inherited_settings
 
 logger = logging.getLogger(__name__)

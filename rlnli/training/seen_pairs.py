@@ -9,7 +9,7 @@ from rlnli.data.records import TEACHERS
 from rlnli.saved.run_folder import PRETRAINED_KEYS
 from rlnli.saved.seen import Seen, current_digests, pair_digests, read_seen, was_seen, write_seen
 from rlnli.settings import flatten
-from rlnli.training.splits import Splits
+from rlnli.tasks.pairs.splits import Splits
 
 if TYPE_CHECKING:
     from rlnli.training.plan import Plan

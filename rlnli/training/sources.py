@@ -10,7 +10,7 @@ from rlnli.models.blueprint import Blueprint
 from rlnli.models.srl import RoleModel
 from rlnli.saved.ensembles import load_members
 from rlnli.saved.models import find_labeller, find_model, load_model
-from rlnli.training.splits import Splits
+from rlnli.tasks.pairs.splits import Splits
 
 
 def load_encoder(path: Path) -> tuple[Blueprint, Network]:

@@ -18,7 +18,7 @@ from rlnli.ops.chance import drawing_from
 from rlnli.settings import OptimizerSettings
 from rlnli.support.processes import from_all, processes
 from rlnli.support.teams import count_teams, in_teams
-from rlnli.tasks.base import Task
+from rlnli.tasks.training import Task
 
 _WARM_UP_SHARE = 0.1
 # Each team holds gradients of its own, and a product of few rows is bound by reading its weights.

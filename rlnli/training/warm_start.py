@@ -18,8 +18,8 @@ from rlnli.models.base import Model
 from rlnli.models.blueprint import Blueprint
 from rlnli.models.config import Config
 from rlnli.settings import flatten
+from rlnli.tasks.pairs.splits import Splits
 from rlnli.training.sources import annotators_for, load_start
-from rlnli.training.splits import Splits
 from rlnli.training.word_tables import corpus_vectors
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ import rlnli
 from pipelines.corpus import open_corpus
 from pipelines.splitting import Splitter, stable_position
 from rlnli import InputError
-from rlnli.training.splits import make_splits
+from rlnli.tasks.pairs.splits import make_splits
 from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs
 
 
@@ -68,7 +68,7 @@ def test_a_run_resumes_with_the_dev_that_it_began_with(version, rows, tmp_path, 
     pairs = [{"text_a": f"P{n % 3}", "text_b": f"H{n}", "label": n % 2} for n in range(60)]
     train = partial(rlnli.train, Dataset.from_list(pairs), model="esim", out=tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr("rlnli.training.hold_out.VERSION", version)
+        patch.setattr("rlnli.tasks.hold_out.VERSION", version)
         train(settings=TINY | {"max_steps": 1})
     train(settings={"max_steps": 2}, resume=True)
     assert json.loads((tmp_path / "metrics.json").read_text())["train_rows"] == rows

@@ -14,8 +14,8 @@ from rlnli import InputError
 from rlnli.data.passages import central_window, token_span, window_starts
 from rlnli.metrics.answers import answer_scores
 from rlnli.saved.model_folder import seal
-from rlnli.tasks.answering import Trace, asked_raw
-from rlnli.tasks.spans import _target
+from rlnli.tasks.spans.answering import Trace, asked_raw
+from rlnli.tasks.spans.training import _target
 from tests.helpers import TINY, toy_pairs
 from tests.span_helpers import toy_questions
 

@@ -11,9 +11,9 @@ import rlnli
 from rlnli.data.records import pair_table
 from rlnli.explanation.cases import _sections
 from rlnli.models import MODELS
-from rlnli.networks import NetworkScorer
-from rlnli.predictor import Predictor, grids_of
 from rlnli.saved.ensembles import Member
+from rlnli.tasks.pairs.predictor import Predictor, grids_of
+from rlnli.tasks.pairs.scorer import NetworkScorer
 from tests.helpers import LABELS, TINY, batch_of, build_model, toy_pairs, write_jsonl
 from tests.span_helpers import toy_questions, write_squad
 

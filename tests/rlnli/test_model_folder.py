@@ -15,11 +15,11 @@ import rlnli
 from rlnli import InputError
 from rlnli.data import tagging
 from rlnli.metrics.calibration import Calibration, tempered
-from rlnli.predictor import calibration_of, scorers_of
 from rlnli.saved import ensembles as ensemble
 from rlnli.saved import model_folder
 from rlnli.saved.model_folder import copy_model, model_checksum, seal
 from rlnli.saved.models import fingerprint, load_model, recalibrate, save_model
+from rlnli.tasks.pairs.predictor import calibration_of, scorers_of
 from rlnli.training.updater import Updater
 from tests.helpers import ROOT, TINY, toy_pairs
 from tests.rlnli.models.test_backbones import logits_alone

@@ -7,8 +7,8 @@ import rlnli
 from pipelines.corpus import corpus_record, open_corpus
 from rlnli.metrics.calibration import Calibration
 from rlnli.models import PAIR_MODELS
-from rlnli.predictor import recalibrated, scorers_of
-from rlnli.teacher_identity import _FORMAT_4, TeacherIdentity
+from rlnli.tasks.pairs.predictor import recalibrated, scorers_of
+from rlnli.tasks.pairs.teacher_identity import _FORMAT_4, TeacherIdentity
 from tests.helpers import ROOT
 
 STORED = ROOT / "tests" / "stored"

@@ -8,8 +8,8 @@ from rlnli.models import MODELS
 from rlnli.models.config import build_config
 from rlnli.support import teams
 from rlnli.support.cores import count_cores
+from rlnli.tasks.pairs.splits import make_splits
 from rlnli.training.assembly import assemble, make_task
-from rlnli.training.splits import make_splits
 from rlnli.training.updater import Updater
 from tests.helpers import TINY, toy_pairs
 

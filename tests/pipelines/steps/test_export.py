@@ -15,17 +15,17 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import rlnli
-from rlnli import predictor
 from rlnli.data.records import pair_table
 from rlnli.export import writing
 from rlnli.export.writing import write_export
 from rlnli.metrics.calibration import Calibration
 from rlnli.models.esim import Esim
-from rlnli.networks import NetworkScorer
-from rlnli.predictor import Predictor
 from rlnli.saved.ensembles import Member
 from rlnli.saved.model_folder import seal
 from rlnli.saved.models import recalibrate
+from rlnli.tasks.pairs import predictor
+from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.pairs.scorer import NetworkScorer
 from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_pairs
 
 MATCHERS = ["esim", "dman", "drcn", "san", "cafe", "csran", "csran-highway", "mwan", "marker"]

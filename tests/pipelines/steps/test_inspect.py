@@ -8,7 +8,7 @@ from pipelines.corpus import open_corpus
 from rlnli.models import ENSEMBLES, NETWORKS
 from rlnli.models.config import config_schema
 from rlnli.settings import describe_keys
-from rlnli.tasks.classification import PairClassification
+from rlnli.tasks.pairs.training import PairClassification
 from tests.helpers import LABELS, ROOT, TINY, toy_pairs
 
 STORED = ROOT / "tests" / "stored"

@@ -7,7 +7,7 @@ import yaml
 
 import rlnli
 from pipelines.recipe import BUILT_IN
-from rlnli.tasks.classification import PairClassification
+from rlnli.tasks.pairs.training import PairClassification
 
 QUICK = ["max_steps=3", "precision=fp32"]
 

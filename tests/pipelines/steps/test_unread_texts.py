@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import rlnli
-from rlnli.predictor import scorers_of
+from rlnli.tasks.pairs.predictor import scorers_of
 from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs
 
 BLANKS = ["", " \t", "\xa0\u3000", "\u200b\ufeff", "\u3164\xad"]

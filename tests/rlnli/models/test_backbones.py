@@ -13,7 +13,7 @@ from transformers import (
 
 import rlnli
 from rlnli import InputError
-from rlnli.predictor import scorers_of
+from rlnli.tasks.pairs.predictor import scorers_of
 from tests.rlnli.models.test_transformer import STILL, answers, train, with_head
 
 WORDS = ["<s>", "<pad>", "</s>", "<unk>", "the", "dog", "runs", "a", "cat", "moves"]

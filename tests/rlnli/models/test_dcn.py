@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from rlnli.layers.pointer import FLOOR, DynamicPointer, best_spans
 from rlnli.models.config import build_config
 from rlnli.objectives.spans import span_loss
+from rlnli.tasks.spans.splits import make_span_splits
 from rlnli.training.assembly import assemble
-from rlnli.training.span_splits import make_span_splits
 from tests.helpers import TINY, batch_of
 from tests.span_helpers import toy_questions
 

@@ -10,8 +10,8 @@ import rlnli
 from rlnli.data.roles import frame_fault
 from rlnli.features.batches import EncodedTexts
 from rlnli.models.config import build_config
+from rlnli.tasks.roles.splits import make_role_splits
 from rlnli.training.assembly import assemble, make_task
-from rlnli.training.role_splits import make_role_splits
 from tests.helpers import TINY_LABELLER, span, tensors, toy_pairs, toy_roles
 
 

@@ -12,9 +12,9 @@ from rlnli import InputError
 from rlnli.data.records import pair_table
 from rlnli.metrics.calibration import tempered
 from rlnli.models.backbone import Backbone
-from rlnli.predictor import probabilities
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.models import load_model
+from rlnli.tasks.pairs.predictor import probabilities
 from tests.helpers import LABELS, toy_pairs, write_pairs
 
 PAIRS = [("The dog runs.", "A cat moves"), ("the " * 90, "dog"), ("A kettle", ""), ("", "")]

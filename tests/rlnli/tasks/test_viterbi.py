@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rlnli.data.roles import tag_set
-from rlnli.tasks.viterbi import constrained_decode
+from rlnli.tasks.roles.viterbi import constrained_decode
 
 TAGS = tag_set(["ARG0", "ARG1"])
 

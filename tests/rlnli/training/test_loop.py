@@ -11,7 +11,7 @@ import rlnli
 from rlnli import InputError
 from rlnli.metrics.labels import Report
 from rlnli.saved.run_folder import RunFolder
-from rlnli.tasks.classification import PairClassification
+from rlnli.tasks.pairs.training import PairClassification
 from tests.helpers import TINY, toy_pairs
 
 # Six steps an epoch, with dropout, sampling, a sparse word table and a one-cycle schedule.

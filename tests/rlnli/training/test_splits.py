@@ -2,7 +2,7 @@ import pytest
 from datasets import ClassLabel, Dataset
 
 from rlnli import InputError
-from rlnli.training.splits import make_splits
+from rlnli.tasks.pairs.splits import make_splits
 from tests.helpers import LABELS, toy_pairs
 
 

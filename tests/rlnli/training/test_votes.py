@@ -9,8 +9,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rlnli
 from rlnli.models.config import build_config
-from rlnli.training.calibration_rows import calibration_rows
-from rlnli.training.splits import make_splits
+from rlnli.tasks.pairs.calibration_rows import calibration_rows
+from rlnli.tasks.pairs.splits import make_splits
 from tests.helpers import FITTING, TINY, toy_pairs
 
 BRIER = TINY | {"objective.reward": "brier"}

@@ -17,7 +17,7 @@ from rlnli.objectives.roles import IGNORED, role_loss
 from rlnli.support.precision import exact_inference
 from rlnli.support.processes import shared_out
 from rlnli.tasks.inference import on_device_of
-from rlnli.tasks.labelling import Voter, score_labellers
+from rlnli.tasks.roles.labelling import Voter, score_labellers
 
 logger = logging.getLogger(__name__)
 

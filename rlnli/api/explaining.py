@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from rlnli.answerer import Answerer
 from rlnli.data.records import NO_LABEL, checked_pairs, pair_table
 from rlnli.data.targets import gold_and_votes
 from rlnli.errors import InputError
 from rlnli.explanation.cases import pair_sections, span_sections
 from rlnli.explanation.page import Page, render
 from rlnli.metrics.label_match import LabelMatch, match_labels, usual_name
-from rlnli.predictor import Predictor, without_foreign_annotations
-from rlnli.tasks.answering import asked_of, asked_raw
-from rlnli.training.span_splits import passages_of
-from rlnli.training.splits import pair_records
+from rlnli.tasks.pairs.predictor import Predictor, without_foreign_annotations
+from rlnli.tasks.pairs.splits import pair_records
+from rlnli.tasks.spans.answering import asked_of, asked_raw
+from rlnli.tasks.spans.predictor import Answerer
+from rlnli.tasks.spans.splits import passages_of
 
 
 def require_explainable(model: object) -> Predictor | Answerer:

@@ -9,9 +9,9 @@ from datasets import Dataset
 
 from rlnli.loading import load
 from rlnli.models import ENSEMBLES
-from rlnli.predictor import Predictor
 from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import processes
+from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.training.ensemble_plan import EnsemblePlan, plan_ensemble
 from rlnli.training.plan import Plan, plan_run
 

@@ -12,7 +12,7 @@ from rlnli.errors import InputError
 from rlnli.metrics.agreement import pairwise_agreement
 from rlnli.models.config import Config
 from rlnli.saved.seen import current_digests, pair_digests, read_seen, was_seen
-from rlnli.training.splits import Splits
+from rlnli.tasks.pairs.splits import Splits
 
 logger = logging.getLogger(__name__)
 

@@ -23,8 +23,8 @@ from rlnli.models.base import PairClassifier
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
 from rlnli.settings import ObjectiveSettings
 from rlnli.support.heat_maps import HeatMap
-from rlnli.tasks.grids import fixed_examples, pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
+from rlnli.tasks.pairs.heat_maps import fixed_examples, pair_grids
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from rlnli.models.base import PairClassifier
 from rlnli.models.transformer import Transformer
 from rlnli.support.heat_maps import HeatMap
 from rlnli.support.precision import exact_inference
-from rlnli.tasks.answering import Trace
+from rlnli.tasks.spans.answering import Trace
 
 _EXAMPLES = 3
 _TOKENS_AROUND_ANSWER = 40

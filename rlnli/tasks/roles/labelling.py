@@ -14,11 +14,11 @@ from rlnli.data.tagging import Texts
 from rlnli.features.batches import EncodedTexts, Featurizer
 from rlnli.metrics.labels import role_metrics
 from rlnli.models.srl import RoleModel
-from rlnli.predictor import not_a_number
 from rlnli.support.precision import exact_inference
 from rlnli.support.processes import Mapper
 from rlnli.tasks.inference import on_device_of
-from rlnli.tasks.viterbi import constrained_decode
+from rlnli.tasks.pairs.predictor import not_a_number
+from rlnli.tasks.roles.viterbi import constrained_decode
 
 _TOKENS_PER_BATCH = 4096
 _TEXTS_PER_CHUNK = 1024

@@ -12,7 +12,7 @@ from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
 from rlnli.models.srl import RoleModel
 from rlnli.saved.ensembles import Member
-from rlnli.tasks.labelling import Voter, label_roles, score_labellers
+from rlnli.tasks.roles.labelling import Voter, label_roles, score_labellers
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from datasets import Dataset
 
 from rlnli.data.passages import PASSAGE_FEATURES, answered_passages, question_of
 from rlnli.errors import InputError
-from rlnli.training.hold_out import VERSION, hold_out
-from rlnli.training.splits import Splits, require_dataset, table_of
+from rlnli.tasks.hold_out import VERSION, hold_out
+from rlnli.tasks.pairs.splits import Splits, require_dataset, table_of
 
 logger = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ from rlnli.data.tagging import Provenance, read_provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
 from rlnli.metrics.rankings import question_numbers
-from rlnli.training.hold_out import VERSION, hold_out
+from rlnli.tasks.hold_out import VERSION, hold_out
 
 _NO_LABEL_VALUES = (None, "", "-", "-1", NO_LABEL)
 _TEXT_NAMES = {

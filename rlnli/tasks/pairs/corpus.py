@@ -9,9 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import DatasetDict
 
-from pipelines.role_card import role_sections
-from pipelines.span_card import span_sections
-from pipelines.vote_card import annotator_statistics, disputed_items, vote_sections, vote_statistics
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.records import NO_LABEL, SIDES
 from rlnli.data.sameness import comparable
@@ -19,6 +16,14 @@ from rlnli.data.targets import gold_and_votes
 from rlnli.metrics.labels import confusion_matrix, macro_f1
 from rlnli.metrics.rankings import answer_counts, question_numbers
 from rlnli.support.markdown import escape, table
+from rlnli.tasks.pairs.vote_card import (
+    annotator_statistics,
+    disputed_items,
+    vote_sections,
+    vote_statistics,
+)
+from rlnli.tasks.roles.corpus import role_sections
+from rlnli.tasks.spans.corpus import span_sections
 
 _ADDED_IN_FORMAT_4 = ("rows_tied", "alpha")  # An older corpus's card is written as it was.
 

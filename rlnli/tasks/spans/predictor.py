@@ -11,8 +11,8 @@ from rlnli.data.records import checked_pairs, why_blank
 from rlnli.data.tokenizer import tokenize
 from rlnli.models.blueprint import Blueprint
 from rlnli.models.dcn import Dcn
-from rlnli.predictor import not_a_number
-from rlnli.tasks.answering import Asked, Trace, Windows, asked_raw, trace_answers
+from rlnli.tasks.pairs.predictor import not_a_number
+from rlnli.tasks.spans.answering import Asked, Trace, Windows, asked_raw, trace_answers
 
 _QUESTIONS_PER_CHUNK = 4096
 

@@ -10,21 +10,21 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from rlnli.answerer import Answerer
 from rlnli.features.batches import Pairs
-from rlnli.labeller import Labeller
 from rlnli.metrics.calibration import Calibration
 from rlnli.models.base import PairClassifier
 from rlnli.models.dcn import Dcn
 from rlnli.models.srl import RoleModel
-from rlnli.predictor import Predictor
 from rlnli.saved.ensembles import Member, load_calibrated
 from rlnli.saved.hub_classifier import is_hub_classifier, open_hub_classifier
 from rlnli.saved.models import fingerprint
 from rlnli.support.heat_maps import HeatMap
 from rlnli.support.precision import training_dtype
-from rlnli.tasks.grids import pair_grids
 from rlnli.tasks.inference import batch_for, predict_probabilities
+from rlnli.tasks.pairs.heat_maps import pair_grids
+from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.roles.predictor import Labeller
+from rlnli.tasks.spans.predictor import Answerer
 
 
 class NetworkScorer:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rlnli.predictor import Predictor, scorers_of
+from rlnli.tasks.pairs.predictor import Predictor, scorers_of
 
 # Corpora of format 4 name a teacher by a digest of the repr that its settings then had. This is
 # that repr's class and keys, in order. It describes stored files, so it never follows the code.

@@ -17,7 +17,9 @@ from rlnli.metrics.labels import Report
 from rlnli.models.dcn import Dcn
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.spans import span_loss
-from rlnli.tasks.answering import (
+from rlnli.tasks.inference import batch_for
+from rlnli.tasks.pairs.heat_maps import fixed_examples, trace_grid
+from rlnli.tasks.spans.answering import (
     Asked,
     Trace,
     Windows,
@@ -27,8 +29,6 @@ from rlnli.tasks.answering import (
     trace_answers,
     window_table,
 )
-from rlnli.tasks.grids import fixed_examples, trace_grid
-from rlnli.tasks.inference import batch_for
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from datasets import Dataset
 from rlnli.data.records import ANNOTATIONS, MAX_LABELS
 from rlnli.data.roles import frame_fault, tag_set
 from rlnli.errors import InputError
-from rlnli.training.hold_out import VERSION, hold_out
-from rlnli.training.splits import Splits, require_dataset, table_of
+from rlnli.tasks.hold_out import VERSION, hold_out
+from rlnli.tasks.pairs.splits import Splits, require_dataset, table_of
 
 
 def _records(dataset: Dataset, split: str) -> pa.Table:

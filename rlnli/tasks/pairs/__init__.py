@@ -1,0 +1,1 @@
+"""A label for a pair of texts: inference, paraphrase and ranking."""

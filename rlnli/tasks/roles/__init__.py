@@ -1,0 +1,1 @@
+"""The predicates of a sentence, and their semantic roles."""
