@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.answers import LabelledData
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.options import ReadOptions
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.metrics.calibrating import Goals, fit_calibration, under
 from rlnli.metrics.evaluation import Answers, abstention

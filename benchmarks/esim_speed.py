@@ -24,7 +24,7 @@ from benchmarks.timing import (
 )
 from benchmarks.usual_esim import BATCH_SIZE, UsualEsim, in_batches
 from benchmarks.work import time_shares, useful_flop
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.records import NO_LABEL
 from rlnli.models.config import build_config
 from rlnli.support.precision import training_dtype

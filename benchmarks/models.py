@@ -23,7 +23,7 @@ from datasets import Dataset
 
 from benchmarks.timing import ROUNDS, Trainee, in_turns, latencies, machine, matrix_product, through
 from benchmarks.work import time_shares, useful_flop
-from pipelines.corpus import corpus_record, open_corpus
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.tokenizer import tokenize
 from rlnli.models import DCN, ENSEMBLES, PAIR_MODELS, SRL
 from rlnli.models.config import build_config

@@ -25,7 +25,7 @@ _BATCHING = """
 import sys
 from pathlib import Path
 from benchmarks.timing import Trainee
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.models.config import build_config
 from rlnli.tasks.pairs.splits import make_splits
 train = open_corpus(Path(sys.argv[1]))["train"]
@@ -49,10 +49,10 @@ def with_gaps(texts: list[str]) -> Iterator[str]:
 
 def write_copies(folder: Path, pairs: Path, books: Path) -> None:
     # Only here: the peak memory of a step would include that of the process that started it.
-    from pipelines.readers.labels import LabelRules
-    from pipelines.readers.options import ReadOptions
-    from pipelines.readers.pairs import read_pairs
+    from pipelines.readers.pair_files import read_pairs
     from pipelines.readers.prose import find_prose, read_documents
+    from rlnli.data.rows.labels import LabelRules
+    from rlnli.data.rows.options import ReadOptions
 
     rows = list(read_pairs(pairs, ReadOptions(rules=LabelRules())))
     texts = with_gaps([text for row in rows for text in (row.text_a, row.text_b)])

@@ -19,7 +19,7 @@ import numpy as np
 import rlnli
 from benchmarks.timing import ROUNDS, in_turns, latencies, machine, print_against_last, through
 from benchmarks.usual_esim import UsualEsim
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.records import pair_table
 from rlnli.data.tokenizer import tokenize
 from rlnli.saved.models import load_model

@@ -18,7 +18,7 @@ from datasets import Dataset
 from transformers import TrainerCallback
 
 from benchmarks.timing import ROUNDS, Trainee, Turn, machine, print_against_last, rate, through
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.models.config import build_config
 from rlnli.tasks.pairs.splits import make_splits
 

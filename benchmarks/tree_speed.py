@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.plain_tree_lstm import node_by_node
 from benchmarks.timing import ROUNDS, Trainee, in_turns, print_against_last, through
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.features.batches import EncodedPairs
 from rlnli.layers.tree_lstm import Forest, TreeLstm
 from rlnli.models.config import build_config

@@ -11,9 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from pipelines.chunks import corpus_chunks, corpus_split, file_chunks
-from pipelines.corpus import corpus_record, open_corpus
-from pipelines.readers.census import LabelCensus
-from pipelines.readers.labels import (
+from pipelines.readers.pair_files import read_pairs
+from pipelines.readers.predictions import PredictionFile, task_of_predictions
+from rlnli.corpus.storage import corpus_record, open_corpus
+from rlnli.data.pair_tasks import TASK_LABELS, PairTask, label_indices
+from rlnli.data.records import NO_LABEL, blank_reasons
+from rlnli.data.rows.census import LabelCensus
+from rlnli.data.rows.labels import (
     NONE,
     SCITAIL_LABELS,
     TWO_WAY_LABELS,
@@ -22,11 +26,7 @@ from pipelines.readers.labels import (
     is_scitail,
     spelling,
 )
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
-from pipelines.readers.predictions import PredictionFile, task_of_predictions
-from rlnli.data.pair_tasks import TASK_LABELS, PairTask, label_indices
-from rlnli.data.records import NO_LABEL, blank_reasons
+from rlnli.data.rows.options import ReadOptions
 from rlnli.data.targets import gold_and_votes
 from rlnli.errors import InputError
 from rlnli.metrics.baseline import label_shares

@@ -9,14 +9,14 @@ from pathlib import Path
 import pyarrow as pa
 from datasets import Dataset
 
-from pipelines.corpus import open_corpus
-from pipelines.readers.columns import ColumnChoices
-from pipelines.readers.labels import LabelSet
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
-from pipelines.readers.records import PARSE_ANNOTATIONS, label_columns, text_record
+from pipelines.readers.pair_files import read_pairs
 from pipelines.readers.roles import read_roles
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.records import ROLE_FEATURES, pair_features
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.labels import LabelSet
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.records import PARSE_ANNOTATIONS, label_columns, text_record
 from rlnli.errors import InputError
 from rlnli.tasks.pairs.predictor import Predictor, without_foreign_annotations
 

@@ -10,7 +10,7 @@ from datasets import DatasetDict
 
 from annotators.cache import AnnotationCache, Text
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS
-from pipelines.corpus_rewriting import Row, rewrite_corpus, rows_of
+from rlnli.corpus.rewriting import Row, rewrite_corpus, rows_of
 from rlnli.data.records import ANNOTATIONS, SIDES, SUPPLIED, annotated_features
 from rlnli.data.tagging import Provenance
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipelines.downloads import CORPORA, fetch
-from pipelines.readers.columns import ColumnChoices
 from pipelines.readers.hub import hub_splits, is_hub_name
-from pipelines.readers.items import Pair
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import pairs_of, read_pairs
-from pipelines.readers.tables import typed_rows
+from pipelines.readers.pair_files import read_pairs
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.items import Pair
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.pairs import pairs_of
+from rlnli.data.rows.row import typed_rows
 from rlnli.support.files import Source, plain_name
 
 

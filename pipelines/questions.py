@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipelines.chunks import corpus_split, refuse_split
-from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import read_questions
 from rlnli.data.passages import located_answers
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.tasks.spans.answering import Asked, asked_of, asked_raw, scores_by_question
 from rlnli.tasks.spans.predictor import Answerer, is_truncated, traces, why_unanswered

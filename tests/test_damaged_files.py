@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from pipelines.cli import main
-from pipelines.corpus import corpus_record, open_corpus
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.errors import InputError
 from rlnli.saved.run_folder import RunFolder
 from rlnli.training.checkpoint import read_progress

@@ -12,9 +12,9 @@ import torch
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import rlnli
-from pipelines.corpus import open_corpus
-from pipelines.readers.parses import MAX_PARSE_DEPTH
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.records import MAX_LABELS
+from rlnli.data.rows.parses import MAX_PARSE_DEPTH
 from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS
 from rlnli.support.limits import MAX_LINE_CHARACTERS
 from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from tests.helpers import TINY, toy_pairs, write_pairs
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's /proc")

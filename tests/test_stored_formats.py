@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import rlnli
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.models.dman import Dman
 from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
 from tests.helpers import LABELS, ROOT, span

@@ -6,7 +6,7 @@ from pathlib import Path
 import datasets
 import pytest
 
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from tests.helpers import ROOT
 
 NAMES = (

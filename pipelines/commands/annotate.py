@@ -11,7 +11,7 @@ from pipelines.commands.options import StanzaFolder, WorkerCount, names
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
+    from rlnli.data.rows.options import ReadOptions
 
 
 @reads_files("data")
@@ -44,8 +44,8 @@ def annotate(
     workers: WorkerCount = None,
 ) -> Step:
     """Add tags, lemmas, entities, parses and semantic roles."""
-    from pipelines.readers.columns import ColumnChoices
     from pipelines.steps.annotate import Annotate
+    from rlnli.data.rows.columns import ColumnChoices
 
     options = dataclasses.replace(options, columns=ColumnChoices(text_column, id=id_column))
     return Annotate(data, names(columns), text, out, stanza, labeller, replace, options, workers)

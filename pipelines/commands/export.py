@@ -10,7 +10,7 @@ from pipelines.commands.options import DevSplit, Model, MovedStanza, model_sourc
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
+    from rlnli.data.rows.options import ReadOptions
 
 
 @reads_labels("data")

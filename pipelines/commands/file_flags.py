@@ -14,8 +14,8 @@ from pipelines.steps import Step
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
     from pipelines.readers.per_file import Files, Setting
+    from rlnli.data.rows.options import ReadOptions
 
 logger = logging.getLogger(__name__)
 
@@ -69,8 +69,8 @@ def _setting(flag: str, values: list[str] | None) -> "Setting":
 
 
 def _of_files(files: "Files", encoding: Encoding = None, sheet: Sheet = None) -> "ReadOptions":
-    from pipelines.readers.options import ReadOptions
     from pipelines.readers.per_file import file_settings
+    from rlnli.data.rows.options import ReadOptions
 
     per_file = file_settings(
         files, encoding=_setting("--encoding", encoding), sheet=_setting("--sheet", sheet)
@@ -82,7 +82,7 @@ def _of_files(files: "Files", encoding: Encoding = None, sheet: Sheet = None) ->
 def _with_texts(
     options: "ReadOptions", text_a: TextA = None, text_b: TextB = None, id_column: Id = None
 ) -> "ReadOptions":
-    from pipelines.readers.columns import ColumnChoices
+    from rlnli.data.rows.columns import ColumnChoices
 
     return replace(options, columns=ColumnChoices(text_a, text_b, id=id_column))
 
@@ -97,7 +97,7 @@ def _with_labels(
     label_map: LabelMap = None,
     ignore_label: IgnoreLabel = None,
 ) -> "ReadOptions":
-    from pipelines.readers.labels import LabelRules
+    from rlnli.data.rows.labels import LabelRules
 
     columns = replace(
         options.columns,
@@ -112,7 +112,7 @@ def _with_labels(
 
 def without_labels(options: "ReadOptions") -> "ReadOptions":
     """Let a command that reads no labels take the flags that describe its file to the others."""
-    from pipelines.readers.columns import ColumnChoices
+    from rlnli.data.rows.columns import ColumnChoices
 
     given = options.columns
     columns = ColumnChoices(given.text_a, given.text_b, id=given.id)

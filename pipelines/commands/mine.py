@@ -19,7 +19,7 @@ from pipelines.commands.options import (
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
+    from rlnli.data.rows.options import ReadOptions
 
 
 def _marker_file(given: str) -> Path | None:

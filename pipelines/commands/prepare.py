@@ -17,7 +17,7 @@ from pipelines.steps import Step
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
+    from rlnli.data.rows.options import ReadOptions
 
 
 @reads_labels("train", "dev", "test", "unlabelled", "exclude")

@@ -15,7 +15,7 @@ from pipelines.commands.options import (
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
+    from rlnli.data.rows.options import ReadOptions
 
 _Inputs = Annotated[Path | None, Argument(metavar="[FILE_OR_CORPUS]", help="Pairs or questions.")]
 _Premise = Annotated[

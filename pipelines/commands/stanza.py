@@ -9,7 +9,7 @@ from pipelines.commands.file_flags import reads_files
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
+    from rlnli.data.rows.options import ReadOptions
 
 Paths = list[Path] | None
 

@@ -10,7 +10,7 @@ from pipelines.commands.options import Corpus, DevSplit, Model, MovedStanza, mod
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
-    from pipelines.readers.options import ReadOptions
+    from rlnli.data.rows.options import ReadOptions
 
 
 @reads_labels("data")

@@ -8,10 +8,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pipelines.corpus import corpus_record
 from pipelines.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.readers.folders import folder_digest
 from pipelines.steps.train import Train
+from rlnli.corpus.storage import corpus_record
 from rlnli.errors import InputError
 from rlnli.saved.models import find_model
 from rlnli.saved.run_folder import RunFolder

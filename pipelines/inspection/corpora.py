@@ -6,10 +6,10 @@ from typing import Any
 
 from datasets import Dataset
 
-from pipelines.corpus import corpus_record, open_corpus
 from pipelines.inspection.layout import aligned, fields, section, shown
-from pipelines.readers.labels import list_labels
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import ANNOTATIONS, NO_LABEL
+from rlnli.data.rows.labels import list_labels
 
 _EXAMPLES, _MOST_LABELS_SHOWN, _MOST_CHARACTERS = 3, 30, 200
 _COUNTS = {

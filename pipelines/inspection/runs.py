@@ -6,7 +6,7 @@ from typing import Any
 
 from pipelines.inspection.layout import aligned, as_setting, fields, section
 from pipelines.inspection.presets import preset_values
-from pipelines.readers.labels import list_labels
+from rlnli.data.rows.labels import list_labels
 from rlnli.metrics.labels import headline
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
 from rlnli.saved.calibration import read_calibration

@@ -1,10 +1,10 @@
 """The cells of delimited lines, each row with the number of its first line."""
 
 import csv
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from rlnli.data.rows.row import check_width
 from rlnli.errors import InputError
 from rlnli.support.files import Source
 from rlnli.support.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, VALUES
@@ -14,22 +14,6 @@ csv.field_size_limit(MAX_CELL_CHARACTERS)
 SEPARATORS = "\t,;|"
 _MOST_CHARACTERS_AHEAD = 1_000_000
 _MOST_LINES_IN_A_TAB_ROW = 50
-# As Excel, Google Sheets and LibreOffice write them, also in the commonest other languages.
-_SPREADSHEET_ERROR = re.compile(
-    r"#(?:N/[ABD]|NV|Н/Д|GETTING_DATA|(?:NAME|NOME?|NAAM|¿NOMBRE|ИМЯ)\?|¡?(?:DIV/0|REF|NULL?"
-    r"|NUM|VALUE|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON|ERROR|WERT|BEZUG|ZAHL|VALEUR"
-    r"|NOMBRE|VALORE?|NULO|RIF|WAARDE|VERW|ЗНАЧ|ССЫЛКА|ДЕЛ/0)!)|Err:5\d\d",
-    re.IGNORECASE,
-)
-
-
-def is_spreadsheet_error(cell: object) -> bool:
-    return isinstance(cell, str) and bool(_SPREADSHEET_ERROR.fullmatch(cell.strip()))
-
-
-def check_width(place: object, cells: int) -> None:
-    if cells > MAX_COLUMNS:
-        raise InputError(f"{place}: a row of over {MAX_COLUMNS:,} cells, which is the limit.")
 
 
 def is_blank(line: str) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pipelines.readers.cells import check_width
-from pipelines.readers.columns import Layout, MissingColumn, column_key
+from rlnli.data.rows.columns import Layout, MissingColumn, column_key
+from rlnli.data.rows.row import check_width
 from rlnli.errors import InputError
 from rlnli.support.limits import MAX_COLUMNS
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipelines.readers.cells import check_width
+from rlnli.data.rows.row import check_width
 from rlnli.errors import InputError
 from rlnli.support.files import Source, open_bytes, stored_size
 from rlnli.support.limits import BYTES, LINES, VALUES

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pipelines.readers.options import FileSettings
+from rlnli.data.rows.options import FileSettings
 from rlnli.errors import InputError, suggest
 from rlnli.support.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix
 

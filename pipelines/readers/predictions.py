@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.readers.columns import MissingColumn, column_key
-from pipelines.readers.labels import LabelRules, LabelSet, spelling
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.tables import Row, read_rows
-from pipelines.readers.votes import label_of_column, number, optional_text
+from pipelines.readers.tables import read_rows
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
+from rlnli.data.rows.columns import MissingColumn, column_key
+from rlnli.data.rows.labels import LabelRules, LabelSet, spelling
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.row import Row
+from rlnli.data.rows.votes import label_of_column, number, optional_text
 from rlnli.data.targets import vote_shares
 from rlnli.errors import InputError
 from rlnli.metrics.evaluation import Answers

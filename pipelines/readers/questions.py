@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.cells import is_spreadsheet_error
-from pipelines.readers.columns import ColumnChoices, named_position
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.tables import Row, mapping_row, read_rows, wrapped_items
+from pipelines.readers.tables import read_rows, wrapped_items
 from rlnli.data.passages import Question, question_of
 from rlnli.data.records import check_text
+from rlnli.data.rows.columns import ColumnChoices, named_position
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.row import Row, is_spreadsheet_error, mapping_row
 from rlnli.errors import InputError
 
 # By the hub's name: the choice that can name its column, that choice's flag, and other usual names.

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from annotators.head_spans import expand_heads
 from pipelines.readers.conll import CONLLU_FIELDS, Block, conllu_sentence, read_blocks
-from pipelines.readers.parses import ESCAPES
 from rlnli.data.roles import PREDICATE, Frame, Span, predicate_of
+from rlnli.data.rows.parses import ESCAPES
 from rlnli.data.tokenizer import straighten
 from rlnli.errors import InputError
 from rlnli.support.files import Source, plain_name

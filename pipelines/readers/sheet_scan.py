@@ -5,7 +5,7 @@ from xml.parsers import expat
 
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
-from pipelines.readers.cells import check_width
+from rlnli.data.rows.row import check_width
 
 _MOST_ROWS = 1_048_576  # Excel's.
 

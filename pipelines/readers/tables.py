@@ -1,16 +1,15 @@
 """Rows of a CSV, TSV, JSON, Parquet or Excel file. Text is never converted to another type."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import chain, filterfalse, islice
-from typing import Any, NamedTuple
+from typing import Any
 
-from datasets import ClassLabel, Features
+from datasets import Features
 
 from pipelines.readers import workbooks
 from pipelines.readers.cells import (
     SEPARATORS,
-    check_width,
     csv_cells,
     is_blank,
     next_lines,
@@ -27,6 +26,7 @@ from pipelines.readers.headers import (
     repeats_header,
 )
 from pipelines.readers.parquet import open_parquet
+from rlnli.data.rows.row import Row, check_width, mapping_row, typed_rows
 from rlnli.errors import InputError
 from rlnli.support.files import (
     PARQUET_SUFFIXES,
@@ -42,22 +42,6 @@ from rlnli.support.limits import VALUES
 from rlnli.support.notices import say_once
 
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-
-
-class Row(NamedTuple):
-    place: str  # "train.csv, line 7"
-    columns: tuple[str, ...]
-    values: list[Any]  # In a delimited file, there may be more or fewer than columns.
-    number: int = 0  # Below a header, from 1. Rows that are passed over count; blank lines do not.
-
-
-def mapping_row(place: str, item: object) -> Row:
-    if not isinstance(item, Mapping):
-        raise InputError(f"{place}: expected a JSON object.")
-    check_width(place, len(item))
-    if isinstance(item.get("example"), Mapping):  # ChaosNLI nests its texts.
-        item = {**item["example"], **item}
-    return Row(place, tuple(item), list(item.values()))
 
 
 def _decode_json(text: str, source: Source, first_line: int) -> Any:
@@ -98,26 +82,6 @@ def wrapped_items(source: Source, encoding: str, key: str) -> list[Any] | None:
         return None  # An array, a table, or an object a line.
     content = _decode_json(read_text(source, encoding), source, 1)
     return content[key] if isinstance(content.get(key), list) else None
-
-
-def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features) -> Iterator[Row]:
-    """Yield the rows of a ``datasets`` table, with its class indices turned into their names."""
-    kinds = {column: getattr(feature, "feature", feature) for column, feature in features.items()}
-    classes = {
-        column: dict(enumerate(kind.names)) | {-1: "-"}
-        for column, kind in kinds.items()
-        if isinstance(kind, ClassLabel)
-    }
-    for number, item in enumerate(items, start=1):
-        for column, names in classes.items():
-            cell = item[column]
-            is_list = isinstance(cell, list)
-            item[column] = [names.get(n, n) for n in cell] if is_list else names.get(cell, cell)
-        votes = item.get("votes")
-        is_ours = "label" in classes and "tokens_a" in item
-        if is_ours and isinstance(votes, list) and len(votes) == len(kinds["label"].names):
-            item["votes"] = dict(zip(kinds["label"].names, votes, strict=True))
-        yield mapping_row(f"{name}, row {number}", item)
 
 
 def _parquet_rows(source: Source) -> Iterator[Row]:

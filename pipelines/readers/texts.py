@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.cells import is_spreadsheet_error
 from pipelines.readers.conll import FIRST_CONLLU_WORD
-from pipelines.readers.options import ReadOptions
 from pipelines.readers.tables import read_rows
 from rlnli.data.records import check_text
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.row import is_spreadsheet_error
 from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError, suggest
 from rlnli.support.files import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_lines

@@ -14,8 +14,8 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import get_column_letter
 
-from pipelines.readers.cells import check_width
 from pipelines.readers.sheet_scan import SheetScan
+from rlnli.data.rows.row import check_width
 from rlnli.errors import InputError, suggest
 from rlnli.support.files import Source, open_bytes, stored_size
 from rlnli.support.limits import BYTES, CHARACTERS_AT_ONCE, TAGS

@@ -14,12 +14,12 @@ from annotators.recorded import LABELLER, STANZA
 from annotators.roles import RoleAnnotator
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
 from annotators.workers import Workers
-from pipelines.corpus import corpus_record, open_corpus
 from pipelines.corpus_annotation import Column, CorpusAnnotation
-from pipelines.corpus_rewriting import alone_with
-from pipelines.readers.options import ReadOptions
 from pipelines.readers.texts import single_record, single_texts
+from rlnli.corpus.rewriting import alone_with
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import ANNOTATIONS
+from rlnli.data.rows.options import ReadOptions
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, suggest
 from rlnli.support.cache import cache_folder

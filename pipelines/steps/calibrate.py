@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipelines.answers import dev_data, summary
 from pipelines.inspection.layout import aligned
-from pipelines.readers.options import ReadOptions
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.loading import load
 from rlnli.metrics.accuracy_bound import RISK

@@ -15,9 +15,9 @@ from pipelines.comparison.grid import Grid
 from pipelines.comparison.groups import data_of, grouped, is_recalibrated, seed_of
 from pipelines.comparison.summary import Scored, summarise
 from pipelines.questions import scored_questions
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
+from pipelines.readers.pair_files import read_pairs
 from pipelines.readers.questions import read_questions
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError, suggest
 from rlnli.loading import load
 from rlnli.models import DCN

@@ -10,7 +10,7 @@ from pipelines.answers import LabelledData, warn_of_seen
 from pipelines.chunks import role_records
 from pipelines.inspection.layout import aligned, section, shown
 from pipelines.questions import scored_questions
-from pipelines.readers.options import ReadOptions
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.loading import load
 from rlnli.metrics import evaluation

@@ -11,8 +11,8 @@ import pyarrow as pa
 from pipelines.answers import LabelledData
 from pipelines.chunks import require_one_input
 from pipelines.questions import asked_in
-from pipelines.readers.options import ReadOptions
 from rlnli.api.explaining import explain, require_explainable
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.explanation.cases import pair_sections, span_sections
 from rlnli.explanation.page import Page, is_page, render

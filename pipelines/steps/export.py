@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipelines.answers import dev_data, summary
 from pipelines.inspection.layout import aligned
-from pipelines.readers.options import ReadOptions
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError, import_extra
 from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export

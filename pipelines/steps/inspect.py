@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.corpus import is_corpus
 from pipelines.inspection.corpora import corpus_facts, corpus_lines
+from rlnli.corpus.storage import is_corpus
 from rlnli.errors import InputError
 
 

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from annotators.markers.lexicon import DMAN_MARKERS
 from annotators.stanza_models.annotator import StanzaAnnotator
-from pipelines.corpus import describe_corpus, open_corpus, write_corpus
 from pipelines.mining import Record, mine_documents
-from pipelines.readers.exclusion import read_excluded
-from pipelines.readers.labels import list_labels
 from pipelines.readers.marker_list import read_markers
-from pipelines.readers.options import ReadOptions
 from pipelines.readers.prose import Document, find_prose, is_conllu, read_documents
-from pipelines.splitting import parse_shares, split_of
+from rlnli.corpus.exclusion import read_excluded
+from rlnli.corpus.splitting import parse_shares, split_of
+from rlnli.corpus.storage import describe_corpus, open_corpus, write_corpus
 from rlnli.data.records import pair_features
+from rlnli.data.rows.labels import list_labels
+from rlnli.data.rows.options import ReadOptions
 from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
 from rlnli.support.outputs import require_vacant

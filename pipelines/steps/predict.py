@@ -8,9 +8,9 @@ from typing import Any
 
 from pipelines.chunks import corpus_chunks, corpus_split, file_chunks, require_one_input
 from pipelines.prediction_lines import prediction_line
-from pipelines.readers.labels import LabelSet
-from pipelines.readers.options import ReadOptions
 from rlnli.data.records import checked_pairs
+from rlnli.data.rows.labels import LabelSet
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.loading import load
 from rlnli.tasks.pairs.predictor import Predictor, calibration_of, predictions

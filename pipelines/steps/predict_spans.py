@@ -7,9 +7,9 @@ from typing import Any
 
 from pipelines.chunks import refuse_split, role_records
 from pipelines.prediction_lines import prediction_line
-from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import is_role_file
 from pipelines.readers.texts import single_texts
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.tasks.roles.predictor import Labeller, frames
 from rlnli.tasks.spans.answering import Asked

@@ -11,21 +11,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import CORPORA, ROLE_CORPORA
 from pipelines.inputs import find_inputs, unlabelled_input
-from pipelines.readers.exclusion import Exclusion
 from pipelines.readers.hub import is_hub_name
-from pipelines.readers.labels import (
+from rlnli.corpus.exclusion import Exclusion
+from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
+from rlnli.corpus.storage import describe_corpus, write_corpus
+from rlnli.corpus.survey import Survey, kept_items, label_set
+from rlnli.data.pair_tasks import TASK_LABELS
+from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, pair_features
+from rlnli.data.rows.labels import (
     LabelRules,
     spelling,
 )
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.records import PARSE_ANNOTATIONS, text_record
-from pipelines.splitting import Splitter, check_split, corpus_overlap
-from pipelines.survey import Survey, kept_items, label_set
-from rlnli.data.pair_tasks import TASK_LABELS
-from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, pair_features
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.records import PARSE_ANNOTATIONS, text_record
 from rlnli.errors import InputError
 from rlnli.support.files import require_file
 from rlnli.support.outputs import require_vacant

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.downloads import ROLE_CORPORA, fetch
 from pipelines.readers.folders import report_unread, visible_files
-from pipelines.readers.options import ReadOptions
 from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
-from pipelines.splitting import Splitter, check_split, corpus_overlap
+from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
+from rlnli.corpus.storage import describe_corpus, write_corpus
 from rlnli.data.records import ROLE_FEATURES
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.support.files import plain_name, require_file
 from rlnli.support.outputs import require_vacant

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from pipelines.corpus import describe_corpus, write_corpus
 from pipelines.inputs import file_name
 from pipelines.readers.hub import hub_splits, is_hub_name
-from pipelines.readers.options import ReadOptions
 from pipelines.readers.questions import questions_of, read_questions
-from pipelines.readers.tables import typed_rows
-from pipelines.splitting import Splitter, check_split, corpus_overlap
+from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
+from rlnli.corpus.storage import describe_corpus, write_corpus
 from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.row import typed_rows
 from rlnli.errors import InputError
 from rlnli.support.files import require_file
 from rlnli.support.outputs import require_vacant

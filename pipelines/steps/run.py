@@ -8,13 +8,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from pipelines.corpus import open_corpus
 from pipelines.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.readers.folders import folder_digest
 from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe, recipe_notes
 from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict
+from rlnli.corpus.storage import open_corpus
 from rlnli.errors import InputError
 from rlnli.saved.hub_classifier import is_hub_classifier
 from rlnli.saved.run_folder import RunFolder, tensorboard_hint

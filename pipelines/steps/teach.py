@@ -10,10 +10,10 @@ from datasets import DatasetDict, Features
 
 from annotators.cache import TEXTS_PER_COMMIT, AnnotationCache, open_cache
 from annotators.teacher import Teacher
-from pipelines.corpus import corpus_record, open_corpus
-from pipelines.corpus_rewriting import Row, alone_with, rewrite_corpus, rows_of
-from pipelines.readers.labels import LabelRules, LabelSet
+from rlnli.corpus.rewriting import Row, alone_with, rewrite_corpus, rows_of
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import OPTIONAL_VOTES, TEACHERS
+from rlnli.data.rows.labels import LabelRules, LabelSet
 from rlnli.errors import InputError
 from rlnli.saved.seen import Seen, pair_digests, read_seen, was_seen
 from rlnli.support.cache import cache_folder

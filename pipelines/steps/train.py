@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.corpus import corpus_record, open_corpus
 from pipelines.downloads import VECTORS, fetch
 from rlnli.api.training import plan_training
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
 from rlnli.metrics.labels import headline

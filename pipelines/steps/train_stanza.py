@@ -11,7 +11,7 @@ from annotators.stanza_models.training.sizes import SIZES
 from pipelines.downloads import VECTORS, fetch
 from pipelines.readers import treebanks
 from pipelines.readers.folders import find_files
-from pipelines.readers.options import ReadOptions
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError, suggest
 from rlnli.support.files import require_file
 

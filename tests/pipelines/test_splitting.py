@@ -8,9 +8,9 @@ import pytest
 from datasets import Dataset
 
 import rlnli
-from pipelines.corpus import open_corpus
-from pipelines.splitting import Splitter, stable_position
 from rlnli import InputError
+from rlnli.corpus.splitting import Splitter, stable_position
+from rlnli.corpus.storage import open_corpus
 from rlnli.tasks.pairs.splits import make_splits
 from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs
 

@@ -4,7 +4,7 @@ import pytest
 from datasets import load_from_disk
 
 import rlnli
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.records import pair_table
 from rlnli.saved.seen import SEEN_FILE, as_seen, pair_digests, read_seen, was_seen, write_seen
 from tests.helpers import ROOT, TINY, toy_pairs, write_pairs

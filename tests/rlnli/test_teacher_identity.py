@@ -4,7 +4,7 @@ import pytest
 from pydantic import create_model
 
 import rlnli
-from pipelines.corpus import corpus_record, open_corpus
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.metrics.calibration import Calibration
 from rlnli.models import PAIR_MODELS
 from rlnli.tasks.pairs.predictor import recalibrated, scorers_of

@@ -11,7 +11,7 @@ from stanza.models.constituency.tree_reader import read_trees
 from annotators.stanza_models import columns
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, PROCESSORS, StanzaAnnotator
 from annotators.syntax import ROOT, dependents, subtree
-from pipelines.readers.parses import binary_tree
+from rlnli.data.rows.parses import binary_tree
 from rlnli.data.tokenizer import tokenize
 from rlnli.data.trees import branches, full_binary_tree
 from rlnli.errors import InputError

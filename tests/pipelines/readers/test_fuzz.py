@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from annotators.markers.lexicon import DMAN_MARKERS
 from annotators.markers.rules import MarkerMiner
 from pipelines.readers import treebanks
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
-from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
+from pipelines.readers.pair_files import read_pairs
 from pipelines.readers.questions import read_questions
 from pipelines.readers.roles import read_roles
 from pipelines.recipe import load_recipe
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.parses import UnusableParse, binary_tree, pos_tags
 from rlnli.data.trees import branches
 from rlnli.errors import InputError
 from rlnli.features.vectors import read_vectors

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
+from pipelines.readers.pair_files import read_pairs
 from pipelines.readers.prose import read_documents
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.features.vectors import read_vectors
 from rlnli.support.limits import MAX_LINE_CHARACTERS

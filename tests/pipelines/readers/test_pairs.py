@@ -11,11 +11,11 @@ from datasets import ClassLabel, Dataset
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.readers.columns import ColumnChoices
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
+from pipelines.readers.pair_files import read_pairs
 from rlnli import InputError
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.options import ReadOptions
 from tests.helpers import write_jsonl
 
 CLEAN = 'premise,hypothesis,label\n"Yes, it is",N/A,neutral\nCafé,007,entailment\n'

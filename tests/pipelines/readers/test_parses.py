@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
+from rlnli.data.rows.parses import UnusableParse, binary_tree, pos_tags
 from rlnli.data.tokenizer import tokenize
 from rlnli.features.vocabulary import FIRST_WORD_ROW, Vocabulary
 

@@ -4,14 +4,15 @@ import logging
 
 import pytest
 
-from pipelines.readers import columns as column_module
-from pipelines.readers.columns import ColumnChoices
-from pipelines.readers.items import DASHES, MINUS_ONES, UNAVAILABLE, WITHDRAWN
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import pairs_of, read_pairs
-from pipelines.readers.tables import mapping_row
+from pipelines.readers.pair_files import read_pairs
 from rlnli import InputError
+from rlnli.data.rows import columns as column_module
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.items import DASHES, MINUS_ONES, UNAVAILABLE, WITHDRAWN
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.pairs import pairs_of
+from rlnli.data.rows.row import mapping_row
 from rlnli.support.notices import say_once
 from tests.helpers import LABELS
 

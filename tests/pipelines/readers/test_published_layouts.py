@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from pipelines.readers.columns import ColumnChoices
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
+from pipelines.readers.pair_files import read_pairs
 from rlnli import InputError
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.options import ReadOptions
 
 ROWS = [('"Why, she asks', "Owls hunt at dusk .", "1"), ("Is it 7 ?", "007", "0")]
 # The header, if the publisher gives one, and a row.

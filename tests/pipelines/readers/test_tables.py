@@ -6,12 +6,12 @@ from functools import partial
 import openpyxl
 import pytest
 
-from pipelines.readers.columns import ColumnChoices, find_layout
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
+from pipelines.readers.pair_files import read_pairs
 from pipelines.readers.questions import read_questions
 from pipelines.readers.tables import read_rows
 from pipelines.readers.texts import single_texts
+from rlnli.data.rows.columns import ColumnChoices, find_layout
+from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from tests.helpers import write_jsonl
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.readers.columns import ColumnChoices
-from pipelines.readers.items import IGNORED, REPEATED
-from pipelines.readers.labels import LabelRules
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
+from pipelines.readers.pair_files import read_pairs
 from rlnli import InputError
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.items import IGNORED, REPEATED
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.options import ReadOptions
 from rlnli.support.notices import say_once
 from tests.helpers import LABELS, write_jsonl
 

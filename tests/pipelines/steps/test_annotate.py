@@ -8,7 +8,7 @@ import pytest
 
 import rlnli
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.trees import full_binary_tree
 from rlnli.support.cache import cache_folder
 from rlnli.support.outputs import replacing_folder

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import rlnli
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.models import ENSEMBLES, NETWORKS
 from rlnli.models.config import config_schema
 from rlnli.settings import describe_keys

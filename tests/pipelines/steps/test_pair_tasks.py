@@ -10,7 +10,7 @@ from datasets import Dataset
 
 import rlnli
 from pipelines import chunks
-from pipelines.corpus import corpus_record, open_corpus
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.tasks.pairs.splits import make_splits
 from tests.helpers import FITTING, TINY, shared_data, write_jsonl
 

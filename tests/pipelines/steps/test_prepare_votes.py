@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from tests.helpers import LABELS, write_jsonl
 
 E, N, C = LABELS

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from datasets import Dataset
 
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.passages import Question, located_answers
 from tests.helpers import toy_pairs, write_jsonl, write_pairs
 from tests.span_helpers import toy_questions, write_squad

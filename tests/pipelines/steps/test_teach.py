@@ -3,7 +3,7 @@ import json
 import pytest
 
 import rlnli
-from pipelines.corpus import open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.support.precision import cpu_has_bfloat16
 from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_pairs
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from pipelines.corpus import corpus_record, open_corpus
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.overlap import Clusters, Key, describe_overlap, row_keys
 from rlnli.data.sameness import letters_and_digits
 from rlnli.errors import InputError

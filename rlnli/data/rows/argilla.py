@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from pipelines.readers.columns import RESPONSES
-from pipelines.readers.tables import Row
-from pipelines.readers.votes import collection
+from rlnli.data.rows.columns import RESPONSES
+from rlnli.data.rows.row import Row
+from rlnli.data.rows.votes import collection
 from rlnli.errors import InputError
 
 

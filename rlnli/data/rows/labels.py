@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable, Sequence, Set
 
-from pipelines.readers.cells import is_spreadsheet_error
 from rlnli.data.pair_tasks import NLI_ALIASES, PairTask, label_indices
+from rlnli.data.rows.row import is_spreadsheet_error
 from rlnli.errors import InputError
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")

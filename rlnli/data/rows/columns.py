@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
 
-from pipelines.readers.labels import NLI_LABELS
-from pipelines.readers.votes import label_of_column
 from rlnli.data.pair_tasks import PairTask
+from rlnli.data.rows.labels import NLI_LABELS
+from rlnli.data.rows.votes import label_of_column
 from rlnli.errors import InputError
 
 # In order of preference, as `column_key` spells them.

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pipelines.readers.items import Pair
+from rlnli.data.rows.items import Pair
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 

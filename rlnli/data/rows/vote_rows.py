@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from pipelines.readers.columns import ColumnChoices, Layout, column_key, usual_annotator
-from pipelines.readers.items import Pair
-from pipelines.readers.labels import EMPTY, spelling
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.row_reader import RowReader, cell_at
-from pipelines.readers.tables import Row
+from rlnli.data.rows.columns import ColumnChoices, Layout, column_key, usual_annotator
+from rlnli.data.rows.items import Pair
+from rlnli.data.rows.labels import EMPTY, spelling
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.row import Row
+from rlnli.data.rows.row_reader import RowReader, cell_at
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from pipelines.readers.labels import MINUS_ONE, NONE, LabelRules, spelling
-from pipelines.readers.votes import Vote
+from rlnli.data.rows.labels import MINUS_ONE, NONE, LabelRules, spelling
+from rlnli.data.rows.votes import Vote
 from rlnli.errors import InputError
 
 IGNORED = "votes and labels left out by --ignore-label"

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from pipelines.readers.cells import is_spreadsheet_error
-from pipelines.readers.columns import (
+from rlnli.data.pair_tasks import NLI_ALIASES
+from rlnli.data.records import check_text, is_blank_text
+from rlnli.data.rows.columns import (
     Layout,
     MissingColumn,
     column_key,
@@ -17,11 +18,11 @@ from pipelines.readers.columns import (
     listed,
     names_by_role,
 )
-from pipelines.readers.items import Pair
-from pipelines.readers.labels import NLI_LABELS, LabelRules, spelling
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.tables import Row
-from pipelines.readers.votes import (
+from rlnli.data.rows.items import Pair
+from rlnli.data.rows.labels import NLI_LABELS, LabelRules, spelling
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.row import Row, is_spreadsheet_error
+from rlnli.data.rows.votes import (
     MOST_VOTES,
     Vote,
     VoteColumns,
@@ -31,8 +32,6 @@ from pipelines.readers.votes import (
     optional_text,
     withdrawal,
 )
-from rlnli.data.pair_tasks import NLI_ALIASES
-from rlnli.data.records import check_text, is_blank_text
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from pipelines.readers.columns import ColumnChoices
-from pipelines.readers.labels import LabelRules
 from rlnli.data.pair_tasks import PairTask
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.labels import LabelRules
 
 
 class FileSettings(NamedTuple):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from pipelines.readers.columns import ColumnChoices, MissingColumn, find_layout, is_id
-from pipelines.readers.tables import Row
-from pipelines.readers.votes import optional_id
+from rlnli.data.rows.columns import ColumnChoices, MissingColumn, find_layout, is_id
+from rlnli.data.rows.row import Row
+from rlnli.data.rows.votes import optional_id
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 

@@ -14,7 +14,8 @@ from typing import Any
 from datasets import DatasetDict, Features
 from filelock import FileLock, Timeout
 
-from pipelines.corpus import (
+from rlnli.corpus.arrow_files import lay_out, spill
+from rlnli.corpus.storage import (
     CARD,
     close_corpus,
     corpus_record,
@@ -22,7 +23,6 @@ from pipelines.corpus import (
     is_generated_card,
     save_record,
 )
-from pipelines.corpus_files import lay_out, spill
 from rlnli.data.pair_tasks import describe_task
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.errors import InputError

@@ -4,10 +4,10 @@ import logging
 from collections import Counter
 from typing import Any
 
-from pipelines.readers.items import Pair
-from pipelines.readers.labels import LabelSet, plurality
-from pipelines.readers.parses import UnusableParse, binary_tree, pos_tags
 from rlnli.data.records import NO_LABEL, SIDES, text_columns
+from rlnli.data.rows.items import Pair
+from rlnli.data.rows.labels import LabelSet, plurality
+from rlnli.data.rows.parses import UnusableParse, binary_tree, pos_tags
 
 logger = logging.getLogger(__name__)
 

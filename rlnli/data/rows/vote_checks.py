@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipelines.readers.columns import listed
-from pipelines.readers.items import Pair
-from pipelines.readers.labels import spelling
-from pipelines.readers.votes import label_of_column
+from rlnli.data.rows.columns import listed
+from rlnli.data.rows.items import Pair
+from rlnli.data.rows.labels import spelling
+from rlnli.data.rows.votes import label_of_column
 from rlnli.errors import InputError
 
 _ANSWERS = {

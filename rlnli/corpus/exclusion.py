@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipelines.readers.columns import ColumnChoices, MissingColumn
-from pipelines.readers.items import Pair
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.pairs import read_pairs
+from pipelines.readers.pair_files import read_pairs
+from rlnli.data.rows.columns import ColumnChoices, MissingColumn
+from rlnli.data.rows.items import Pair
+from rlnli.data.rows.options import ReadOptions
 from rlnli.data.sameness import comparable
 
 

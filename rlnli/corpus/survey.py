@@ -8,22 +8,22 @@ from pathlib import PurePath
 from typing import Any
 
 from pipelines.inputs import Input
-from pipelines.readers.census import LabelCensus
-from pipelines.readers.exclusion import Exclusion
-from pipelines.readers.items import MINUS_ONES, Pair, tally
-from pipelines.readers.labels import (
+from rlnli.corpus.exclusion import Exclusion
+from rlnli.data.pair_tasks import TASK_LABELS
+from rlnli.data.records import BALLOTS
+from rlnli.data.rows.census import LabelCensus
+from rlnli.data.rows.items import MINUS_ONES, Pair, tally
+from rlnli.data.rows.labels import (
     SCITAIL_LABELS,
     LabelRules,
     LabelSet,
     is_scitail,
     spelling,
 )
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.records import label_columns
-from pipelines.readers.row_reader import describe_columns
-from pipelines.vote_checks import RepeatCheck, VoteChecks
-from rlnli.data.pair_tasks import TASK_LABELS
-from rlnli.data.records import BALLOTS
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.records import label_columns
+from rlnli.data.rows.row_reader import describe_columns
+from rlnli.data.rows.vote_checks import RepeatCheck, VoteChecks
 from rlnli.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -4,18 +4,16 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from pipelines.readers.argilla import with_whole_responses
-from pipelines.readers.candidates import row_per_candidate
-from pipelines.readers.columns import ColumnChoices, find_layout
-from pipelines.readers.items import Pair, one_per_item, tally
-from pipelines.readers.label_studio import rows_of_tasks
-from pipelines.readers.mturk import numbered_items, row_per_item
-from pipelines.readers.options import ReadOptions
-from pipelines.readers.row_reader import RowReader
-from pipelines.readers.shares import with_whole_counts
-from pipelines.readers.tables import Row, read_rows
-from pipelines.readers.vote_rows import with_annotator
-from rlnli.support.files import Source
+from rlnli.data.rows.argilla import with_whole_responses
+from rlnli.data.rows.candidates import row_per_candidate
+from rlnli.data.rows.items import Pair, one_per_item, tally
+from rlnli.data.rows.label_studio import rows_of_tasks
+from rlnli.data.rows.mturk import row_per_item
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.row import Row
+from rlnli.data.rows.row_reader import RowReader
+from rlnli.data.rows.shares import with_whole_counts
+from rlnli.data.rows.vote_rows import with_annotator
 
 
 def _marked_if_single_votes(pairs: Iterator[Pair]) -> Iterator[Pair]:
@@ -44,19 +42,3 @@ def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
         pairs = _marked_if_single_votes(pairs)
     items = one_per_item(pairs, strict_ids=bool(choices.annotator or choices.id))
     return map(partial(tally, rules=rules), items)
-
-
-def _check_header(columns: tuple[str, ...], choices: ColumnChoices) -> None:
-    if not numbered_items(columns, ColumnChoices(choices.text_a, choices.text_b)):
-        find_layout(columns, choices)
-
-
-def read_pairs(source: Source, options: ReadOptions) -> Iterator[Pair]:
-    rows = read_rows(
-        source,
-        encoding=options.encoding,
-        check_header=partial(_check_header, choices=options.columns),
-        of_pairs=True,
-        sheet=options.sheet,
-    )
-    yield from pairs_of(rows, options)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from pipelines.readers.columns import ANNOTATIONS
-from pipelines.readers.tables import Row
-from pipelines.readers.votes import withdrawal
+from rlnli.data.rows.columns import ANNOTATIONS
+from rlnli.data.rows.row import Row
+from rlnli.data.rows.votes import withdrawal
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 

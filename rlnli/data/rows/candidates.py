@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from pipelines.readers.columns import ColumnChoices, MissingColumn, column_key, find_layout
-from pipelines.readers.labels import spelling
-from pipelines.readers.tables import Row
+from rlnli.data.rows.columns import ColumnChoices, MissingColumn, column_key, find_layout
+from rlnli.data.rows.labels import spelling
+from rlnli.data.rows.row import Row
 from rlnli.errors import InputError
 
 

@@ -8,16 +8,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from pipelines.readers.items import MINUS_ONES, Pair
-from pipelines.readers.labels import (
+from rlnli.data.pair_tasks import NLI_ALIASES
+from rlnli.data.records import MAX_LABELS
+from rlnli.data.rows.items import MINUS_ONES, Pair
+from rlnli.data.rows.labels import (
     MINUS_ONE,
     NLI_LABELS,
     TWO_WAY_LABELS,
     LabelRules,
     spelling,
 )
-from rlnli.data.pair_tasks import NLI_ALIASES
-from rlnli.data.records import MAX_LABELS
 from rlnli.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from typing import Any
 
 from datasets import DatasetDict, Features
 
-from pipelines.corpus_files import lay_out, require_valid_arrow, spill
-from pipelines.readers.labels import list_labels
+from rlnli.corpus.arrow_files import lay_out, require_valid_arrow, spill
 from rlnli.data.pair_tasks import PairTask, describe_task
+from rlnli.data.rows.labels import list_labels
 from rlnli.errors import InputError, brief
 from rlnli.support.checksums import checksums_of, file_checksum, sealed, unsealed, verify_files
 from rlnli.support.files import read_versioned

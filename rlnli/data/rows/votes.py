@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from pipelines.readers.labels import EMPTY, LabelRules, spelling
+from rlnli.data.rows.labels import EMPTY, LabelRules, spelling
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 

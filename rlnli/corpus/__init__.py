@@ -1,0 +1,1 @@
+"""Building, splitting and storing a corpus."""
