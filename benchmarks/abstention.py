@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.answers import LabelledData
+from pipelines.readers.answers import LabelledData
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError

@@ -7,7 +7,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from pipelines.readers.roles import read_roles
+from pipelines.readers.treebanks.roles import read_roles
 from rlnli.metrics.labels import arguments, set_scores
 
 

@@ -49,8 +49,8 @@ def with_gaps(texts: list[str]) -> Iterator[str]:
 
 def write_copies(folder: Path, pairs: Path, books: Path) -> None:
     # Only here: the peak memory of a step would include that of the process that started it.
-    from pipelines.readers.pair_files import read_pairs
     from pipelines.readers.prose import find_prose, read_documents
+    from pipelines.readers.tables.pairs import read_pairs
     from rlnli.data.rows.labels import LabelRules
     from rlnli.data.rows.options import ReadOptions
 

@@ -13,7 +13,7 @@ import typer
 from datasets import Dataset
 
 from pipelines.cli import app
-from pipelines.downloads import CORPORA
+from pipelines.sources.downloads import CORPORA
 from rlnli.models import NETWORKS, TRANSFORMER
 from tests import helpers
 from tests.helpers import LABELS, ROOT, toy_pairs, toy_roles, write_jsonl, write_pairs

@@ -41,7 +41,7 @@ def _keyed(setting: str, line: Sequence[_Given], file_parameters: Sequence[str])
     As many values as there are files that take one go to those in order. Otherwise each goes to
     the file before it.
     """
-    from pipelines.readers.per_file import applies
+    from pipelines.readers.tables.per_file import applies
 
     files = [given for given in line if given.parameter in file_parameters]
     values = [given.value for given in line if given.parameter == setting]

@@ -54,7 +54,7 @@ def compare(
     ] = None,
 ) -> Step:
     """Compare finished runs, or train a grid of settings over several seeds and compare those."""
-    from pipelines.comparison.grid import Grid, variants_of
+    from pipelines.recipes.grid import Grid, variants_of
     from pipelines.steps.compare import Compare
     from rlnli.settings import parse_assignments
 

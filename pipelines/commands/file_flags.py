@@ -14,7 +14,7 @@ from pipelines.steps import Step
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
-    from pipelines.readers.per_file import Files, Setting
+    from pipelines.readers.tables.per_file import Files, Setting
     from rlnli.data.rows.options import ReadOptions
 
 logger = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def _setting(flag: str, values: list[str] | None) -> "Setting":
 
 
 def _of_files(files: "Files", encoding: Encoding = None, sheet: Sheet = None) -> "ReadOptions":
-    from pipelines.readers.per_file import file_settings
+    from pipelines.readers.tables.per_file import file_settings
     from rlnli.data.rows.options import ReadOptions
 
     per_file = file_settings(

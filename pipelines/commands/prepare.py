@@ -55,7 +55,7 @@ def prepare(
     ] = None,
 ) -> Step:
     """Turn CSV, TSV, Excel, JSON, Parquet or CoNLL files, or a named corpus, into a corpus."""
-    from pipelines.downloads import ROLE_CORPORA
+    from pipelines.sources.downloads import ROLE_CORPORA
     from pipelines.steps.prepare import Prepare
     from pipelines.steps.prepare_roles import PrepareRoles
     from pipelines.steps.prepare_spans import PrepareSpans

@@ -15,7 +15,7 @@ from annotators.roles import RoleAnnotator
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS, StanzaAnnotator
 from annotators.workers import Workers
 from pipelines.corpus_annotation import Column, CorpusAnnotation
-from pipelines.readers.texts import single_record, single_texts
+from pipelines.readers.tables.texts import single_record, single_texts
 from rlnli.corpus.rewriting import alone_with
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import ANNOTATIONS

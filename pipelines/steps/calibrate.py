@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipelines.answers import dev_data, summary
-from pipelines.inspection.layout import aligned
+from pipelines.readers.answers import dev_data, summary
+from pipelines.reports.layout import aligned
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.loading import load

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.answers import LabelledData, warn_of_seen
-from pipelines.chunks import corpus_split, refuse_split
-from pipelines.comparison import report
-from pipelines.comparison.grid import Grid
-from pipelines.comparison.groups import data_of, grouped, is_recalibrated, seed_of
-from pipelines.comparison.summary import Scored, summarise
-from pipelines.questions import scored_questions
-from pipelines.readers.pair_files import read_pairs
-from pipelines.readers.questions import read_questions
+from pipelines.readers.answers import LabelledData, warn_of_seen
+from pipelines.readers.asked import scored_questions
+from pipelines.readers.chunks import corpus_split, refuse_split
+from pipelines.readers.tables.pairs import read_pairs
+from pipelines.readers.tables.questions import read_questions
+from pipelines.recipes.grid import Grid
+from pipelines.reports.comparison import report
+from pipelines.reports.comparison.groups import data_of, grouped, is_recalibrated, seed_of
+from pipelines.reports.comparison.summary import Scored, summarise
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError, suggest
 from rlnli.loading import load

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pipelines.answers import LabelledData, warn_of_seen
-from pipelines.chunks import role_records
-from pipelines.inspection.layout import aligned, section, shown
-from pipelines.questions import scored_questions
+from pipelines.readers.answers import LabelledData, warn_of_seen
+from pipelines.readers.asked import scored_questions
+from pipelines.readers.chunks import role_records
+from pipelines.reports.layout import aligned, section, shown
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.loading import load

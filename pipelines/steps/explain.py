@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pipelines.answers import LabelledData
-from pipelines.chunks import require_one_input
-from pipelines.questions import asked_in
+from pipelines.readers.answers import LabelledData
+from pipelines.readers.asked import asked_in
+from pipelines.readers.chunks import require_one_input
 from rlnli.api.explaining import explain, require_explainable
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.inspection.corpora import corpus_facts, corpus_lines
+from pipelines.reports.corpora import corpus_facts, corpus_lines
 from rlnli.corpus.storage import is_corpus
 from rlnli.errors import InputError
 
@@ -33,7 +33,7 @@ class Inspect:
             facts = corpus_facts(self.path)
             return facts, list(corpus_lines(facts))
         # Only now: these import torch, which takes seconds.
-        from pipelines.inspection.runs import model_facts, run_facts, run_lines
+        from pipelines.reports.runs import model_facts, run_facts, run_lines
         from rlnli.saved.exports import is_export
         from rlnli.saved.models import find_model
         from rlnli.saved.run_folder import RunFolder

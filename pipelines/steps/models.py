@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pipelines.inspection.layout import aligned, as_setting
-from pipelines.inspection.presets import preset_values
+from pipelines.reports.layout import aligned, as_setting
+from pipelines.reports.presets import preset_values
 from rlnli.models import ENSEMBLES, NETWORKS, model_class, source_of_settings
 from rlnli.models.config import config_schema
 from rlnli.settings import describe_keys

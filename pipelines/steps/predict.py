@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipelines.chunks import corpus_chunks, corpus_split, file_chunks, require_one_input
-from pipelines.prediction_lines import prediction_line
+from pipelines.readers.chunks import corpus_chunks, corpus_split, file_chunks, require_one_input
+from pipelines.reports.prediction_lines import prediction_line
 from rlnli.data.records import checked_pairs
 from rlnli.data.rows.labels import LabelSet
 from rlnli.data.rows.options import ReadOptions
@@ -55,7 +55,7 @@ class Predict:
 
     def _mark_spans(self, model: Any) -> Iterator[str]:
         # Only now: these import torch, without which an export must work.
-        from pipelines.questions import asked_in
+        from pipelines.readers.asked import asked_in
         from pipelines.steps.predict_spans import answer_lines, role_lines
         from rlnli.tasks.spans.answering import asked_raw
         from rlnli.tasks.spans.predictor import Answerer

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pipelines.chunks import refuse_split, role_records
-from pipelines.prediction_lines import prediction_line
-from pipelines.readers.roles import is_role_file
-from pipelines.readers.texts import single_texts
+from pipelines.readers.chunks import refuse_split, role_records
+from pipelines.readers.tables.texts import single_texts
+from pipelines.readers.treebanks.roles import is_role_file
+from pipelines.reports.prediction_lines import prediction_line
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.tasks.roles.predictor import Labeller, frames

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.downloads import CORPORA, ROLE_CORPORA
-from pipelines.inputs import find_inputs, unlabelled_input
-from pipelines.readers.hub import is_hub_name
+from pipelines.sources.downloads import CORPORA, ROLE_CORPORA
+from pipelines.sources.hub import is_hub_name
+from pipelines.sources.inputs import find_inputs, unlabelled_input
 from rlnli.corpus.exclusion import Exclusion
 from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
 from rlnli.corpus.storage import describe_corpus, write_corpus

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipelines.downloads import ROLE_CORPORA, fetch
 from pipelines.readers.folders import report_unread, visible_files
-from pipelines.readers.roles import RoleSentence, is_role_file, read_roles
+from pipelines.readers.treebanks.roles import RoleSentence, is_role_file, read_roles
+from pipelines.sources.downloads import ROLE_CORPORA, fetch
 from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
 from rlnli.corpus.storage import describe_corpus, write_corpus
 from rlnli.data.records import ROLE_FEATURES

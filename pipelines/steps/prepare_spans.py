@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from pipelines.inputs import file_name
-from pipelines.readers.hub import hub_splits, is_hub_name
-from pipelines.readers.questions import questions_of, read_questions
+from pipelines.readers.tables.questions import questions_of, read_questions
+from pipelines.sources.hub import hub_splits, is_hub_name
+from pipelines.sources.inputs import file_name
 from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
 from rlnli.corpus.storage import describe_corpus, write_corpus
 from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages

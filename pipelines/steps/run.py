@@ -8,9 +8,9 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from pipelines.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.readers.folders import folder_digest
-from pipelines.recipe import TRAINING_COMMANDS, StepSpec, load_recipe, recipe_notes
+from pipelines.recipes.fingerprint import Fingerprint, Fingerprinter, first_change
+from pipelines.recipes.recipe import TRAINING_COMMANDS, StepSpec, load_recipe, recipe_notes
 from pipelines.steps import Step
 from pipelines.steps.evaluate import Evaluate
 from pipelines.steps.predict import Predict

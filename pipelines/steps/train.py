@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pipelines.downloads import VECTORS, fetch
+from pipelines.sources.downloads import VECTORS, fetch
 from rlnli.api.training import plan_training
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.overlap import describe_overlap

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from annotators.stanza_models.folder import NAMES
 from annotators.stanza_models.training.sizes import SIZES
-from pipelines.downloads import VECTORS, fetch
-from pipelines.readers import treebanks
 from pipelines.readers.folders import find_files
+from pipelines.readers.treebanks import stanza_data as treebanks
+from pipelines.sources.downloads import VECTORS, fetch
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError, suggest
 from rlnli.support.files import require_file

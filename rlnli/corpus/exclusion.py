@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipelines.readers.pair_files import read_pairs
+from pipelines.readers.tables.pairs import read_pairs
 from rlnli.data.rows.columns import ColumnChoices, MissingColumn
 from rlnli.data.rows.items import Pair
 from rlnli.data.rows.options import ReadOptions

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
-from pipelines.inputs import Input
+from pipelines.sources.inputs import Input
 from rlnli.corpus.exclusion import Exclusion
 from rlnli.data.pair_tasks import TASK_LABELS
 from rlnli.data.records import BALLOTS

@@ -8,7 +8,7 @@ import typer
 import yaml
 
 from pipelines.cli import app
-from pipelines.recipe import BUILT_IN
+from pipelines.recipes.recipe import BUILT_IN
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from datasets import load_from_disk
 
-from pipelines.downloads import CORPORA, VECTORS
+from pipelines.sources.downloads import CORPORA, VECTORS
 from tests.helpers import LABELS
 
 ROWS = "".join(

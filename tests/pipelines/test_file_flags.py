@@ -9,7 +9,7 @@ import typer
 from datasets import Dataset, DatasetDict
 
 from pipelines.commands import app
-from pipelines.readers.per_file import file_settings
+from pipelines.readers.tables.per_file import file_settings
 from rlnli.corpus.storage import open_corpus
 from rlnli.data.rows.options import FileSettings
 from rlnli.support.files import read_text

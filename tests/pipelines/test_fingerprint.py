@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pipelines.fingerprint import Fingerprinter, first_change
-from pipelines.recipe import StepSpec
+from pipelines.recipes.fingerprint import Fingerprinter, first_change
+from pipelines.recipes.recipe import StepSpec
 from tests.helpers import ROOT, toy_pairs, write_pairs
 
 QUICK = {"epochs": 1, "model.hidden": 2, "precision": "fp32"}

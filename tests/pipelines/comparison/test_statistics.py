@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pipelines.comparison import report
-from pipelines.comparison.statistics import holm, paired_test
-from pipelines.comparison.summary import Scored, summarise
+from pipelines.reports.comparison import report
+from pipelines.reports.comparison.statistics import holm, paired_test
+from pipelines.reports.comparison.summary import Scored, summarise
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from annotators.markers.trees import sentence_text
 from annotators.syntax import ROOT
-from pipelines.readers.conll import read_blocks, read_conllu
+from pipelines.readers.treebanks.conll import read_blocks, read_conllu
 from rlnli.errors import InputError
 from tests.marker_trees import BECAUSE, BUT, conllu
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from annotators.markers.lexicon import DMAN_MARKERS
 from annotators.markers.rules import MarkerMiner
-from pipelines.readers import treebanks
-from pipelines.readers.pair_files import read_pairs
-from pipelines.readers.questions import read_questions
-from pipelines.readers.roles import read_roles
-from pipelines.recipe import load_recipe
+from pipelines.readers.tables.pairs import read_pairs
+from pipelines.readers.tables.questions import read_questions
+from pipelines.readers.treebanks import stanza_data as treebanks
+from pipelines.readers.treebanks.roles import read_roles
+from pipelines.recipes.recipe import load_recipe
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.parses import UnusableParse, binary_tree, pos_tags

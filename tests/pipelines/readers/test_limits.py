@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.readers.pair_files import read_pairs
 from pipelines.readers.prose import read_documents
+from pipelines.readers.tables.pairs import read_pairs
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.features.vectors import read_vectors

@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from pipelines.readers.pair_files import read_pairs
+from pipelines.readers.tables.pairs import read_pairs
 from rlnli import InputError
 from rlnli.data.rows import columns as column_module
 from rlnli.data.rows.columns import ColumnChoices

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from pipelines.readers.pair_files import read_pairs
+from pipelines.readers.tables.pairs import read_pairs
 from rlnli import InputError
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.labels import LabelRules

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from pipelines.readers.roles import (
+from pipelines.readers.treebanks.roles import (
     NESTED,
     UNANNOTATED,
     WITHOUT_COLUMN,

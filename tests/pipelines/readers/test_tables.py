@@ -6,10 +6,10 @@ from functools import partial
 import openpyxl
 import pytest
 
-from pipelines.readers.pair_files import read_pairs
-from pipelines.readers.questions import read_questions
-from pipelines.readers.tables import read_rows
-from pipelines.readers.texts import single_texts
+from pipelines.readers.tables.files import read_rows
+from pipelines.readers.tables.pairs import read_pairs
+from pipelines.readers.tables.questions import read_questions
+from pipelines.readers.tables.texts import single_texts
 from rlnli.data.rows.columns import ColumnChoices, find_layout
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from pipelines.readers.folders import find_files
-from pipelines.readers.treebanks import (
+from pipelines.readers.treebanks.stanza_data import (
     TREE_SUFFIXES,
     read_bracketed_trees,
     read_dependency_trees,

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.readers.pair_files import read_pairs
+from pipelines.readers.tables.pairs import read_pairs
 from rlnli import InputError
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.items import IGNORED, REPEATED

@@ -9,7 +9,7 @@ import pytest
 from datasets import Dataset
 
 import rlnli
-from pipelines import chunks
+from pipelines.readers import chunks
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.tasks.pairs.splits import make_splits
 from tests.helpers import FITTING, TINY, shared_data, write_jsonl

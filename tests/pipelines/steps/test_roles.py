@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from pipelines import downloads
+from pipelines.sources import downloads
 from rlnli.corpus.storage import open_corpus
 from tests.helpers import TINY_LABELLER, span, toy_pairs, toy_roles, write_conll_2005, write_pairs
 from tests.pipelines.readers.test_roles import conllu

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import rlnli
-from pipelines.recipe import BUILT_IN
+from pipelines.recipes.recipe import BUILT_IN
 from rlnli.tasks.pairs.training import PairClassification
 
 QUICK = ["max_steps=3", "precision=fp32"]

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.tables import read_rows, wrapped_items
+from pipelines.readers.tables.files import read_rows, wrapped_items
 from rlnli.data.passages import Question, question_of
 from rlnli.data.records import check_text
 from rlnli.data.rows.columns import ColumnChoices, named_position

@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 from datasets import Dataset
 
-from pipelines.readers.pair_files import read_pairs
-from pipelines.readers.roles import read_roles
+from pipelines.readers.tables.pairs import read_pairs
+from pipelines.readers.treebanks.roles import read_roles
 from rlnli.corpus.storage import open_corpus
 from rlnli.data.records import ROLE_FEATURES, pair_features
 from rlnli.data.rows.columns import ColumnChoices

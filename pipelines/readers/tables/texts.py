@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.conll import FIRST_CONLLU_WORD
-from pipelines.readers.tables import read_rows
+from pipelines.readers.tables.files import read_rows
+from pipelines.readers.treebanks.conll import FIRST_CONLLU_WORD
 from rlnli.data.records import check_text
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import is_spreadsheet_error

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pipelines.inspection.layout import aligned, as_setting, fields, section
-from pipelines.inspection.presets import preset_values
+from pipelines.reports.layout import aligned, as_setting, fields, section
+from pipelines.reports.presets import preset_values
 from rlnli.data.rows.labels import list_labels
 from rlnli.metrics.labels import headline
 from rlnli.models import DCN, ENSEMBLES, SRL, unit_of

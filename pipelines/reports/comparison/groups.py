@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pipelines.inspection.layout import as_setting
+from pipelines.reports.layout import as_setting
 from rlnli.errors import InputError
 from rlnli.models import ENSEMBLES
 from rlnli.models.config import layered_config

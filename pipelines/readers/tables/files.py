@@ -7,8 +7,8 @@ from typing import Any
 
 from datasets import Features
 
-from pipelines.readers import workbooks
-from pipelines.readers.cells import (
+from pipelines.readers.tables import workbooks
+from pipelines.readers.tables.cells import (
     SEPARATORS,
     csv_cells,
     is_blank,
@@ -17,15 +17,15 @@ from pipelines.readers.cells import (
     split_line,
     tab_cells,
 )
-from pipelines.readers.headerless import Shape, find_shape
-from pipelines.readers.headers import (
+from pipelines.readers.tables.headerless import Shape, find_shape
+from pipelines.readers.tables.headers import (
     LINES_SEARCHED,
     Candidate,
     CheckHeader,
     find_header,
     repeats_header,
 )
-from pipelines.readers.parquet import open_parquet
+from pipelines.readers.tables.parquet import open_parquet
 from rlnli.data.rows.row import Row, check_width, mapping_row, typed_rows
 from rlnli.errors import InputError
 from rlnli.support.files import (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from pipelines.readers.tables import read_rows
+from pipelines.readers.tables.files import read_rows
 from rlnli.data.rows.columns import ColumnChoices, find_layout
 from rlnli.data.rows.items import Pair
 from rlnli.data.rows.mturk import numbered_items

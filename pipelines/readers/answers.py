@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pipelines.chunks import corpus_chunks, corpus_split, file_chunks
-from pipelines.readers.pair_files import read_pairs
-from pipelines.readers.predictions import PredictionFile, task_of_predictions
+from pipelines.readers.chunks import corpus_chunks, corpus_split, file_chunks
+from pipelines.readers.tables.pairs import read_pairs
+from pipelines.readers.tables.predictions import PredictionFile, task_of_predictions
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask, label_indices
 from rlnli.data.records import NO_LABEL, blank_reasons

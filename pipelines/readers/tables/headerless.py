@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pipelines.readers.cells import SEPARATORS, is_blank, quotes_every_cell, split_line
+from pipelines.readers.tables.cells import SEPARATORS, is_blank, quotes_every_cell, split_line
 from rlnli.data.pair_tasks import TASK_LABELS, label_indices
 from rlnli.data.rows.labels import spelling
 from rlnli.errors import InputError

@@ -6,7 +6,7 @@ from typing import Any
 
 from datasets import Dataset
 
-from pipelines.inspection.layout import aligned, fields, section, shown
+from pipelines.reports.layout import aligned, fields, section, shown
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import ANNOTATIONS, NO_LABEL
 from rlnli.data.rows.labels import list_labels

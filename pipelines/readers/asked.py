@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipelines.chunks import corpus_split, refuse_split
-from pipelines.readers.questions import read_questions
+from pipelines.readers.chunks import corpus_split, refuse_split
+from pipelines.readers.tables.questions import read_questions
 from rlnli.data.passages import located_answers
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipelines.downloads import CORPORA, fetch
-from pipelines.readers.hub import hub_splits, is_hub_name
-from pipelines.readers.pair_files import read_pairs
+from pipelines.readers.tables.pairs import read_pairs
+from pipelines.sources.downloads import CORPORA, fetch
+from pipelines.sources.hub import hub_splits, is_hub_name
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.items import Pair
 from rlnli.data.rows.options import ReadOptions

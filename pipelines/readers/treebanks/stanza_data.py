@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotators.syntax import ROOT, Word
-from pipelines.readers.conll import read_conllu
+from pipelines.readers.treebanks.conll import read_conllu
 from rlnli.errors import InputError
 from rlnli.support.files import read_lines
 

@@ -8,8 +8,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pipelines.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.readers.folders import folder_digest
+from pipelines.recipes.fingerprint import Fingerprint, Fingerprinter, first_change
 from pipelines.steps.train import Train
 from rlnli.corpus.storage import corpus_record
 from rlnli.errors import InputError

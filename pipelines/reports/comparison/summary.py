@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.comparison.statistics import holm, paired_test
+from pipelines.reports.comparison.statistics import holm, paired_test
 
 
 @dataclass(frozen=True)

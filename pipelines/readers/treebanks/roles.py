@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from annotators.head_spans import expand_heads
-from pipelines.readers.conll import CONLLU_FIELDS, Block, conllu_sentence, read_blocks
+from pipelines.readers.treebanks.conll import CONLLU_FIELDS, Block, conllu_sentence, read_blocks
 from rlnli.data.roles import PREDICATE, Frame, Span, predicate_of
 from rlnli.data.rows.parses import ESCAPES
 from rlnli.data.tokenizer import straighten

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.readers.tables import read_rows
+from pipelines.readers.tables.files import read_rows
 from rlnli.data.pair_tasks import TASK_LABELS, PairTask
 from rlnli.data.rows.columns import MissingColumn, column_key
 from rlnli.data.rows.labels import LabelRules, LabelSet, spelling

@@ -14,7 +14,7 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import get_column_letter
 
-from pipelines.readers.sheet_scan import SheetScan
+from pipelines.readers.tables.sheet_scan import SheetScan
 from rlnli.data.rows.row import check_width
 from rlnli.errors import InputError, suggest
 from rlnli.support.files import Source, open_bytes, stored_size

@@ -12,9 +12,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pipelines.comparison.report_folder import RECORD, replace_report
-from pipelines.comparison.report_folder import require_room as require_room
-from pipelines.inspection.layout import aligned
+from pipelines.reports.comparison.report_folder import RECORD, replace_report
+from pipelines.reports.comparison.report_folder import require_room as require_room
+from pipelines.reports.layout import aligned
 from rlnli.metrics.labels import LOWER_IS_BETTER
 from rlnli.support import markdown
 from rlnli.support.outputs import json_bytes

@@ -17,7 +17,7 @@ from rlnli.models.config import Config
 from rlnli.settings import Settings, flatten
 from rlnli.support.yaml_files import read_yaml
 
-BUILT_IN = Path(__file__).parent / "recipes"
+BUILT_IN = Path(__file__).parent
 TRAINING_COMMANDS = ("pretrain", "train")
 _OUTPUT_SUFFIXES = {"evaluate": ".json", "predict": ".jsonl"}
 _COMMANDS = (

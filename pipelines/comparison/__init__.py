@@ -1,1 +1,0 @@
-"""What `compare` trains, measures and writes."""

@@ -1,0 +1,1 @@
+"""CSV, TSV, JSON, Parquet and Excel files into rows."""

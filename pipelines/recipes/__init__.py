@@ -1,0 +1,1 @@
+"""Chains and grids of commands, which go on where they stopped."""
