@@ -12,8 +12,8 @@ from typer import Argument, Option
 
 from pipelines.commands import app
 from pipelines.steps import Step
-from rlnli.errors import InputError
-from rlnli.support.control_characters import PACKAGES, visible
+from rlnli.errors import PACKAGES, InputError, visible
+from rlnli.support.wording import in_shell
 
 
 @app.command()
@@ -74,7 +74,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a letter of a user's text.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        typer.main.get_command(app).main(arguments, prog_name="rlnli")
+        with in_shell():
+            typer.main.get_command(app).main(arguments, prog_name="rlnli")
     except (InputError, OSError) as error:
         print(f"Error: {visible(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from rlnli.support.control_characters import visible
+from rlnli.errors import visible
 
 
 def shown(value: object) -> str:

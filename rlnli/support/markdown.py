@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from rlnli.support.control_characters import visible
+from rlnli.errors import visible
 
 
 def escape(text: object) -> str:

@@ -1,1 +1,15 @@
-"""A task gives the training loop its batches, its objective and its metrics."""
+"""The registry of tasks. A new task is a folder here, and an entry in ``TASKS``."""
+
+from rlnli.errors import InputError, suggest
+from rlnli.tasks.base import Task
+from rlnli.tasks.pairs import NLI, PARAPHRASE, RANKING
+from rlnli.tasks.roles import ROLES
+from rlnli.tasks.spans import SPANS
+
+TASKS: dict[str, Task] = {task.name: task for task in (NLI, PARAPHRASE, RANKING, SPANS, ROLES)}
+
+
+def task_named(name: str) -> Task:
+    if name not in TASKS:
+        raise InputError(f"Unknown task '{name}'. {suggest(str(name), TASKS)}")
+    return TASKS[name]

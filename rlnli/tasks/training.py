@@ -22,3 +22,7 @@ class Task(Protocol):
 
     def evaluate(self, network: nn.Module) -> Report:
         """Score the dev split, shared out among the processes. The metrics include "loss"."""
+
+
+class TrainingSide(Protocol):
+    """Made from its task."""

@@ -6,7 +6,7 @@ import pytest
 from pipelines.sources import downloads
 from rlnli.corpus.storage import open_corpus
 from tests.helpers import TINY_LABELLER, span, toy_pairs, toy_roles, write_conll_2005, write_pairs
-from tests.pipelines.readers.test_roles import conllu
+from tests.pipelines.readers.treebanks.test_roles import conllu
 
 
 def test_from_a_file_to_scores_and_predictions(cli, labeller_run, tmp_path):

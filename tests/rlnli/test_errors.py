@@ -2,8 +2,7 @@ import json
 import logging
 import unicodedata
 
-from rlnli.errors import InputError
-from rlnli.support.control_characters import visible
+from rlnli.errors import InputError, visible
 from tests.helpers import write_jsonl
 
 CODES = "\x1b[31m\x9b2J\x07\x7f\u202e\u2066"
