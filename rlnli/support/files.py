@@ -209,6 +209,12 @@ def read_json(path: Path, **options: Any) -> Any:
         raise InputError(f"{path} is damaged: {error}.") from error
 
 
+def read_object(path: Path) -> dict[str, Any]:
+    if not isinstance(found := read_json(path), dict):
+        raise InputError(f"{path} is damaged: it holds no JSON object.")
+    return found
+
+
 class _Stored(dict[str, Any]):
     def __init__(self, path: Path, items: dict[str, Any]) -> None:
         super().__init__(items)
