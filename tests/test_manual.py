@@ -21,7 +21,7 @@ from tests.span_helpers import toy_questions, write_squad
 from tests.stanza_fixtures import NOUNS
 
 # Their commands are the methods of measurements, which need the real data. They are only parsed.
-MEASURED = ["docs/results.md", "docs/performance.md"]
+MEASURED = ["docs/benchmarks.md"]
 PAGES = ["README.md", *(f"docs/{own.name}" for own in sorted(ROOT.glob("docs/*.md")))]
 # .ci/run installs, and the tests of stanza and of several processes run the others.
 NOT_RUN = ("make ", "pip ", ". ", "tensorboard ", "torchrun ", "accelerate ")
