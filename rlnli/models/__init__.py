@@ -31,6 +31,7 @@ TRANSFORMER = "transformer"
 PAIR_MODELS: dict[str, type[PairClassifier]] = {**MODELS, TRANSFORMER: Transformer}
 DCN, SRL = "dcn", "srl"
 NETWORKS: dict[str, type[Network]] = {**PAIR_MODELS, DCN: Dcn, SRL: RoleModel}
+Dcn.tasks, RoleModel.tasks = ("span",), ("srl",)
 # Trained apart by one command, and then averaged. Members have the same keys.
 ENSEMBLES = {"him": ("esim", "tree-esim")}
 

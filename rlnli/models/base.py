@@ -28,6 +28,7 @@ class Network(nn.Module):
     Settings: ClassVar[type[BaseModel]]
     # Dotted keys by preset name. Every model has "default" and "paper".
     presets: ClassVar[dict[str, dict[str, Any]]]
+    tasks: ClassVar[tuple[str, ...]]  # Those that it serves, by their names in the registry.
     selectable: ClassVar[tuple[str, ...]]  # The values that the key "select" may take.
 
     def __init__(self, settings: Any) -> None:
@@ -90,6 +91,7 @@ class SentenceHead(nn.Linear):
 class PairClassifier(Network):
     """Scores the labels of a pair."""
 
+    tasks = ("nli", "paraphrase", "ranking")
     selectable = ("auto", "accuracy", "macro_f1", "f1", "map", "mrr", "jsd", "kl", "brier")
 
     def in_order(self, batch: PairBatch) -> Output:

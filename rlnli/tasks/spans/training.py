@@ -9,7 +9,8 @@ import pyarrow as pa
 import torch
 from torch import nn
 
-from rlnli.data.passages import NOWHERE, central_window, token_span
+from rlnli.data.passages import NOWHERE, token_span
+from rlnli.data.windows import central_window
 from rlnli.errors import InputError
 from rlnli.features.batches import Featurizer
 from rlnli.features.bucketing import epoch_batches
