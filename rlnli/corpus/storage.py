@@ -9,6 +9,7 @@ from typing import Any
 from datasets import DatasetDict, Features
 
 from rlnli.corpus.arrow_files import lay_out, require_valid_arrow, spill
+from rlnli.corpus.corpus import Corpus
 from rlnli.data.pair_tasks import PairTask, describe_task
 from rlnli.data.rows.labels import list_labels
 from rlnli.errors import InputError, brief
@@ -129,7 +130,7 @@ def is_generated_card(path: Path) -> bool:
     return file_checksum(path / CARD) == _stored_record(path).get(_CARD)
 
 
-def open_corpus(path: Path) -> DatasetDict:
+def open_corpus(path: Path) -> Corpus:
     record, folder = _stored_record(path), standing_folder(path)
     if _FILES in record:
         verify_files(folder, record[_FILES])
@@ -147,4 +148,4 @@ def open_corpus(path: Path) -> DatasetDict:
             f"{path} is damaged: it has the rows {corpus.num_rows}, and {_RECORD} says {written}. "
             "To change a corpus's rows, make a new one with 'rlnli prepare'."
         )
-    return corpus
+    return Corpus(corpus, record.get("task", "nli"), path)

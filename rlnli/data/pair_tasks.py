@@ -2,6 +2,7 @@
 
 from typing import Literal, cast, get_args
 
+from rlnli.data.label_space import NLI_ALIASES, POSITIVE  # noqa: F401
 from rlnli.errors import InputError, suggest
 
 PairTask = Literal["nli", "paraphrase", "ranking"]
@@ -11,14 +12,6 @@ TASK_LABELS: dict[PairTask, tuple[str, str]] = {
     "paraphrase": ("not_paraphrase", "paraphrase"),
     "ranking": ("irrelevant", "relevant"),
 }
-POSITIVE = 1
-NLI_ALIASES = {
-    **dict.fromkeys(("e", "entails", "entail", "entailed"), "entailment"),
-    **dict.fromkeys(("c", "contradictory", "contradicts", "contradict"), "contradiction"),
-    **dict.fromkeys(("not entailment", "non-entailment", "non_entailment"), "not_entailment"),
-    "n": "neutral",
-}
-
 _PLAIN = [("0", "1"), ("0.0", "1.0"), ("false", "true"), ("no", "yes")]
 _SYNONYMS = {
     "paraphrase": [("not_duplicate", "duplicate"), ("not_equivalent", "equivalent")],

@@ -1,50 +1,40 @@
 """Label names: how they are spelt, and which one a row's votes pick."""
 
-import re
-import unicodedata
-from collections.abc import Container, Iterable, Sequence, Set
+from collections.abc import Container, Iterable, Mapping, Sequence, Set
 
-from rlnli.data.pair_tasks import NLI_ALIASES, PairTask, label_indices
+from rlnli.data.label_space import NLI_ALIASES, list_labels, spelling
+from rlnli.data.pair_tasks import PairTask, label_indices
 from rlnli.data.rows.row import is_spreadsheet_error
 from rlnli.errors import InputError
+from rlnli.support.wording import option
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 TWO_WAY_LABELS = ("entailment", "not_entailment")
 SCITAIL_LABELS = ("entailment", "neutral")
 NONE, MINUS_ONE = "-", "-1"
 EMPTY = ("", "na", "n/a", "n.a.", "<na>", "nan", "null")
-_WHOLE_NUMBER = re.compile(r"([-+\u2212]?)(\d+)(?:[.,]0*)?")
-_SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e\+0\d")
 
 
-def spelling(value: object) -> str:
-    """Return the form that labels are compared in: lower case, single spaces, ``1.0`` as ``1``."""
-    text = "" if value is None or value != value else " ".join(str(value).lower().split())
-    text = unicodedata.normalize("NFC", text)
-    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():  # As numpy saves numbers.
-        return str(int(float(text)))
-    number = _WHOLE_NUMBER.fullmatch(text)
-    if number is None:
-        return text
-    return number[2] if number[1] in ("", "+") else f"-{number[2]}"
-
-
-def list_labels(names: Sequence[str]) -> str:
-    return ", ".join(names[:30]) + ", ..." * (len(names) > 30)
+def _renames(written: Iterable[str]) -> dict[object, object]:
+    renames: dict[object, object] = {}
+    for rename in written:
+        # "0=a,1=b" is two renames; "yes, mostly=yes" is one.
+        for part in rename.split(",") if rename.count("=") > 1 else [rename]:
+            old, equals, new = part.rpartition("=")
+            if not equals or not new.strip():
+                raise InputError(f"{option('label_map')} takes OLD=NEW, not '{part}'.")
+            renames[old] = new
+    return renames
 
 
 class LabelRules:
-    """The user's ``--label-map`` and ``--ignore-label``."""
+    """The user's ``label_map`` and ``ignore_label``."""
 
-    def __init__(self, renames: Iterable[str] = (), ignored: Iterable[str] = ()) -> None:
-        self._renames = {}
-        for rename in renames:
-            # "0=a,1=b" is two renames; "yes, mostly=yes" is one.
-            for part in rename.split(",") if rename.count("=") > 1 else [rename]:
-                old, equals, new = part.rpartition("=")
-                if not equals or not new.strip():
-                    raise InputError(f"--label-map takes OLD=NEW, not '{part}'.")
-                self._renames[spelling(old)] = spelling(new)
+    def __init__(
+        self, renames: Mapping[object, object] | Iterable[str] = (), ignored: Iterable[object] = ()
+    ) -> None:
+        renames = renames if isinstance(renames, Mapping) else _renames(renames)
+        self._renames = {spelling(old): spelling(new) for old, new in renames.items()}
         self._ignored = {spelling(name) for name in ignored}
         self._declared: set[str] = set()
         self.unused = {*self._renames, *self._ignored}

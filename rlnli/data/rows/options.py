@@ -1,13 +1,20 @@
 """How the user asked for files to be read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rlnli.data.pair_tasks import PairTask
+from rlnli.data.reading import Reading
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.labels import LabelRules
+from rlnli.errors import InputError, suggest
+
+
+def _listed(value: Any) -> list[Any]:
+    is_several = isinstance(value, Iterable) and not isinstance(value, str)
+    return list(value) if is_several else [value]
 
 
 class FileSettings(NamedTuple):
@@ -26,6 +33,21 @@ class ReadOptions:
     # By the parameter that names the files, such as "train", and then in the order of those. A
     # path would not do as the key, since one workbook may be named twice.
     per_file: Mapping[str, Sequence[FileSettings]] = field(default_factory=dict)
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any], *, labelled: bool = True) -> Self:
+        """Take the keywords of ``Reading``, of which None is one that is not given."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        for name in keywords:
+            if name not in Reading.__annotations__:
+                raise InputError(
+                    f"Unknown keyword '{name}'. {suggest(name, Reading.__annotations__)}"
+                )
+        renames, ignored = given.pop("label_map", ()), _listed(given.pop("ignore_label", ()))
+        rules = LabelRules(renames if isinstance(renames, Mapping) else _listed(renames), ignored)
+        votes = tuple(map(str, _listed(given.pop("votes", ()))))
+        columns = ColumnChoices(**{role: str(name) for role, name in given.items()}, votes=votes)
+        return cls(columns, rules if labelled else None)
 
     def of(self, parameter: str, index: int = 0) -> Self:
         """Return these options with the encoding and the sheet of one file."""

@@ -1,7 +1,7 @@
 """One row of a table, whatever it came from."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from datasets import ClassLabel, Features
@@ -43,21 +43,32 @@ def mapping_row(place: str, item: object) -> Row:
     return Row(place, tuple(item), list(item.values()))
 
 
-def typed_rows(name: object, items: Iterable[dict[str, Any]], features: Features) -> Iterator[Row]:
-    """Yield the rows of a ``datasets`` table, with its class indices turned into their names."""
+def typed_rows(
+    name: object,
+    items: Iterable[dict[str, Any]],
+    features: Features,
+    *,
+    counted: Sequence[str] = (),
+) -> Iterator[Row]:
+    """Yield the rows of a ``datasets`` table, with its class indices turned into their names.
+
+    A list of numbers under ``votes`` counts the labels of a corpus, or else those ``counted``.
+    """
     kinds = {column: getattr(feature, "feature", feature) for column, feature in features.items()}
     classes = {
         column: dict(enumerate(kind.names)) | {-1: "-"}
         for column, kind in kinds.items()
         if isinstance(kind, ClassLabel)
     }
+    if "label" in classes and "tokens_a" in features:
+        counted = kinds["label"].names
     for number, item in enumerate(items, start=1):
         for column, names in classes.items():
             cell = item[column]
             is_list = isinstance(cell, list)
             item[column] = [names.get(n, n) for n in cell] if is_list else names.get(cell, cell)
-        votes = item.get("votes")
-        is_ours = "label" in classes and "tokens_a" in item
-        if is_ours and isinstance(votes, list) and len(votes) == len(kinds["label"].names):
-            item["votes"] = dict(zip(kinds["label"].names, votes, strict=True))
+        votes: Any = item.get("votes")
+        is_list = counted and isinstance(votes, list) and len(votes) == len(counted)
+        if is_list and not any(isinstance(vote, str | Mapping) for vote in votes):
+            item["votes"] = dict(zip(counted, votes, strict=True))
         yield mapping_row(f"{name}, row {number}", item)

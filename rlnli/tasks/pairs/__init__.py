@@ -1,7 +1,9 @@
 """A label for a pair of texts: inference, paraphrase and ranking."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rlnli.data.label_space import PARAPHRASES, RELEVANCE, LabelSpace
 from rlnli.tasks.base import Side, Task
 
 
@@ -10,20 +12,25 @@ class LabelTask(Task):
     corpus_side: Side = f"{__name__}.corpus:PairCorpus"
     training_side: Side = f"{__name__}.training:PairTraining"
     predicting_side: Side = f"{__name__}.predicting:PairPredicting"
-    # The negative label, then the positive one. With none, the data brings its own labels.
-    binary_labels: tuple[str, str] | None = None
+    labels: LabelSpace | None = None  # With none, the data brings its own.
+    either_order: bool = False  # Whether a pair is the same pair when its texts are swapped.
     ranks: bool = False  # Whether the rows with one first text are a question's candidates.
+
+    def label_space(self, names: Iterable[str]) -> LabelSpace:
+        """Return the space of a corpus or a model that has these labels."""
+        return self.labels or LabelSpace(tuple(names))
 
 
 NLI = LabelTask(name="nli", summary="one label per pair, from any set")
 PARAPHRASE = LabelTask(
     name="paraphrase",
     summary="whether two texts mean the same",
-    binary_labels=("not_paraphrase", "paraphrase"),
+    labels=PARAPHRASES,
+    either_order=True,
 )
 RANKING = LabelTask(
     name="ranking",
     summary="whether a candidate answers a question",
-    binary_labels=("irrelevant", "relevant"),
+    labels=RELEVANCE,
     ranks=True,
 )
