@@ -18,18 +18,6 @@ def _paths_option(help: str) -> Any:
     return Option(metavar="PATH", help=help)
 
 
-def download_stanza(
-    out: Annotated[
-        Path | None,
-        Option(metavar="FOLDER", help="Where to.  [default: $RLNLI_STANZA, or stanza's own]"),
-    ] = None,
-) -> Step:
-    """Download stanza's English tagger, lemmatiser, entity tagger and parsers."""
-    from pipelines.steps.download_stanza import DownloadStanza
-
-    return DownloadStanza(out)
-
-
 @reads_files(
     *(kind + split for kind in ("", "trees_", "entities_") for split in ("train", "dev", "test"))
 )

@@ -64,7 +64,7 @@ def _keyed(setting: str, line: Sequence[_Given], file_parameters: Sequence[str])
     return [f"{file.parameter}:{chosen.get(file, '')}" for file in files]
 
 
-class ReadsFiles(TyperCommand):
+class InOrder(TyperCommand):
     """Reads ``--votes a b`` as ``--votes a --votes b``, and ties repeated flags to their files."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""What commands are made of: their base classes, the flags that they share, and the parser."""

@@ -1,0 +1,36 @@
+"""A command is a keyword-only dataclass whose annotated fields are its flags and arguments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, get_args
+
+_NAMES_A_PLACE = re.compile("FILE|FOLDER|PATH|RUN|CORPUS")
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+@dataclass(kw_only=True)
+class Command:
+    """Its docstring is its help. A repeated flag is a ``Sequence``, and KEY=VALUE a ``Mapping``."""
+
+    def check(self) -> None:
+        """Refuse what is wrong before any work. Earlier steps' outputs need not exist yet."""
+
+    def run(self) -> Iterable[str]:
+        """Do the work and yield the lines of its result."""
+        raise NotImplementedError
+
+    def reads(self) -> Iterator[str | Path]:
+        """Yield the files, folders and hub models that the result depends on.
+
+        These are the values that the help calls a FILE, FOLDER, PATH, RUN or CORPUS. A command adds
+        what it finds in its settings or in the environment.
+        """
+        for field in fields(self):
+            metavar = get_args(field.type)[1].metavar or ""
+            if field.name != "out" and _NAMES_A_PLACE.search(metavar):
+                yield from listed(getattr(self, field.name))
