@@ -1,29 +1,21 @@
 """How well probabilities match gold labels and people's votes, and spans match gold spans."""
 
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 
 import numpy as np
 
-from rlnli.data.pair_tasks import POSITIVE, PairTask
+from rlnli.data.pair_tasks import POSITIVE
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
 from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.names import METRICS, label_metrics
+from rlnli.metrics.names import headline as headline
 from rlnli.metrics.rankings import QuestionRule, ranking_metrics
 from rlnli.support.heat_maps import HeatMap
 
 _CALIBRATION_BINS = 10
 _SMALLEST_PROBABILITY = 1e-15
-# The first of these that a report has all of.
-_HEADLINES = (
-    {"map": "MAP", "mrr": "MRR"},
-    {"accuracy": "accuracy", "f1": "F1"},
-    {"accuracy": "accuracy", "macro_f1": "macro-F1"},
-    {"exact_match": "exact match", "f1": "F1"},
-    {"f1": "span F1", "f1_detected": "with detected predicates"},
-)
-LOWER_IS_BETTER = ("jsd", "kl", "brier", "total_variation", "ece", "ece_votes")
-_TASK_METRICS = {"nli": (), "paraphrase": ("f1",), "ranking": ("f1", "map", "mrr")}
 
 
 @dataclass(frozen=True)
@@ -32,17 +24,6 @@ class Report:
     confusion: np.ndarray | None = None  # (gold, predicted) counts
     reliability: dict[str, np.ndarray] | None = None  # By what is compared with: gold or votes.
     examples: Sequence[HeatMap] = ()
-
-
-def headline_titles(metrics: Mapping[str, float]) -> dict[str, str]:
-    return next((titles for titles in _HEADLINES if titles.keys() <= metrics.keys()), {})
-
-
-def headline(metrics: Mapping[str, float]) -> str:
-    titles = headline_titles(metrics)
-    if "temperature" in metrics:
-        titles = titles | {"jsd": "JSD", "kl": "KL", "temperature": "temperature"}
-    return ", ".join(f"{title} {metrics[name]:.4f}" for name, title in titles.items())
 
 
 def confusion_matrix(gold: np.ndarray, predicted: np.ndarray, n_labels: int) -> np.ndarray:
@@ -78,12 +59,15 @@ def distances(q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def mean_distances(q: np.ndarray, p: np.ndarray) -> dict[str, float]:
+    return {name: float(values.mean()) for name, values in distances(q, p).items()}
+
+
 def reliability(confidence: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     """Return ``(3, n_bins)``: the rows in each equal-width bin, and their two sums."""
     bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return np.array(
-        [np.bincount(bins, own, _CALIBRATION_BINS) for own in (None, confidence, outcome)]
-    )
+    weights = None, confidence, outcome
+    return np.array([np.bincount(bins, weight, _CALIBRATION_BINS) for weight in weights])
 
 
 def calibration_error(bins: np.ndarray) -> float:
@@ -101,8 +85,17 @@ def classification_report(
     gold: np.ndarray,
     votes: np.ndarray,
     calibration: Calibration | None = None,
+    *,
+    binary: bool = False,
+    questions: np.ndarray | None = None,
+    rule: QuestionRule = "answerable",
 ) -> Report:
-    """Score rows with a gold label against it, and rows with votes against their shares."""
+    """Score rows with a gold label against it, and rows with votes against their shares.
+
+    Args:
+        binary: whether the second of two labels is the positive one.
+        questions: each row's question, if the rows are candidates to rank.
+    """
     labelled, voted = gold != NO_LABEL, votes.sum(axis=1) > 0
     predicted = (calibration or Calibration()).decide(probabilities)[labelled]
     confusion = confusion_matrix(gold[labelled], predicted, probabilities.shape[1])
@@ -117,39 +110,31 @@ def classification_report(
         "skipped": int((~labelled).sum()),
         "accuracy": float(np.mean(predicted == gold[labelled])),
         "macro_f1": macro_f1(confusion),
-        **{
-            name: float(own.mean()) for name, own in distances(shares, probabilities[voted]).items()
-        },
+        **mean_distances(shares, probabilities[voted]),
         "ece": calibration_error(bins["gold"]),
         "ece_votes": calibration_error(bins["votes"]),
     }
+    if binary:
+        metrics["f1"] = positive_f1(confusion)
+    if questions is not None:
+        metrics |= ranking_metrics(probabilities[:, POSITIVE], gold, questions, rule)
     return Report(metrics, confusion, bins)
 
 
-def metric_names(task: PairTask) -> tuple[str, ...]:
-    """Return the dev metrics that get a curve."""
-    return ("accuracy", "macro_f1", *LOWER_IS_BETTER, *_TASK_METRICS[task])
+LOWER_IS_BETTER = tuple(name for name, metric in METRICS.items() if metric.sign < 0)
+
+
+def metric_names(task: str) -> tuple[str, ...]:
+    return label_metrics(binary=task != "nli", ranks=task == "ranking")
 
 
 def pair_report(
-    task: PairTask,
-    probabilities: np.ndarray,
-    gold: np.ndarray,
-    votes: np.ndarray,
-    questions: np.ndarray | None = None,
-    rule: QuestionRule = "answerable",
-    calibration: Calibration | None = None,
-) -> Report:
-    """Score pairs as their task asks. Only ranking reads ``questions`` and ``rule``."""
-    report = classification_report(probabilities, gold, votes, calibration)
-    if task == "nli":
-        return report
-    assert report.confusion is not None
-    added = {"f1": positive_f1(report.confusion)}
-    if task == "ranking":
-        assert questions is not None
-        added |= ranking_metrics(probabilities[:, POSITIVE], gold, questions, rule)
-    return replace(report, metrics=report.metrics | added)
+    task, probabilities, gold, votes, questions=None, rule="answerable", calibration=None
+):  # type: ignore
+    asked = questions if task == "ranking" else None
+    return classification_report(
+        probabilities, gold, votes, calibration, binary=task != "nli", questions=asked, rule=rule
+    )
 
 
 def set_scores(gold: Set[object], predicted: Set[object]) -> dict[str, float]:

@@ -1,8 +1,10 @@
 """A trained model that answers for raw text. It needs no torch, so that an export does not."""
 
+import copy
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Protocol, Self
 
 import numpy as np
@@ -17,6 +19,7 @@ from rlnli.features.batches import PairReader, Pairs
 from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.metrics.label_match import UNNAMED_TWO
 from rlnli.support.heat_maps import HeatMap
+from rlnli.tasks.predicting import ENCODING, Model, not_a_number
 
 logger = logging.getLogger(__name__)
 
@@ -61,23 +64,20 @@ class Scorer(Protocol):
     def in_precision(self, precision: str) -> Self: ...
 
 
-class Predictor:
-    """Made by ``rlnli.load`` or ``rlnli.train``."""
+class Predictor(Model[Prediction]):
+    """Gives a pair of texts a label. Made by ``rlnli.load`` or ``rlnli.train``."""
 
     def __init__(self, scorers: Sequence[Scorer], calibration: Calibration | None = None) -> None:
-        self._scorers, self._calibration = scorers, calibration or Calibration()
+        self.scorers, self.calibration = scorers, calibration or Calibration()
+        self.task, self._scorers = scorers[0].task, scorers
 
     @property
     def labels(self) -> list[str]:
-        return list(self._scorers[0].labels)
-
-    @property
-    def task(self) -> PairTask:
-        return self._scorers[0].task
+        return list(self.scorers[0].labels)
 
     def predict(self, pairs: Iterable[Sequence[str]]) -> list[Prediction]:
         """Return one prediction for each ``(premise, hypothesis)``, in order."""
-        return predictions(self, pair_table(pairs))
+        return self.predictions(pair_table(pairs))
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
         """Return every candidate, best first and blank ones last. Equals are sorted by text."""
@@ -101,118 +101,105 @@ class Predictor:
             ranked.append(Ranked(index, text, score, answer.truncated, answer.reason))
         return sorted(ranked, key=lambda one: (one.score is None, -(one.score or 0), one.text))
 
+    def with_calibration(self, calibration: Calibration) -> Self:
+        """Return a predictor that shares this one's networks."""
+        other = copy.copy(self)
+        other.calibration = calibration
+        return other
 
-def calibration_of(predictor: Predictor) -> Calibration:
-    return predictor._calibration
+    def in_precision(self, precision: str) -> Self:
+        """Change the networks' arithmetic. Annotators, whose results are cached, keep theirs."""
+        other = copy.copy(self)
+        other.scorers = [scorer.in_precision(precision) for scorer in self.scorers]
+        return other
 
+    def _mean(self, of_members: Iterable[np.ndarray]) -> np.ndarray:
+        """Average values whose last axis is each member's labels, in that member's order."""
+        parts = [
+            scorer.share * values[..., list(map(scorer.labels.index, self.labels))]
+            for scorer, values in zip(self.scorers, of_members, strict=True)
+        ]
+        return np.sum(parts, axis=0)
 
-def scorers_of(predictor: Predictor) -> Sequence[Scorer]:
-    return predictor._scorers
+    @property
+    def training_shares(self) -> np.ndarray | None:
+        """Return each label's share of the training data, if every member has stored it."""
+        shares = [scorer.label_shares for scorer in self.scorers]
+        return None if None in shares else self._mean(map(np.array, shares))
 
+    def probabilities(self, records: pa.Table) -> np.ndarray:
+        """Return ``(n_rows, n_labels)`` for records that are already tokenised, blank or not."""
+        return self.probabilities_and_cuts(records)[0]
 
-def recalibrated(predictor: Predictor, calibration: Calibration) -> Predictor:
-    return Predictor(predictor._scorers, calibration)
+    def probabilities_and_cuts(self, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        """The second array is True at the rows that any member cut."""
+        if not len(records):
+            return np.zeros((0, len(self.labels))), np.zeros(0, bool)
+        given, cuts = zip(*(_scored(scorer, records) for scorer in self.scorers), strict=True)
+        return tempered(self._mean(given), self.calibration.temperature), np.any(cuts, axis=0)
 
-
-def in_precision(predictor: Predictor, precision: str) -> Predictor:
-    """Change the networks' arithmetic. Annotators, whose results are cached, keep theirs."""
-    scorers = [own.in_precision(precision) for own in predictor._scorers]
-    return Predictor(scorers, predictor._calibration)
-
-
-def _in_order_of(predictor: Predictor, scorer: Scorer) -> list[int]:
-    return [scorer.labels.index(label) for label in predictor.labels]
-
-
-def training_shares(predictor: Predictor) -> np.ndarray | None:
-    """Return each label's share of the training data, if every member has stored it."""
-    mean = np.zeros(len(predictor.labels))
-    for scorer in predictor._scorers:
-        if scorer.label_shares is None:
-            return None
-        mean += scorer.share * np.array(scorer.label_shares)[_in_order_of(predictor, scorer)]
-    return mean
-
-
-def probabilities(predictor: Predictor, records: pa.Table) -> np.ndarray:
-    """Return ``(n_rows, n_labels)`` for records that are already tokenised, blank or not."""
-    return probabilities_and_cuts(predictor, records)[0]
-
-
-def probabilities_and_cuts(
-    predictor: Predictor, records: pa.Table
-) -> tuple[np.ndarray, np.ndarray]:
-    """The second array is True at the rows that any member cut."""
-    mean = np.zeros((len(records), len(predictor.labels)))
-    truncated = np.zeros(len(records), bool)
-    if not len(records):
-        return mean, truncated
-    for scorer in predictor._scorers:
-        reader = scorer.reader
-        pairs = reader.encode(records)
-        truncated |= pairs.truncated
-        if pairs.texts_cut:
-            logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, reader.max_length)
-        if pairs.texts_without_parse:
-            logger.warning(
-                "%d texts get the full binary tree: the model's corpus was not annotated with a "
-                "parser.",
-                pairs.texts_without_parse,
-            )
-        given = scorer.probabilities(pairs)
-        if not np.isfinite(given).all():
-            raise not_a_number(scorer.name)
-        given = tempered(given, scorer.temperature)
-        mean += scorer.share * given[:, _in_order_of(predictor, scorer)]
-    return tempered(mean, predictor._calibration.temperature), truncated
-
-
-def not_a_number(model: str) -> InputError:
-    return InputError(
-        f"This {model} model gives scores that are not numbers (NaN): its weights are damaged, or "
-        "its training diverged. Restore it from a copy, or train it again."
-    )
-
-
-def grids_of(predictor: Predictor, row: pa.Table) -> list[HeatMap]:
-    """Return every member's heat maps of a table's one pair."""
-    several = len(predictor._scorers) > 1
-    return [
-        grid._replace(title=f"{scorer.name}: " * several + grid.title)
-        for scorer in predictor._scorers
-        for grid in scorer.grids(row)
-    ]
-
-
-def without_foreign_annotations(predictor: Predictor, dataset: Dataset) -> Dataset:
-    made_by = read_provenance(dataset.info.description)
-    foreign = {
-        column
-        for scorer in predictor._scorers
-        for column, own in scorer.annotators.items()
-        if made_by.get(column, own).checksum != own.checksum
-    }
-    if not foreign:
-        return dataset
-    logger.warning(
-        "The corpus has %s from other annotators than the model's, so the model makes its own.",
-        ", ".join(sorted(foreign)),
-    )
-    return dataset.remove_columns([f"{name}_{side}" for name in foreign for side in SIDES])
-
-
-def predictions(predictor: Predictor, records: pa.Table) -> list[Prediction]:
-    labels, rule, reasons = predictor.labels, predictor._calibration, blank_reasons(records)
-    readable = records.filter(pa.array([not reason for reason in reasons], pa.bool_()))
-    rows, truncated = probabilities_and_cuts(predictor, readable)
-    decided = zip(rows, rule.decide(rows), rule.abstains(rows), truncated, strict=True)
-    answers = (
-        Prediction(
-            labels[label], dict(zip(labels, row.tolist(), strict=True)), bool(abstain), bool(cut)
+    def predictions(self, records: pa.Table) -> list[Prediction]:
+        labels, rule, reasons = self.labels, self.calibration, blank_reasons(records)
+        readable = records.filter(pa.array([not reason for reason in reasons], pa.bool_()))
+        rows, cuts = self.probabilities_and_cuts(readable)
+        columns = rows, rule.decide(rows), rule.abstains(rows), cuts
+        answers = (
+            Prediction(labels[label], dict(zip(labels, row, strict=True)), abstain, cut)
+            for row, label, abstain, cut in zip(*map(np.ndarray.tolist, columns), strict=True)
         )
-        for row, label, abstain, cut in decided
-    )
-    return [
-        Prediction(None, {}, abstain=True, reason=reason) if reason else next(answers)
-        for reason in reasons
-    ]
+        return [
+            Prediction(None, {}, abstain=True, reason=reason) if reason else next(answers)
+            for reason in reasons
+        ]
+
+    def heat_maps(self, row: pa.Table) -> list[HeatMap]:
+        """Return every member's maps of a table's one pair."""
+        if len(self.scorers) == 1:
+            return self.scorers[0].grids(row)
+        return [
+            grid._replace(title=f"{scorer.name}: {grid.title}")
+            for scorer in self.scorers
+            for grid in scorer.grids(row)
+        ]
+
+    def without_foreign_annotations(self, dataset: Dataset) -> Dataset:
+        made_by = read_provenance(dataset.info.description)
+        foreign = {
+            column
+            for scorer in self.scorers
+            for column, annotator in scorer.annotators.items()
+            if made_by.get(column, annotator).checksum != annotator.checksum
+        }
+        if not foreign:
+            return dataset
+        logger.warning(
+            "The corpus has %s from other annotators than the model's, so the model makes its own.",
+            ", ".join(sorted(foreign)),
+        )
+        return dataset.remove_columns([f"{name}_{side}" for name in foreign for side in SIDES])
+
+
+def _scored(scorer: Scorer, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    with ENCODING:
+        pairs = scorer.reader.encode(records)
+    if pairs.texts_cut:
+        logger.warning("Cut %d texts to max_length=%d.", pairs.texts_cut, scorer.reader.max_length)
+    if pairs.texts_without_parse:
+        logger.warning(
+            "%d texts get the full binary tree: the model's corpus was not annotated with a "
+            "parser.",
+            pairs.texts_without_parse,
+        )
+    given = scorer.probabilities(pairs)
+    if not np.isfinite(given).all():
+        raise not_a_number(scorer.name)
+    return tempered(given, scorer.temperature), pairs.truncated
+
+
+# Going
+calibration_of, scorers_of = attrgetter("calibration"), attrgetter("scorers")
+recalibrated, in_precision = Predictor.with_calibration, Predictor.in_precision
+training_shares, probabilities = attrgetter("training_shares"), Predictor.probabilities
+probabilities_and_cuts, grids_of = Predictor.probabilities_and_cuts, Predictor.heat_maps
+without_foreign_annotations = Predictor.without_foreign_annotations
+predictions = Predictor.predictions

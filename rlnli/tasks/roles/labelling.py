@@ -14,10 +14,9 @@ from rlnli.data.tagging import Texts
 from rlnli.features.batches import EncodedTexts, Featurizer
 from rlnli.metrics.labels import role_metrics
 from rlnli.models.srl import RoleModel
-from rlnli.support.precision import exact_inference
 from rlnli.support.processes import Mapper
-from rlnli.tasks.inference import on_device_of
-from rlnli.tasks.pairs.predictor import not_a_number
+from rlnli.tasks.inference import for_each_batch, on_device_of
+from rlnli.tasks.predicting import ENCODING, not_a_number
 from rlnli.tasks.roles.viterbi import constrained_decode
 
 _TOKENS_PER_BATCH = 4096
@@ -39,7 +38,6 @@ def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
         yield batch
 
 
-@torch.no_grad()
 def label_roles(
     voters: Sequence[Voter],
     tags: Sequence[str],
@@ -54,12 +52,12 @@ def label_roles(
     windows = [(n, start) for n, text in enumerate(texts) for start in range(0, len(text), width)]
     tokens = [texts[n][start : start + width] for n, start in windows]
     table = pa.table({"tokens": pa.array(tokens, pa.list_(pa.string()))})
-    encoded = [(EncodedTexts(table, voter.featurizer), voter.network.eval()) for voter in voters]
+    with ENCODING:
+        encoded = [(EncodedTexts(table, voter.featurizer), voter.network) for voter in voters]
     lengths = encoded[0][0].lengths[0]
-    found: list[list[Frame]] = [[] for _ in texts]
-    for rows in _batches(lengths):
-        with exact_inference():
-            readings = [net.read(on_device_of(net, data.text(0, rows))) for data, net in encoded]
+
+    def label(rows: np.ndarray) -> list[tuple[int, Frame]]:
+        readings = [net.read(on_device_of(net, data.text(0, rows))) for data, net in encoded]
         if any(reading.detection[reading.mask].isnan().any() for reading in readings):
             raise not_a_number("srl")
         mask, read = readings[0].mask, list(zip(voters, readings, strict=True))
@@ -74,8 +72,9 @@ def label_roles(
                 if start <= position < start + width
             ]
             predicates = torch.tensor(cells, dtype=torch.int64, device=mask.device).view(-1, 2)
+        frames = []
         for part in predicates.split(math.ceil(_TOKENS_PER_BATCH / mask.shape[1])):
-            each = [voter.share * voter.network.label(own, part) for voter, own in read]
+            each = [voter.share * voter.network.label(reading, part) for voter, reading in read]
             scores = torch.stack(each).sum(dim=0).cpu().numpy()
             if np.isnan(scores).any():
                 raise not_a_number("srl")
@@ -83,7 +82,13 @@ def label_roles(
             paths = constrained_decode(scores, lengths[rows[in_batch]], positions)
             for window, path in zip(rows[in_batch], paths.tolist(), strict=True):
                 n, start = windows[window]
-                found[n].append(spans_of([tags[tag] for tag in path], start))
+                frames.append((n, spans_of([tags[tag] for tag in path], start)))
+        return frames
+
+    found: list[list[Frame]] = [[] for _ in texts]
+    networks = torch.nn.ModuleList(voter.network for voter in voters)
+    for n, frame in chain(*for_each_batch(networks, label, list(_batches(lengths)))):
+        found[n].append(frame)
     return [sorted(frames, key=predicate_of) for frames in found]
 
 

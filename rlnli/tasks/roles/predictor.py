@@ -12,6 +12,8 @@ from rlnli.data.tokenizer import tokenize
 from rlnli.errors import InputError
 from rlnli.models.srl import RoleModel
 from rlnli.saved.ensembles import Member
+from rlnli.tasks.predicting import Model
+from rlnli.tasks.roles import ROLES
 from rlnli.tasks.roles.labelling import Voter, label_roles, score_labellers
 
 
@@ -22,8 +24,10 @@ class Roles:
     srl: list[Frame]
 
 
-class Labeller:
+class Labeller(Model[Roles]):
     """Made by ``rlnli.load`` or ``rlnli.train``, from the model ``srl``."""
+
+    task = ROLES.name
 
     def __init__(self, members: Sequence[Member]) -> None:
         self._tags = members[0].blueprint.labels
@@ -39,14 +43,16 @@ class Labeller:
             raise InputError("Pass a list of texts, such as [text].")
         numbered = enumerate(texts, start=1)
         tokens = [list(tokenize(check_text(text, f"Text {n}"))[0]) for n, text in numbered]
-        return list(map(Roles, tokens, frames(self, tokens)))
+        return list(map(Roles, tokens, self.frames(tokens)))
+
+    def frames(self, texts: Texts) -> list[list[Frame]]:
+        """Label texts that are already tokenised. A blank one has no frame."""
+        visible = [[] if is_blank_text("".join(tokens)) else tokens for tokens in texts]
+        return label_roles(self._voters, self._tags, visible)
+
+    def scores(self, records: pa.Table) -> dict[str, float]:
+        return score_labellers(self._voters, self._tags, records)
 
 
-def frames(labeller: Labeller, texts: Texts) -> list[list[Frame]]:
-    """Label texts that are already tokenised. A blank one has no frame."""
-    visible = [[] if is_blank_text("".join(tokens)) else tokens for tokens in texts]
-    return label_roles(labeller._voters, labeller._tags, visible)
-
-
-def role_scores(labeller: Labeller, records: pa.Table) -> dict[str, float]:
-    return score_labellers(labeller._voters, labeller._tags, records)
+# Going
+frames, role_scores = Labeller.frames, Labeller.scores

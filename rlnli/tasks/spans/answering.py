@@ -10,6 +10,7 @@ import pyarrow as pa
 import torch
 
 from rlnli.data.passages import window_starts
+from rlnli.data.records import why_blank
 from rlnli.data.tokenizer import tokenize
 from rlnli.features.batches import Featurizer
 from rlnli.features.bucketing import similar_length_batches
@@ -34,6 +35,10 @@ class Asked(NamedTuple):
     @property
     def golds(self) -> list[str]:
         return [own["text"] for own in self.answers]
+
+    @property
+    def why_unanswered(self) -> str:
+        return why_blank(self.context, self.question, ("context", "question"))
 
     def characters(self, first: int, last: int) -> tuple[int, int]:
         return self.offsets[first][0], self.offsets[last][1]
