@@ -6,17 +6,37 @@ from typing import TYPE_CHECKING, Any
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
+    from rlnli.api.calibrating import calibrate
+    from rlnli.api.evaluating import evaluate
     from rlnli.api.explaining import explain
+    from rlnli.api.predicting import predict
+    from rlnli.api.preparing import prepare
     from rlnli.api.training import train
+    from rlnli.corpus.corpus import Corpus
     from rlnli.explanation.page import Page
     from rlnli.loading import load
     from rlnli.tasks.pairs.predictor import Prediction, Predictor, Ranked
     from rlnli.tasks.roles.predictor import Labeller, Roles
     from rlnli.tasks.spans.predictor import Answer, Answerer
 
+_HOMES = {
+    "prepare": "api.preparing",
+    "train": "api.training",
+    "evaluate": "api.evaluating",
+    "calibrate": "api.calibrating",
+    "predict": "api.predicting",
+    "explain": "api.explaining",
+    "load": "loading",
+    "Corpus": "corpus.corpus",
+    "Page": "explanation.page",
+    **dict.fromkeys(["Prediction", "Predictor", "Ranked"], "tasks.pairs.predictor"),
+    **dict.fromkeys(["Answer", "Answerer"], "tasks.spans.predictor"),
+    **dict.fromkeys(["Labeller", "Roles"], "tasks.roles.predictor"),
+}
 __all__ = [
     "Answer",
     "Answerer",
+    "Corpus",
     "InputError",
     "Labeller",
     "Page",
@@ -24,28 +44,22 @@ __all__ = [
     "Predictor",
     "Ranked",
     "Roles",
+    "calibrate",
+    "evaluate",
     "explain",
     "load",
+    "predict",
+    "prepare",
     "train",
 ]
-
-_HOMES = {
-    "Answer": "rlnli.tasks.spans.predictor",
-    "Answerer": "rlnli.tasks.spans.predictor",
-    "Page": "rlnli.explanation.page",
-    "explain": "rlnli.api.explaining",
-    "Labeller": "rlnli.tasks.roles.predictor",
-    "Roles": "rlnli.tasks.roles.predictor",
-    "Prediction": "rlnli.tasks.pairs.predictor",
-    "Predictor": "rlnli.tasks.pairs.predictor",
-    "Ranked": "rlnli.tasks.pairs.predictor",
-    "load": "rlnli.loading",
-    "train": "rlnli.api.training",
-}
 
 
 def __getattr__(name: str) -> Any:
     # Importing torch takes seconds, which `rlnli --help` and the miner should not pay.
     if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(f"rlnli.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'rlnli' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
