@@ -8,13 +8,21 @@ import pytest
 
 import rlnli
 from rlnli.corpus.storage import open_corpus
+from rlnli.models import model_class, source_of_settings
+from rlnli.models.config import config_schema
 from rlnli.models.dman import Dman
+from rlnli.saved.model_record import ModelRecord, read_description
+from rlnli.saved.old_settings import with_old_values
+from rlnli.settings import EmbedderSettings, describe_keys, flatten
+from rlnli.support.yaml_files import read_yaml
 from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
 from tests.helpers import LABELS, ROOT, span
 
+STORED = ROOT / "tests" / "stored"
+
 
 def enter_copy(version, tmp_path, monkeypatch):
-    folder = shutil.copytree(ROOT / "tests" / "stored" / version, tmp_path / version)
+    folder = shutil.copytree(STORED / version, tmp_path / version)
     monkeypatch.chdir(folder)
     return folder
 
@@ -181,3 +189,21 @@ def test_a_corpus_still_knows_its_teacher():
     stored = ROOT / "tests/stored/v4"
     teachers = json.loads((stored / "corpus/corpus.json").read_text())["teachers"]
     assert TeacherIdentity(rlnli.load(stored / "teacher")).keys_in(teachers) == [*teachers]
+
+
+@pytest.mark.parametrize("record", sorted(STORED.rglob("run.json")), ids=lambda p: p.parent.name)
+def test_no_stored_run_needs_the_default_of_a_key(record):
+    model = json.loads(record.read_text())["model"]
+    settings = with_old_values(model, flatten(read_yaml(record.with_name("config.yaml"))))
+    assert settings.keys() == dict(describe_keys(config_schema(source_of_settings(model)))).keys()
+
+
+def test_every_stored_model_names_its_task_and_needs_the_default_of_no_key():
+    records = (read_description(path.parent) for path in STORED.rglob("model.json"))
+    models = [record for record in records if isinstance(record, ModelRecord)]
+    assert {("dcn", "span"), ("srl", "srl"), ("san", "ranking")} <= {
+        (m.name, m.task) for m in models
+    }
+    for model in models:
+        assert model.model.keys() == model_class(model.name).Settings.model_fields.keys()
+        assert model.embedder.model_fields_set == EmbedderSettings.model_fields.keys()

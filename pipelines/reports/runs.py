@@ -12,7 +12,7 @@ from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.ensembles import load_members
 from rlnli.saved.model_folder import holds_model, read_whole
-from rlnli.saved.models import DESCRIPTION, ENSEMBLE, FORMAT_VERSION, find_model
+from rlnli.saved.models import DESCRIPTION, ENSEMBLE, find_model
 from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten
 from rlnli.support.checksums import verify_checksums
@@ -34,7 +34,7 @@ def _changed(settings: Mapping[str, Any], model: str, preset: str) -> Facts:
 
 def _described(folder: Path) -> Facts:
     """Return what a model folder says of itself, without opening its weights."""
-    description = read_versioned(folder / DESCRIPTION, FORMAT_VERSION)
+    description = read_versioned(folder / DESCRIPTION, 5)
     name = description["name"]
     calibration = read_calibration(folder).model_dump(exclude_defaults=True)
     if name == ENSEMBLE:

@@ -1,1 +1,1 @@
-"""Models as ONNX graphs. ``folder`` and ``runtime`` need no torch."""
+"""Models as ONNX graphs. ``runtime`` needs no torch."""

@@ -11,24 +11,22 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
-from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.features.batches import Pairs
 from rlnli.features.bucketing import prediction_batches
 from rlnli.saved.calibration import read_calibration
+from rlnli.saved.checksums import verify_checksums
 from rlnli.saved.exports import (
-    FORMAT_VERSION,
     ExportRecord,
     MemberRecord,
     graph_inputs,
     member_folders,
     read_reader,
-    upgraded,
 )
-from rlnli.saved.model_folder import EXPORT, GRAPH, GRAPH_WEIGHTS
-from rlnli.support.checksums import file_checksum, verify_checksums
+from rlnli.saved.model_folder import GRAPH, GRAPH_WEIGHTS
+from rlnli.support.checksums import file_checksum
 from rlnli.support.cores import count_cores
-from rlnli.support.files import read_versioned, require_file
+from rlnli.support.files import require_file
 from rlnli.support.heat_maps import HeatMap
 from rlnli.tasks.pairs.predictor import Predictor
 
@@ -50,9 +48,7 @@ def _session(graph: bytes | Path, threads: int) -> Any:
 
 
 class GraphScorer:
-    def __init__(
-        self, folder: Path, record: MemberRecord, task: PairTask, stanza: Path | None
-    ) -> None:
+    def __init__(self, folder: Path, record: MemberRecord, task: str, stanza: Path | None) -> None:
         self.name, self.labels, self.task = record.name, record.labels, task
         self.share, self.temperature = record.share, record.temperature
         self.label_shares = record.label_shares
@@ -64,7 +60,7 @@ class GraphScorer:
         self._weights_apart = file_checksum(weights) if weights.exists() else ""
         source = folder / GRAPH if self._weights_apart else self._graph
         self._session = _session(source, self._threads)
-        self._inputs = [own.name for own in self._session.get_inputs()]  # Those that it uses.
+        self._inputs = [node.name for node in self._session.get_inputs()]  # Those that it uses.
 
     @cached_property
     def _serial_session(self) -> Any:
@@ -100,11 +96,9 @@ class GraphScorer:
 
 
 def open_export(folder: Path, stanza: Path | None = None) -> Predictor:
-    description = read_versioned(folder / EXPORT, FORMAT_VERSION)
-    calibration = read_calibration(folder)
-    verify_checksums(folder, required=description["format_version"] > 1)
+    record, calibration = ExportRecord.read(folder), read_calibration(folder)
+    verify_checksums(folder, required=record.stored_version > 1)
     try:
-        record = ExportRecord.model_validate(upgraded(description))
         members = zip(member_folders(folder, len(record.members)), record.members, strict=True)
         scorers = [GraphScorer(place, member, record.task, stanza) for place, member in members]
     except InputError:

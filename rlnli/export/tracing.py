@@ -52,7 +52,7 @@ def _transposed(graph: Any, matrices: Any) -> Any:
 
 def _log_add_exp(graph: Any, one: Any, other: Any) -> Any:
     top = graph.op("Max", one, other)
-    parts = (graph.op("Exp", graph.op("Sub", own, top)) for own in (one, other))
+    parts = (graph.op("Exp", graph.op("Sub", logs, top)) for logs in (one, other))
     return graph.op("Add", top, graph.op("Log", graph.op("Add", *parts)))
 
 
@@ -77,7 +77,7 @@ def trace(scorer: NetworkScorer, path: Path) -> None:
             str(scratch / path.name),  # Past 2 GiB, torch writes a file for each weight there.
             input_names=list(arrays),
             output_names=["log_probabilities"],
-            dynamic_axes={"log_probabilities": {0: "batch"}} | {own: _axes(own) for own in arrays},
+            dynamic_axes={"log_probabilities": {0: "batch"}} | {key: _axes(key) for key in arrays},
             opset_version=_OPSET,
             dynamo=False,  # The newer exporter fixes the length of an LSTM.
         )
@@ -86,7 +86,7 @@ def trace(scorer: NetworkScorer, path: Path) -> None:
 
 def _unshare_lstm_weights(graph: Any) -> None:
     """The quantiser rearranges a weight once for each LSTM that reads it, which scrambles it."""
-    weights = {own.name: own for own in graph.initializer}
+    weights = {weight.name: weight for weight in graph.initializer}
     used: set[str] = set()
     for number, node in enumerate(graph.node):
         for slot in (1, 2) if node.op_type == "LSTM" else ():
@@ -98,10 +98,10 @@ def _unshare_lstm_weights(graph: Any) -> None:
 
 def _narrow_products(graph: Any) -> list[str]:
     """These cost little, factorisation machines cannot bear rounding, and a vector would fail."""
-    shapes = {own.name: list(own.dims) for own in graph.initializer}
+    shapes = {weight.name: list(weight.dims) for weight in graph.initializer}
     names = []
-    for node in (own for own in graph.node if own.op_type in ("MatMul", "Gemm")):
-        is_turned = any(own.name == "transB" and own.i for own in node.attribute)
+    for node in (node for node in graph.node if node.op_type in ("MatMul", "Gemm")):
+        is_turned = any(flag.name == "transB" and flag.i for flag in node.attribute)
         shape = shapes.get(node.input[1], [])
         if len(shape) < 2 or shape[0 if is_turned else 1] < _FEWEST_COLUMNS:
             names += [node.name, f"{node.name}_MatMul"]  # The quantiser's name for a Gemm.

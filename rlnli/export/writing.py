@@ -19,8 +19,9 @@ from rlnli.saved.exports import (
     member_folders,
     write_reader,
 )
-from rlnli.saved.model_folder import EXPORT, GRAPH, seal
-from rlnli.support.outputs import write_json, write_text
+from rlnli.saved.model_folder import GRAPH, seal
+from rlnli.support.outputs import write_text
+from rlnli.support.wording import option
 from rlnli.tasks.pairs.predictor import Predictor, Scorer, calibration_of, scorers_of
 from rlnli.tasks.pairs.scorer import NetworkScorer
 
@@ -39,8 +40,8 @@ def _exportable(scorer: Scorer) -> NetworkScorer:
         raise InputError("This is an export already. Name the run that it came from.")
     chain = featurizer_chain(scorer.reader if isinstance(scorer.reader, Featurizer) else None)
     obstacles = {
-        "trees, which give each batch a graph of its own": any(own.trees for own in chain),
-        "contextual vectors, which need torch": any(own.contextual for own in chain),
+        "trees, which give each batch a graph of its own": any(link.trees for link in chain),
+        "contextual vectors, which need torch": any(link.contextual for link in chain),
         "roles, whose labeller needs torch": "srl" in scorer.reader.annotations,
         "padding as if it were text": getattr(scorer.network, "padding", None) == "none",
     }
@@ -61,7 +62,7 @@ def _largest_gap(one: Scorer, other: Scorer) -> float:
     words, gaps = _WORDS.split() * 3, []
     for lengths in _CHECKED:
         table = pair_table((" ".join(words[:a]), " ".join(words[2 : 2 + b])) for a, b in lengths)
-        first, second = (own.probabilities(own.reader.encode(table)) for own in (one, other))
+        first, second = (each.probabilities(each.reader.encode(table)) for each in (one, other))
         gaps.append(np.abs(first - second).max())
     return float(np.max(gaps))
 
@@ -90,7 +91,7 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
             )
         )
     record = ExportRecord(task=model.task, int8=int8, members=members)
-    write_json(folder / EXPORT, record.model_dump())
+    record.write(folder)
     store_calibration(folder, calibration_of(model))
     write_text(folder / "requirements.txt", _requirements(record))
 
@@ -111,7 +112,9 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
             logger.info("Rounding its weights to 8 bits.")
             quantise(place / GRAPH)
         if int8 and not (rounded := largest_gap()) <= _INT8_TOLERANCE:
-            raise ValueError(f"in int8, its probabilities are off by {rounded:.2f}. Omit --int8.")
+            raise ValueError(
+                f"in int8, its probabilities are off by {rounded:.2f}. Omit {option('int8', True)}."
+            )
     except (InputError, OSError):
         raise
     except Exception as error:  # A backbone may use any operator, and each fails in its own way.

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rlnli.data.pair_tasks import NLI_ALIASES, POSITIVE, TASK_LABELS, PairTask, label_indices
+from rlnli.data.label_space import NLI_ALIASES, PARAPHRASES, POSITIVE, RELEVANCE, LabelSpace
 from rlnli.errors import InputError
 from rlnli.features.padding import Padding, settle_padding
 from rlnli.features.pretrained import (
@@ -88,12 +88,12 @@ class Backbone:
             cut_side=self.tokenizer.truncation_side,
         )
 
-    def _rows_kept(self, labels: Sequence[str], task: PairTask) -> dict[int, int]:
+    def _rows_kept(self, space: LabelSpace, ranks: bool) -> dict[int, int]:
         """Return the row of the old head for each new label that it knows."""
         old = self.labels
-        if self.reranker_rows and (task == "ranking" or (task in TASK_LABELS and len(old) == 1)):
+        if self.reranker_rows and (ranks or (space.is_binary and len(old) == 1)):
             return self.reranker_rows
-        known = label_indices(task) | {_usual(label): row for row, label in enumerate(labels)}
+        known = space.indices | {_usual(label): row for row, label in enumerate(space.names)}
         return {known[name]: row for row, name in enumerate(map(_usual, old)) if name in known}
 
     def head(self) -> dict[str, Tensor]:
@@ -127,9 +127,13 @@ class Backbone:
             weights[key][list(kept)] = before[list(kept.values())]
         self.set_head(weights, labels)
 
-    def relabel(self, labels: Sequence[str], task: PairTask) -> None:
+    def relabel(self, labels: Sequence[str], task: str) -> None:
+        space = {"ranking": RELEVANCE, "paraphrase": PARAPHRASES}.get(task)
+        self.take_labels(space or LabelSpace(tuple(labels)), ranks=task == "ranking")
+
+    def take_labels(self, space: LabelSpace, *, ranks: bool) -> None:
         """A label that the head had, by name, keeps its weights."""
-        old, kept = self.labels, self._rows_kept(labels, task)
+        labels, old, kept = space.names, self.labels, self._rows_kept(space, ranks)
         self.keep_rows(labels, kept)
         if old:
             logger.log(

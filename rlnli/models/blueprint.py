@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.features.batches import Featurizer, PairReader
 from rlnli.features.contextual import ContextualEncoder
@@ -31,11 +30,12 @@ class Blueprint:
     vocabulary: Vocabulary
     encoder: "Blueprint | None" = None
     annotators: dict[str, Provenance] = field(default_factory=dict)  # By the column it reads.
-    task: PairTask = "nli"
+    task: str = "nli"
     contextual: ContextualEncoder | None = None
     backbone: Backbone | None = None  # With one, it has no vocabulary or embedder of ours.
     device: str | None = None  # Where its annotators run, if a user has said.
     label_shares: list[float] | None = None  # The mean vote shares of its training rows.
+    one_logit: bool = False  # Whether other libraries get its backbone's head as log-odds alone.
 
     @property
     def _around_embedder(self) -> type[Model]:
@@ -51,8 +51,8 @@ class Blueprint:
     @property
     def contextual_encoders(self) -> list[ContextualEncoder]:
         """List its own, then those of its encoder."""
-        own = [self.contextual] if self.contextual else []
-        return own + (self.encoder.contextual_encoders if self.encoder else [])
+        first = [self.contextual] if self.contextual else []
+        return first + (self.encoder.contextual_encoders if self.encoder else [])
 
     def featurizer(self, stanza: Path | None = None, *, training: bool = False) -> Featurizer:
         return Featurizer(
@@ -89,8 +89,9 @@ def around_backbone(
     settings: TransformerSettings,
     *,
     labels: list[str],
-    task: PairTask,
+    task: str,
     max_length: int,
+    one_logit: bool = False,
 ) -> tuple[Blueprint, Transformer]:
     blueprint = Blueprint(
         name=TRANSFORMER,
@@ -102,5 +103,6 @@ def around_backbone(
         vocabulary=Vocabulary([], [], {}),
         task=task,
         backbone=backbone,
+        one_logit=one_logit or task == "ranking",
     )
     return blueprint, Transformer(settings, backbone.model, backbone.padding)

@@ -2,41 +2,52 @@
 
 import logging
 from pathlib import Path
+from typing import ClassVar
 
-from pydantic import ValidationError
+from pydantic import Field, PositiveFloat
 
 from rlnli.errors import InputError
 from rlnli.metrics.calibration import Calibration
+from rlnli.saved.checksums import CHECKSUMS, recorded_checksums
 from rlnli.saved.model_folder import CALIBRATION
-from rlnli.support.checksums import CHECKSUMS, file_checksum, recorded_checksums
-from rlnli.support.files import read_versioned
-from rlnli.support.outputs import write_json
+from rlnli.saved.records import Record, unchanged
+from rlnli.support.checksums import file_checksum, missing
+from rlnli.support.wording import command
 
 logger = logging.getLogger(__name__)
 
-# Format 2 has the keys of 1. It holds only beside the checksums that list it with its weights, and
-# its temperature is also in a transformer's saved head.
-FORMAT_VERSION = 2
+
+class CalibrationRecord(Record):
+    """Format 2 has the keys of 1.
+
+    It holds only beside the checksums that list it with its weights, and its temperature is also in
+    a transformer's saved head.
+    """
+
+    FILE = CALIBRATION
+    VERSION = 2
+    UPGRADES: ClassVar = {2: unchanged}
+
+    temperature: PositiveFloat = Field(allow_inf_nan=False)
+    threshold: float | None = Field(ge=0, le=1)
+    abstain_below: float | None = Field(ge=0, le=1)
 
 
 def read_calibration(folder: Path) -> Calibration:
     path, recorded = folder / CALIBRATION, recorded_checksums(folder, required=False)
     if not path.exists():
         if CALIBRATION in recorded:
-            raise InputError(f"{folder} is damaged: {path} is missing.")
+            raise missing(folder, CALIBRATION)
         return Calibration()
-    record = read_versioned(path, FORMAT_VERSION)
-    is_bound = record.pop("format_version") > 1 or recorded
+    record = CalibrationRecord.read(folder)
+    is_bound = record.stored_version > 1 or recorded
     if is_bound and recorded.get(CALIBRATION) != file_checksum(path):
         raise InputError(
             f"{path} is damaged, or was fitted to other weights: {CHECKSUMS} does not list it with "
-            "these. A calibration cannot be copied or edited. Undo that, and run 'rlnli calibrate'."
+            "these. A calibration cannot be copied or edited. Undo that, and run "
+            f"{command('calibrate')}."
         )
-    try:
-        return Calibration.model_validate(record)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{path}: {fault['loc'][0]}: {fault['msg']}.") from error
+    return Calibration(**dict(record))
 
 
 def store_calibration(folder: Path, calibration: Calibration) -> None:
@@ -44,8 +55,7 @@ def store_calibration(folder: Path, calibration: Calibration) -> None:
     if calibration == Calibration():
         (folder / CALIBRATION).unlink(missing_ok=True)
     else:
-        record = {"format_version": FORMAT_VERSION, **calibration.model_dump()}
-        write_json(folder / CALIBRATION, record)
+        CalibrationRecord(**dict(calibration)).write(folder)
 
 
 def describe_calibration(calibration: Calibration) -> str:
@@ -57,5 +67,5 @@ def warn_of_ousted(calibration: Calibration, folder: Path) -> None:
     if calibration != Calibration():
         logger.warning(
             f"{folder} has new weights, so the calibration that was fitted to the old ones "
-            f"({describe_calibration(calibration)}) is dropped. Run 'rlnli calibrate' again."
+            f"({describe_calibration(calibration)}) is dropped. Run {command('calibrate')} again."
         )

@@ -8,6 +8,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from rlnli.support.markdown import escape, table
 
 CARD = "README.md"
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 class Markdown(str):

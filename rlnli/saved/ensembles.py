@@ -11,12 +11,13 @@ from rlnli.models import DCN
 from rlnli.models.base import Network
 from rlnli.models.blueprint import Blueprint
 from rlnli.saved.calibration import describe_calibration, read_calibration
+from rlnli.saved.cards import CARD, TEMPLATES, render
 from rlnli.saved.model_folder import DESCRIPTION, MEMBERS, copy_model, find_model, read_whole, seal
-from rlnli.saved.model_record import EnsembleRecord, read_description, write_description
+from rlnli.saved.model_record import EnsembleRecord, read_description
 from rlnli.saved.models import read_model
-from rlnli.saved.unfinished import CARD, is_unfinished, mark_unfinished, warn_if_unfinished
-from rlnli.support.markdown import escape, table
+from rlnli.saved.unfinished import is_unfinished, mark_unfinished, warn_if_unfinished
 from rlnli.support.outputs import write_text
+from rlnli.support.wording import command
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ def _as_member(path: Path, members: list[Member], calibration: Calibration) -> l
 def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
     first_path, (first, *_) = parts[0]
     for path, (member, *_) in parts:
-        if member.blueprint.name == DCN:
+        if not getattr(member.network, "can_be_averaged", member.blueprint.name != DCN):
             raise InputError(f"{path} answers with spans, which cannot be averaged.")
         if member.blueprint.task != first.blueprint.task:
             raise InputError(
@@ -98,7 +99,8 @@ def save_ensemble(folder: Path, sources: Sequence[Path]) -> None:
         if rules := describe_calibration(calibration.model_copy(update={"temperature": 1.0})):
             logger.warning(
                 f"The ensemble keeps the temperature of {source}, but not its thresholds "
-                f"({rules}), which do not hold for a mean. Fit new ones with 'rlnli calibrate'."
+                f"({rules}), which do not hold for a mean. Fit new ones with "
+                f"{command('calibrate')}."
             )
     members = _joined(parts)
     copies = [folder / MEMBERS / str(number + 1) for number in range(len(sources))]
@@ -107,14 +109,10 @@ def save_ensemble(folder: Path, sources: Sequence[Path]) -> None:
             raise InputError(f"An ensemble cannot lie inside its member {source}.")
         copy_model(source, copy)
     labels = members[0].blueprint.labels
-    rows = [(member.blueprint.name, f"{member.share:.3g}") for member in members]
     write_text(
-        folder / CARD,
-        "# An rlnli model: an ensemble\n\nIt averages the answers of these models, each of "
-        f"which has a card under `members/`. Open it with `rlnli.load`.\n\n"
-        f"{table(['Model', 'Share'], rows)}\n\nLabels: {escape(', '.join(labels))}.\n",
+        folder / CARD, render(TEMPLATES / "ensemble.md.jinja", members=members, labels=labels)
     )
     if any(map(is_unfinished, copies)):
         mark_unfinished(folder)
-    write_description(folder, EnsembleRecord(labels=labels, members=len(sources)))
+    EnsembleRecord(labels=labels, members=len(sources)).write(folder)
     seal(folder)

@@ -3,25 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter
 
-from rlnli.data.pair_tasks import PairTask
 from rlnli.data.tagging import Annotators, Provenance
 from rlnli.features.batches import Featurizer, PairReader, TextArrays
 from rlnli.features.vocabulary import Vocabulary
 from rlnli.features.word_pieces import PieceReader
-from rlnli.saved.model_folder import EXPORT
-from rlnli.settings import Settings
+from rlnli.saved.model_folder import EXPORT, MEMBERS
+from rlnli.saved.records import Part, Raw, Record
 from rlnli.support.files import read_json, require_file
 from rlnli.support.outputs import write_json, write_text
 
-FORMAT_VERSION = 2
 _TOKENIZER, _VOCABULARY = "tokenizer.json", "vocabulary.json"
 
 
-class _Words(Settings):
+class _Words(Part):
     max_length: PositiveInt
     characters: bool
     character_limit: int = Field(ge=1, le=256)
@@ -29,7 +27,7 @@ class _Words(Settings):
     lemmas: bool
 
 
-class _Pieces(Settings):
+class _Pieces(Part):
     max_length: PositiveInt
     both_orders: bool
     padding: int
@@ -37,28 +35,29 @@ class _Pieces(Settings):
     cut_side: Literal["left", "right"]
 
 
-class MemberRecord(Settings):
+class MemberRecord(Part):
     name: str
     labels: list[str]
     label_shares: list[NonNegativeFloat] | None
-    share: PositiveFloat
-    temperature: PositiveFloat
+    share: PositiveFloat = Field(allow_inf_nan=False)
+    temperature: PositiveFloat = Field(allow_inf_nan=False)
     annotators: dict[str, Provenance]
     reader: list[_Words] | _Pieces  # A list goes on with its encoder's, and so on.
 
 
-class ExportRecord(Settings):
-    format_version: int = FORMAT_VERSION
-    task: PairTask
+def _to_2(raw: Raw, folder: Path) -> Raw:
+    """Format 2 brought the label shares, and checksums."""
+    return raw | {"members": [member | {"label_shares": None} for member in raw["members"]]}
+
+
+class ExportRecord(Record):
+    FILE = EXPORT
+    VERSION = 2
+    UPGRADES: ClassVar = {2: _to_2}
+
+    task: str
     int8: bool
     members: list[MemberRecord] = Field(min_length=1)
-
-
-def upgraded(raw: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 brought the label shares, and checksums."""
-    if raw["format_version"] == 1:
-        return raw | {"members": [member | {"label_shares": None} for member in raw["members"]]}
-    return raw
 
 
 def is_export(path: Path) -> bool:
@@ -66,7 +65,7 @@ def is_export(path: Path) -> bool:
 
 
 def member_folders(folder: Path, count: int) -> list[Path]:
-    return [folder] if count == 1 else [folder / "members" / str(n + 1) for n in range(count)]
+    return [folder] if count == 1 else [folder / MEMBERS / str(n + 1) for n in range(count)]
 
 
 def graph_inputs(texts: Sequence[TextArrays]) -> TextArrays:
@@ -85,8 +84,8 @@ def write_reader(folder: Path, reader: PairReader) -> Any:
         return _Pieces.model_validate(reader, from_attributes=True)
     assert isinstance(reader, Featurizer)
     chain = featurizer_chain(reader)
-    write_json(folder / _VOCABULARY, [asdict(own.vocabulary) for own in chain])
-    return [_Words.model_validate(own, from_attributes=True) for own in chain]
+    write_json(folder / _VOCABULARY, [asdict(link.vocabulary) for link in chain])
+    return [_Words.model_validate(link, from_attributes=True) for link in chain]
 
 
 def read_reader(folder: Path, record: MemberRecord, stanza: Path | None) -> PairReader:
@@ -97,7 +96,7 @@ def read_reader(folder: Path, record: MemberRecord, stanza: Path | None) -> Pair
         return reader
     vocabularies = TypeAdapter(list[Vocabulary]).validate_python(read_json(folder / _VOCABULARY))
     featurizer = None
-    for vocabulary, own in reversed(list(zip(vocabularies, record.reader, strict=True))):
-        featurizer = Featurizer(vocabulary, **dict(own), encoder=featurizer)
+    for vocabulary, words in reversed(list(zip(vocabularies, record.reader, strict=True))):
+        featurizer = Featurizer(vocabulary, **dict(words), encoder=featurizer)
     assert featurizer
     return replace(featurizer, annotators=Annotators(record.annotators, stanza, "cpu"))

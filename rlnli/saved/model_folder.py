@@ -2,7 +2,6 @@
 
 import glob
 import hashlib
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,16 +11,24 @@ from typing import TypeVar
 from safetensors import SafetensorError, safe_open
 
 from rlnli.errors import InputError
+from rlnli.saved.checksums import CHECKSUMS, record_checksums, verify_checksums
 from rlnli.saved.unfinished import is_unfinished, mark_unfinished
-from rlnli.support.checksums import CHECKSUMS, file_checksum, record_checksums, verify_checksums
-from rlnli.support.outputs import copy_file, entries, replacing_folder, require_no_link_out
-from rlnli.support.scratch import is_scratch, scratch_beside, standing_folder
+from rlnli.support.checksums import file_checksum
+from rlnli.support.outputs import (
+    copy_file,
+    is_fixed,
+    replacing_folder,
+    require_no_link_out,
+    walk,
+)
+from rlnli.support.scratch import is_real_folder, is_scratch, scratch_beside, standing_folder
 
 DESCRIPTION, VOCABULARY, WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
 BACKBONE_WEIGHTS, BACKBONE_CONFIG, HEAD = "model.safetensors", "config.json", "head.safetensors"
 CALIBRATION, EXPORT, GRAPH = "calibration.json", "export.json", "model.onnx"
 GRAPH_WEIGHTS = f"{GRAPH}.data"
 MEMBERS, LABELLER, CONTEXTUAL = "members", "labeller", "contextual"
+HUB_PREFIX = "hf:"
 UNFOLDED = "unfolded_sha256"  # In the head's metadata: of the backbone's file before any folding.
 
 # What decides answers. Users may add other files, and edit the card.
@@ -33,6 +40,10 @@ _DECIDING = (
 )
 _READ_ATTEMPTS = 50
 T = TypeVar("T")
+
+
+def is_hub_classifier(path: object) -> bool:
+    return str(path).startswith(HUB_PREFIX)
 
 
 def _model_in(path: Path) -> Path | None:
@@ -85,18 +96,6 @@ def read_whole(path: Path, read: Callable[[Path], T]) -> T:
     raise InputError(f"{path} keeps changing while it is read. Wait for its training to end.")
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    """Yield all that lies below a folder, but scratch and what lies beyond a link."""
-    for name in sorted(entries(folder)):
-        yield (path := folder / name)
-        if _is_real_folder(path):
-            yield from _walk(path)
-
-
-def _is_real_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
-
-
 def _decides(relative: Path) -> bool:
     is_part = len(relative.parts) == 1 or relative.parts[0] in (MEMBERS, LABELLER, CONTEXTUAL)
     return is_part and any(map(relative.match, _DECIDING))
@@ -104,7 +103,7 @@ def _decides(relative: Path) -> bool:
 
 def seal(folder: Path) -> None:
     """Record the checksums of a model or an export, which also bind its calibration to it."""
-    files = (path for path in _walk(folder) if path.is_file())
+    files = (path for path in walk(folder) if path.is_file())
     record_checksums(folder, (path for path in files if _decides(path.relative_to(folder))))
 
 
@@ -125,7 +124,7 @@ def model_checksum(path: Path) -> str:
 
     def digest_of(folder: Path) -> str:
         digest = hashlib.sha256()
-        for file in _walk(folder):
+        for file in walk(folder):
             is_backbone = file.name == BACKBONE_WEIGHTS and file.with_name(DESCRIPTION).exists()
             if file.is_file() and (is_backbone or file.name in (DESCRIPTION, VOCABULARY, WEIGHTS)):
                 digest.update(bytes.fromhex(weights_checksum(file)))
@@ -147,10 +146,10 @@ def copy_model(source: Path, target: Path) -> None:
 
     def copy(folder: Path) -> None:
         verify_checksums(folder, required=False)
-        paths, inside = list(_walk(folder)), _links_may_reach(folder)
+        paths, inside = list(walk(folder)), _links_may_reach(folder)
         with replacing_folder(target) as partial:
             for path in paths:
-                if _is_real_folder(path):
+                if is_real_folder(path):
                     (partial / path.relative_to(folder)).mkdir()
                 else:
                     copy_file(path, partial / path.relative_to(folder), inside=inside)
@@ -162,10 +161,10 @@ def copy_model(source: Path, target: Path) -> None:
 
 def _mirror(folder: Path, mirror: Path) -> None:
     """Give ``mirror`` the same files, by hard links where there are such."""
-    for path in list(_walk(folder)) if folder.is_dir() else ():
+    for path in list(walk(folder)) if folder.is_dir() else ():
         relative = path.relative_to(folder)
         copy = mirror / relative
-        if _is_real_folder(path):
+        if is_real_folder(path):
             copy.mkdir()
         elif path.is_symlink() and _decides(relative):
             copy_file(path, copy, inside=_links_may_reach(folder))
@@ -183,12 +182,12 @@ def _moving_in(folder: Path) -> Iterator[Path]:
     """For a folder that cannot be renamed. Its checksums show a kill between two of the moves."""
     with scratch_beside(folder / "rlnli") as partial:
         yield partial
-        new = [path.relative_to(partial) for path in _walk(partial)]
-        for gone in {path.relative_to(folder) for path in _walk(folder)} - set(new):
-            if not _is_real_folder(folder / gone):
+        new = [path.relative_to(partial) for path in walk(partial)]
+        for gone in {path.relative_to(folder) for path in walk(folder)} - set(new):
+            if not is_real_folder(folder / gone):
                 (folder / gone).unlink()
         for path in sorted(new, key=lambda path: path != Path(CHECKSUMS)):
-            if _is_real_folder(partial / path):
+            if is_real_folder(partial / path):
                 if (folder / path).is_symlink():
                     (folder / path).unlink()
                 (folder / path).mkdir(exist_ok=True)
@@ -209,12 +208,7 @@ def revising(folder: Path, *, patience: float = 0) -> Iterator[Path]:
     Files of the twin are to be replaced, never written into. ``patience`` is how many seconds to
     wait for another writer.
     """
-    must_stay = folder.exists() and (
-        os.path.ismount(folder)
-        or folder.samefile(Path.cwd())
-        or not os.access(folder.resolve().parent, os.W_OK)
-    )
-    with (_moving_in if must_stay else replacing_folder)(folder) as partial:
+    with (_moving_in if is_fixed(folder) else replacing_folder)(folder) as partial:
         deadline = time.monotonic() + patience
         while _count_writers(folder) > 1:
             if time.monotonic() >= deadline:

@@ -22,12 +22,13 @@ from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.pretrained import require_finite
 from rlnli.features.vocabulary import Vocabulary
 from rlnli.metrics.calibration import Calibration
-from rlnli.models import TRANSFORMER, model_class
+from rlnli.models import model_class
 from rlnli.models.backbone import Backbone
-from rlnli.models.base import Network
+from rlnli.models.base import Model, Network
 from rlnli.models.blueprint import Blueprint, around_backbone
 from rlnli.models.transformer import TransformerSettings
 from rlnli.saved.calibration import read_calibration, store_calibration
+from rlnli.saved.cards import CARD
 from rlnli.saved.folded_head import fold_head
 from rlnli.saved.model_folder import (
     BACKBONE_WEIGHTS,
@@ -48,32 +49,22 @@ from rlnli.saved.model_folder import (
 )
 from rlnli.saved.model_record import (
     ENSEMBLE,
-    FORMAT_VERSION,
     EnsembleRecord,
     ModelRecord,
     read_description,
-    write_description,
 )
-from rlnli.saved.unfinished import CARD, MARK, mark_unfinished, warn_if_unfinished
+from rlnli.saved.unfinished import MARK, mark_unfinished, warn_if_unfinished
 from rlnli.support.files import read_json
 from rlnli.support.outputs import (
-    replacing,
     require_no_link_out,
-    scratch_beside,
-    standing_folder,
+    write_bytes,
     write_text,
 )
+from rlnli.support.scratch import scratch_beside, standing_folder
 from rlnli.support.sizes import built_on_meta
+from rlnli.support.wording import either, option
 
-__all__ = [
-    "DESCRIPTION",
-    "ENSEMBLE",
-    "FORMAT_VERSION",
-    "copy_model",
-    "find_model",
-    "holds_model",
-    "model_checksum",
-]
+__all__ = ["DESCRIPTION", "ENSEMBLE", "copy_model", "find_model", "holds_model", "model_checksum"]
 
 logger = logging.getLogger(__name__)
 
@@ -88,18 +79,14 @@ def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
 
 
 def _describe(blueprint: Blueprint) -> ModelRecord:
-    return ModelRecord(
-        name=blueprint.name,
-        task=blueprint.task,
-        labels=blueprint.labels,
-        label_shares=blueprint.label_shares,
-        model=blueprint.model.model_dump(),
-        embedder=blueprint.embedder,
-        max_length=blueprint.max_length,
-        lemmas=blueprint.lemmas,
-        encoder=_describe(blueprint.encoder) if blueprint.encoder else None,
-        contextual=blueprint.contextual.record if blueprint.contextual else None,
-        annotators=blueprint.annotators,
+    plain = {name: getattr(blueprint, name) for name in ModelRecord.model_fields}
+    return ModelRecord.model_validate(
+        plain
+        | {
+            "model": blueprint.model.model_dump(),
+            "encoder": blueprint.encoder and _describe(blueprint.encoder),
+            "contextual": blueprint.contextual and blueprint.contextual.record,
+        }
     )
 
 
@@ -132,12 +119,11 @@ def _restore(record: ModelRecord, vocabularies: list[Vocabulary], folder: Path) 
 
 def _write_network(folder: Path, blueprint: Blueprint, weights: Mapping[str, Tensor]) -> Path:
     """Return the file of its weights."""
-    write_description(folder, _describe(_with_labeller_at(blueprint, Path(LABELLER))))
+    _describe(_with_labeller_at(blueprint, Path(LABELLER))).write(folder)
     if blueprint.backbone:
         blueprint.backbone.save(folder, weights, blueprint.max_length)
         return folder / BACKBONE_WEIGHTS
-    with replacing(folder / WEIGHTS) as partial:
-        partial.write_bytes(save({name: tensor.cpu() for name, tensor in weights.items()}))
+    write_bytes(folder / WEIGHTS, save({name: tensor.cpu() for name, tensor in weights.items()}))
     write_text(folder / VOCABULARY, json.dumps(_vocabularies(blueprint)))
     return folder / WEIGHTS
 
@@ -145,7 +131,7 @@ def _write_network(folder: Path, blueprint: Blueprint, weights: Mapping[str, Ten
 def _calibrate(folder: Path, blueprint: Blueprint | None, calibration: Calibration) -> None:
     store_calibration(folder, calibration)
     if blueprint and blueprint.backbone:
-        fold_head(folder, blueprint.backbone.head(), calibration.temperature, blueprint.task)
+        fold_head(folder, blueprint, calibration.temperature)
 
 
 def standing_calibration(folder: Path) -> Calibration | None:
@@ -208,7 +194,9 @@ def recalibrate(path: Path, calibration: Calibration, *, fitted_on: str | None =
     found = find_model(path)
     folder = (path if found == standing_folder(path) else path / "model").resolve()
     if folder.parent.name == MEMBERS and (folder.parents[1] / DESCRIPTION).exists():
-        raise InputError(f"{path} is part of an ensemble. Calibrate the whole, or pass --out.")
+        raise InputError(
+            f"{path} is part of an ensemble. Calibrate the whole, or pass {option('out')}."
+        )
     with revising(folder) as partial:
         record = read_description(folder)
         if fitted_on and model_checksum(folder) != fitted_on:
@@ -216,8 +204,8 @@ def recalibrate(path: Path, calibration: Calibration, *, fitted_on: str | None =
                 f"{path} got other weights while it was being calibrated, so nothing is changed. "
                 "Calibrate it once training has ended."
             )
-        is_transformer = isinstance(record, ModelRecord) and record.name == TRANSFORMER
-        _calibrate(partial, read_model(folder, record)[0] if is_transformer else None, calibration)
+        has_head = isinstance(record, ModelRecord) and _has_backbone(record)
+        _calibrate(partial, read_model(folder, record)[0] if has_head else None, calibration)
 
 
 def fingerprint(module: torch.nn.Module) -> str:
@@ -244,13 +232,14 @@ def own_labeller(folder: Path, records: dict[str, Provenance]) -> dict[str, Prov
 
 def find_labeller(record: Provenance) -> Path:
     """Return the folder of the labeller that a corpus or a model was annotated with."""
-    for place in filter(None, (record.path, os.environ.get("RLNLI_LABELLER"))):
+    for place in (record.path, os.environ.get("RLNLI_LABELLER")):
         with suppress(InputError):
-            if model_checksum(Path(place).expanduser()) == record.checksum:
+            if place and model_checksum(Path(place).expanduser()) == record.checksum:
                 return find_model(Path(place).expanduser())
+    train = either(shell="'rlnli train CORPUS --model srl'", python="rlnli.train(..., model='srl')")
     raise InputError(
         f"The role labeller at {record.path} is gone or has changed. Set RLNLI_LABELLER to where "
-        "it is now, or train one with 'rlnli train CORPUS --model srl' and annotate with that."
+        f"it is now, or train one with {train} and annotate with that."
     )
 
 
@@ -263,7 +252,11 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
     return tensors
 
 
-def _load_transformer(folder: Path, record: ModelRecord) -> tuple[Blueprint, Network]:
+def _has_backbone(record: ModelRecord) -> bool:
+    return not issubclass(model_class(record.name), Model)
+
+
+def _load_around_backbone(folder: Path, record: ModelRecord) -> tuple[Blueprint, Network]:
     backbone = Backbone.open(str(folder))
     if (folder / HEAD).exists():
         head = {name: rows.clone() for name, rows in _read_tensors(folder / HEAD).items()}
@@ -276,6 +269,7 @@ def _load_transformer(folder: Path, record: ModelRecord) -> tuple[Blueprint, Net
         labels=record.labels,
         task=record.task,
         max_length=record.max_length,
+        one_logit=record.one_logit,
     )
 
 
@@ -295,7 +289,7 @@ def _load_ours(folder: Path, record: ModelRecord) -> tuple[Blueprint, Network]:
 def read_model(folder: Path, record: ModelRecord | EnsembleRecord) -> tuple[Blueprint, Network]:
     if isinstance(record, EnsembleRecord):
         raise InputError(f"{folder} holds an ensemble, and a single model is needed here.")
-    load = _load_transformer if record.name == TRANSFORMER else _load_ours
+    load = _load_around_backbone if _has_backbone(record) else _load_ours
     try:
         blueprint, network = load(folder, record)
     except InputError:

@@ -20,6 +20,17 @@ def unchanged(raw: Raw, folder: Path) -> Raw:
     return raw
 
 
+def check_version(version: object, newest: int, path: Path) -> int:
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path} has no format version: it is damaged, or rlnli did not write it.")
+    if version > newest:
+        raise InputError(
+            f"{path} has format version {version}, and this release reads up to {newest}. "
+            "Upgrade rlnli."
+        )
+    return version
+
+
 class Part(BaseModel):
     """A record, or an object inside one."""
 
@@ -56,16 +67,7 @@ class Record(Part):
     @classmethod
     def parse(cls, raw: Raw, path: Path) -> Self:
         """Check and upgrade what was read from ``path``."""
-        version = raw.get("format_version") if cls.VERSION else 1
-        if type(version) is not int or version < 1:
-            raise InputError(
-                f"{path} has no format version: it is damaged, or rlnli did not write it."
-            )
-        if cls.VERSION and version > cls.VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this release reads up to "
-                f"{cls.VERSION}. Upgrade rlnli."
-            )
+        version = check_version(raw.get("format_version"), cls.VERSION, path) if cls.VERSION else 1
         if cls.SEALED_SINCE:
             raw = unsealed(raw, path, required=version >= cls.SEALED_SINCE)
         raw = {key: value for key, value in raw.items() if key != "format_version"}

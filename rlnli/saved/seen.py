@@ -21,8 +21,8 @@ from safetensors.numpy import load, save
 from rlnli.data.records import SIDES
 from rlnli.data.sameness import comparable, letters_and_digits
 from rlnli.errors import InputError
-from rlnli.support.files import check_format_version
-from rlnli.support.outputs import replacing
+from rlnli.saved.records import check_version
+from rlnli.support.outputs import write_bytes
 
 FORMAT_VERSION = 2
 SEEN_FILE = "seen.safetensors"
@@ -77,9 +77,7 @@ def read_seen(source: str | os.PathLike[str]) -> Seen:
     checksum = seen.pop("sha256", np.empty(0))
     if not np.array_equal(checksum, _checksum(seen)):
         raise InputError(f"{file} is damaged: it does not match its checksum.")
-    check_format_version(
-        {"format_version": seen.pop("format_version").item()}, FORMAT_VERSION, str(file)
-    )
+    check_version(seen.pop("format_version").item(), FORMAT_VERSION, file)
     return seen
 
 
@@ -97,5 +95,4 @@ def write_seen(folder: Path, parts: Iterable[Seen]) -> None:
             joined[use] = np.union1d(joined.get(use, digests), digests)
     if joined:
         joined["format_version"] = np.array([FORMAT_VERSION])
-        with replacing(folder / SEEN_FILE) as partial:
-            partial.write_bytes(save(joined | {"sha256": _checksum(joined)}))
+        write_bytes(folder / SEEN_FILE, save(joined | {"sha256": _checksum(joined)}))

@@ -5,12 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlnli.errors import InputError
-from rlnli.support.files import read_record
+from rlnli.saved.cards import CARD
+from rlnli.support.files import read_object
 from rlnli.support.outputs import write_text
+from rlnli.support.wording import either
 
 logger = logging.getLogger(__name__)
 
-MARK, CARD = "UNFINISHED", "README.md"
+MARK = "UNFINISHED"
 _NOTE = "**Unfinished.** Training had not come to its end: these are the best weights so far.\n"
 
 
@@ -21,15 +23,16 @@ def is_unfinished(folder: Path) -> bool:
     if folder.resolve().name == "model" and (run / "run.json").is_file():
         with suppress(InputError):  # Damaged metrics are no reason to refuse a whole model.
             metrics = run / "metrics.json"
-            return not (metrics.exists() and read_record(metrics)["finished"])
+            return not (metrics.exists() and read_object(metrics).get("finished", True))
     return False
 
 
 def warn_if_unfinished(folder: Path) -> None:
     if is_unfinished(folder):
+        resume = either(shell="'rlnli train ... --resume'", python="rlnli.train(..., resume=True)")
         logger.warning(
             f"{folder} is from an unfinished run: training has not finished, and these are its "
-            "best weights so far. If it was stopped, go on with 'rlnli train ... --resume'."
+            f"best weights so far. If it was stopped, go on with {resume}."
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from rlnli.errors import InputError
-from rlnli.support.files import read_record
+from rlnli.support.files import read_object
 from rlnli.support.outputs import write_json
 
 CHECKSUMS = "checksums.json"
@@ -66,10 +66,14 @@ def recorded_checksums(folder: Path, *, required: bool) -> dict[str, str]:
         if required:
             raise InputError(f"{folder} is damaged: {path} is missing. {_ADVICE}")
         return {}
-    digests = unsealed(read_record(path), path, required=True)["sha256"]
+    digests = unsealed(read_object(path), path, required=True)["sha256"]
     if not isinstance(digests, dict):
         raise InputError(f"{path} is damaged: it does not list files of its own folder.")
     return dict(digests)
+
+
+def missing(folder: Path, name: str) -> InputError:
+    return InputError(f"{folder} is damaged: {folder / name} is missing. {_ADVICE}")
 
 
 def _stays_inside(name: str) -> bool:
@@ -86,6 +90,6 @@ def verify_files(folder: Path, digests: Mapping[str, str]) -> None:
     for name, digest in digests.items():
         path = folder / name
         if not (_stays_inside(name) and path.is_file()):
-            raise InputError(f"{folder} is damaged: {path} is missing. {_ADVICE}")
+            raise missing(folder, name)
         if file_checksum(path) != digest:
             raise InputError(f"{path} is damaged: it does not match its checksum. {_ADVICE}")

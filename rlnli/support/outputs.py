@@ -10,16 +10,21 @@ from pathlib import Path
 from rlnli.errors import InputError
 from rlnli.support.scratch import (
     OLD,
+    is_real_folder,
     is_scratch,
     recover_folder,
     scratch_beside,
     sole_scratch_in,
     standing_folder,
 )
+from rlnli.support.wording import option
 
 __all__ = ["recover_folder", "scratch_beside", "standing_folder"]
 
-_ADVICE = "Choose another --out, or remove it."
+
+def _already_exists(path: Path, advice: str | None = None) -> InputError:
+    advice = advice or f"Choose another {option('out')}, or remove it."
+    return InputError(f"{path} already exists. {advice}")
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -67,7 +72,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def require_new_file(path: Path) -> None:
     """Refuse an output file that is there already, or that cannot be made."""
     if os.path.lexists(path):
-        raise InputError(f"{path} already exists. {_ADVICE}")
+        raise _already_exists(path)
     _require_writable(path)
 
 
@@ -90,17 +95,25 @@ def entries(folder: Path) -> set[str]:
     return {path.name for path in folder.iterdir() if not is_scratch(path)}
 
 
+def walk(folder: Path) -> Iterator[Path]:
+    """Yield all that lies below a folder, but scratch and what lies beyond a link."""
+    for name in sorted(entries(folder)):
+        yield (path := folder / name)
+        if is_real_folder(path):
+            yield from walk(path)
+
+
 def _require_writable(path: Path) -> None:
     parent = next(place for place in (path, *path.absolute().parents) if place.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise InputError(f"{path} cannot be made: {parent} is not a writable folder.")
 
 
-def require_vacant(folder: Path, advice: str = _ADVICE) -> None:
+def require_vacant(folder: Path, advice: str | None = None) -> None:
     """Refuse an output folder that holds anything, or that cannot be made."""
     standing = standing_folder(folder)
     if standing.exists() and not (standing.is_dir() and not entries(standing)):
-        raise InputError(f"{standing} already exists. {advice}")
+        raise _already_exists(standing, advice)
     _require_writable(folder)
 
 
@@ -108,7 +121,7 @@ def require_vacant(folder: Path, advice: str = _ADVICE) -> None:
 def new_folder(folder: Path) -> Iterator[Path]:
     """Yield a folder to fill, which becomes ``folder`` once it is whole. Nothing is replaced."""
     require_vacant(folder)
-    if folder.exists() and _must_stay(folder):
+    if is_fixed(folder) or (folder.exists() and any(folder.iterdir())):
         with _filling(folder) as partial:
             yield partial
         return
@@ -124,11 +137,12 @@ def new_folder(folder: Path) -> Iterator[Path]:
             raise
 
 
-def _must_stay(folder: Path) -> bool:
+def is_fixed(folder: Path) -> bool:
     """A mount point cannot be replaced, and a shell would lose its working directory."""
     place = folder.resolve()
-    is_fixed = os.path.ismount(place) or not os.access(place.parent, os.W_OK)
-    return is_fixed or place.samefile(Path.cwd()) or any(place.iterdir())
+    return place.exists() and (
+        os.path.ismount(place) or not os.access(place.parent, os.W_OK) or place.samefile(Path.cwd())
+    )
 
 
 @contextmanager
@@ -180,14 +194,12 @@ def copy_file(source: Path, target: Path, *, inside: Path) -> None:
 
 def copy_folder(source: Path, target: Path, *, leave_out: Collection[str] = ()) -> None:
     """Copy a folder's content into ``target``, but for the top-level names in ``leave_out``."""
-    paths = [source / name for name in sorted(entries(source) - set(leave_out))]
-    for path in paths:  # The list grows. It is complete before the copy, which may lie inside.
-        if path.is_dir() and not path.is_symlink():
-            paths += [path / name for name in sorted(entries(path))]
+    # The list is complete before the copy, which may lie inside.
+    paths = [path for path in walk(source) if path.relative_to(source).parts[0] not in leave_out]
     target.mkdir(parents=True, exist_ok=True)
     for path in paths:
         copy = target / path.relative_to(source)
-        if path.is_dir() and not path.is_symlink():
+        if is_real_folder(path):
             copy.mkdir(exist_ok=True)
         else:
             copy_file(path, copy, inside=source)

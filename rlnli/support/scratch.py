@@ -14,6 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rlnli.errors import InputError
+from rlnli.support.wording import option
 
 NEW, OLD = "new", "old"
 _LOCK, _CONDEMNED, _INSIDE = "lock", "condemned", "rlnli"
@@ -21,10 +22,10 @@ _NAME = re.compile(r"\.(.+)\.[a-z0-9_]{8}\.partial")  # As tempfile makes them.
 
 
 def is_scratch(path: Path) -> bool:
-    return bool(_NAME.fullmatch(path.name)) and _is_real_folder(path)
+    return bool(_NAME.fullmatch(path.name)) and is_real_folder(path)
 
 
-def _is_real_folder(path: Path) -> bool:
+def is_real_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
@@ -38,7 +39,7 @@ def _scratches_of(target: Path) -> list[Path]:
 
 def _holds_the_only_copy(scratch: Path) -> bool:
     """``new`` leaves in the second rename of a swap, so with both here the swap is half done."""
-    return _is_real_folder(scratch / OLD) and (scratch / NEW).exists()
+    return is_real_folder(scratch / OLD) and (scratch / NEW).exists()
 
 
 def standing_folder(folder: Path) -> Path:
@@ -48,7 +49,7 @@ def standing_folder(folder: Path) -> Path:
     place = folder.resolve()
     aside = [scratch / OLD for scratch in _scratches_of(place) if _holds_the_only_copy(scratch)]
     aside.append(place.with_name(f".{place.name}.replaced"))  # Where release 0.1 put it.
-    return next(filter(_is_real_folder, aside), folder)
+    return next(filter(is_real_folder, aside), folder)
 
 
 def recover_folder(folder: Path) -> None:
@@ -59,7 +60,7 @@ def recover_folder(folder: Path) -> None:
 
 def _is_plain_file(path: Path) -> bool:
     """Appending to anything else could change a file elsewhere."""
-    is_real = _is_real_folder(path.parent) and path.is_file() and not path.is_symlink()
+    is_real = is_real_folder(path.parent) and path.is_file() and not path.is_symlink()
     return is_real and path.stat().st_nlink == 1
 
 
@@ -115,5 +116,7 @@ def sole_scratch_in(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder inside ``folder``, unless another process has one there."""
     with scratch_beside(folder / _INSIDE) as scratch:
         if len(_scratches_of(folder / _INSIDE)) > 1:
-            raise InputError(f"Another process is writing in {folder}. Choose another --out.")
+            raise InputError(
+                f"Another process is writing in {folder}. Choose another {option('out')}."
+            )
         yield scratch
