@@ -41,7 +41,7 @@ class AnnotationCache:
     ) -> None:
         self._database, self._annotators = database, by_column
         self._map: Callable[..., Iterator[Any]] = workers.map if workers else map
-        self._versions = {column: own.version(column) for column, own in by_column.items()}
+        self._versions = {column: each.version(column) for column, each in by_column.items()}
 
     def _key(self, column: str, text: Sequence[str]) -> bytes:
         named = json.dumps([column, self._versions[column], text])
@@ -71,8 +71,8 @@ class AnnotationCache:
         jobs: dict[tuple[str, ...], list[Text]] = defaultdict(list)
         for text in sorted(lacking, key=len):
             for annotator in dict.fromkeys(map(self._annotators.get, lacking[text])):
-                own = tuple(c for c in lacking[text] if self._annotators[c] is annotator)
-                jobs[own].append(text)
+                its_columns = tuple(c for c in lacking[text] if self._annotators[c] is annotator)
+                jobs[its_columns].append(text)
         for columns, texts in jobs.items():
             tokens = sum(map(len, texts))
             with progress_bar(",".join(columns), "token", total=tokens, hidden=quietly) as bar:

@@ -37,7 +37,7 @@ def _phrase(head: int, predicate: int, words: Sequence[Word], below: list[list[i
     left_out = {"cc", *(_OF_THE_CLAUSE if has_copula else ()), *(() if is_copula else ("case",))}
     phrase = {head}
     for child in below[head]:
-        is_clause = any(_relation(words[own]) in _OF_THE_CLAUSE for own in below[child])
+        is_clause = any(_relation(words[index]) in _OF_THE_CLAUSE for index in below[child])
         relation = _relation(words[child])
         joins_another = relation == "conj" and (is_clause or words[child].upos == "VERB")
         if child != branch and relation not in left_out and not joins_another:

@@ -12,6 +12,7 @@ from annotators.stanza_models.annotator import StanzaAnnotator
 from rlnli.data.tagging import Annotator, Provenance, Texts
 from rlnli.errors import InputError
 from rlnli.saved.models import find_labeller
+from rlnli.support.wording import option
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +28,8 @@ class _SeveralFolders:
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
         found: dict[str, list[Any]] = {}
         for annotator in dict.fromkeys(self._by_column[column] for column in columns):
-            own = [column for column in columns if self._by_column[column] is annotator]
-            found |= annotator.annotate(texts, own)
+            wanted = [column for column in columns if self._by_column[column] is annotator]
+            found |= annotator.annotate(texts, wanted)
         return found
 
 
@@ -56,15 +57,15 @@ def reopen_stanza(
             by_column[column] = opened(named)
             continue
         candidates = map(opened, (Path(record.path), None))
-        same = next((own for own in candidates if _checksum(own, column) == record.checksum), None)
+        same = next((one for one in candidates if _checksum(one, column) == record.checksum), None)
         if same is None and named:
             opened(named).checksum(column)  # Raises what is wrong with that folder.
         if same is None:
             raise InputError(
                 f"This model reads {column} from the stanza models that were in {record.path}, and "
-                "they are gone or have changed. Name their folder with --stanza, RLNLI_STANZA or "
-                "rlnli.load(..., stanza=). 'rlnli download-stanza' gets stanza's models, and "
-                "'rlnli train-stanza' trains others; --stanza accepts those too."
+                f"they are gone or have changed. Name their folder with {option('stanza')} or "
+                "RLNLI_STANZA. 'rlnli download-stanza' gets stanza's models, and "
+                f"'rlnli train-stanza' trains others; {option('stanza')} accepts those too."
             )
         by_column[column] = same
     return _SeveralFolders(by_column)

@@ -10,16 +10,21 @@ from annotators.workers import once_per_worker
 from rlnli.data.tagging import Texts
 from rlnli.errors import InputError
 from rlnli.loading import load
-from rlnli.saved.models import find_model, model_checksum
-from rlnli.tasks.roles.predictor import Labeller, frames
+from rlnli.saved.model_folder import find_model, model_checksum
+from rlnli.support.wording import either
+from rlnli.tasks.roles.predictor import Labeller
 
 _REVISION = 1  # Raise it when the same labeller comes to give other frames.
-_HOW_TO_GET_ONE = (
-    "Roles need a labeller, which is trained once:\n"
-    "  rlnli prepare up-ewt --out data/up-ewt\n"
-    "  rlnli train data/up-ewt --model srl --out runs/srl vectors=glove.840B\n"
-    "Then name it with --labeller runs/srl, or RLNLI_LABELLER."
-)
+
+
+def _how_to_get_one() -> str:
+    named = either(shell="--labeller runs/srl, or RLNLI_LABELLER", python="RLNLI_LABELLER")
+    return (
+        "Roles need a labeller, which is trained once, in the shell:\n"
+        "  rlnli prepare up-ewt --out data/up-ewt\n"
+        "  rlnli train data/up-ewt --model srl --out runs/srl vectors=glove.840B\n"
+        f"Then name it with {named}."
+    )
 
 
 class RoleAnnotator:
@@ -32,17 +37,17 @@ class RoleAnnotator:
     @cached_property
     def folder(self) -> Path:
         if not self._run:
-            raise InputError(_HOW_TO_GET_ONE)
+            raise InputError(_how_to_get_one())
         try:
             return find_model(Path(self._run).expanduser()).absolute()
         except InputError as error:
-            raise InputError(f"{error} {_HOW_TO_GET_ONE}") from error
+            raise InputError(f"{error} {_how_to_get_one()}") from error
 
     @cached_property
     def labeller(self) -> Labeller:
         model = load(self.folder, device=self._device)
         if not isinstance(model, Labeller):
-            raise InputError(f"{self._run} holds no role labeller. {_HOW_TO_GET_ONE}")
+            raise InputError(f"{self._run} holds no role labeller. {_how_to_get_one()}")
         return model
 
     @cached_property
@@ -57,4 +62,4 @@ class RoleAnnotator:
         return f"{self._checksum}-{_REVISION}"
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
-        return {"srl": frames(self.labeller, texts)}
+        return {"srl": self.labeller.frames(texts)}

@@ -12,7 +12,6 @@ from stanza.pipeline.processor import Processor, register_processor
 
 from annotators.roles import RoleAnnotator
 from rlnli.data.tokenizer import straighten
-from rlnli.tasks.roles.predictor import frames
 
 __all__: list[str] = []
 
@@ -39,8 +38,8 @@ class _RoleProcessor(Processor):
     def bulk_process(self, docs: list[Document]) -> list[Document]:
         sentences = [sentence for doc in docs for sentence in doc.sentences]
         texts = [[straighten(word.text) for word in sentence.words] for sentence in sentences]
-        for sentence, own in zip(sentences, frames(self._labeller, texts), strict=True):
-            sentence.srl = own
+        for sentence, frames in zip(sentences, self._labeller.frames(texts), strict=True):
+            sentence.srl = frames
         return docs
 
     def process(self, doc: Document) -> Document:

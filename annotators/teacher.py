@@ -12,14 +12,10 @@ from rlnli.errors import InputError
 from rlnli.features.pretrained import shareable_name
 from rlnli.loading import load
 from rlnli.metrics.calibration import Calibration, tempered
-from rlnli.saved.hub_classifier import HUB_PREFIX
+from rlnli.saved.model_folder import HUB_PREFIX
 from rlnli.support.precision import training_dtype
 from rlnli.tasks.pairs.predictor import (
     Predictor,
-    calibration_of,
-    in_precision,
-    probabilities,
-    recalibrated,
 )
 from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
 
@@ -39,13 +35,13 @@ class Teacher:
     ) -> None:
         plain = source.removeprefix(HUB_PREFIX)
         is_foreign = plain != source or _is_of_hugging_face(source)
-        model = load(HUB_PREFIX * is_foreign + plain, stanza=stanza)
+        model = load(HUB_PREFIX + plain if is_foreign else plain, stanza=stanza)
         if not isinstance(model, Predictor):
             raise InputError(
                 f"{source} gives no label to a pair. A teacher must be a model of pairs."
             )
-        self.temperature = temperature or calibration_of(model).temperature
-        self._model = in_precision(recalibrated(model, Calibration()), precision)
+        self.temperature = temperature or model.calibration.temperature
+        self._model = model.with_calibration(Calibration()).in_precision(precision)
         self.name, self.labels = shareable_name(plain), model.labels
         self.identity = TeacherIdentity(model)
         self._version = f"{self.identity.answers_digest} {training_dtype(precision)}"
@@ -54,7 +50,7 @@ class Teacher:
         return self._version
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
-        return dict.fromkeys(columns, probabilities(self._model, pair_table(texts)).tolist())
+        return dict.fromkeys(columns, self._model.probabilities(pair_table(texts)).tolist())
 
     def softened(self, stored: Sequence[float]) -> np.ndarray:
         return tempered(np.array([stored]), self.temperature)[0]

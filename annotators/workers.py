@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from rlnli.errors import InputError
 from rlnli.support.cores import count_cores
+from rlnli.support.wording import option
 
 Result = TypeVar("Result")
 _MOST_WITH_MODELS = 8  # Unless more are asked for: each holds its own copy of them.
@@ -106,7 +107,7 @@ class Workers:
             yield from map(Future.result, pending)
         except BrokenProcessPool as error:
             raise InputError(
-                "A worker died, perhaps out of memory. Try fewer --workers."
+                f"A worker died, perhaps out of memory. Try fewer {option('workers')}."
             ) from error
 
     def close(self) -> None:

@@ -12,12 +12,12 @@ from annotators.markers.shapes import Cut, Stretch, cut_at, may_join_clauses, op
 _UNSAFE = re.compile(r"[{}<>?*]")
 
 
-def _antecedent(own: Voice, previous: Voice) -> str:
+def _antecedent(said: Voice, previous: Voice) -> str:
     """Return the sentence before, if both are whole and no quotation mark parts them."""
     if _UNSAFE.search(previous.text):
         return ""
-    is_parted = own.opens_quote or previous.closes_quote
-    return previous.text if own.is_whole and previous.is_whole and not is_parted else ""
+    is_parted = said.opens_quote or previous.closes_quote
+    return previous.text if said.is_whole and previous.is_whole and not is_parted else ""
 
 
 class MarkerMiner:
@@ -39,12 +39,12 @@ class MarkerMiner:
                         break
 
     def _cuts(self, sentence: str, previous: str | None) -> Iterator[tuple[str, Cut]]:
-        if not self._lexicon.wanted_in(sentence) or _UNSAFE.search((own := voice(sentence)).text):
+        if not self._lexicon.wanted_in(sentence) or _UNSAFE.search((said := voice(sentence)).text):
             return
-        for marker, start, end in self._lexicon.mentions(own.text):
-            before, after = Stretch.of(own.text[:start]), Stretch.of(own.text[end:])
+        for marker, start, end in self._lexicon.mentions(said.text):
+            before, after = Stretch.of(said.text[:start]), Stretch.of(said.text[end:])
             opens = opens_sentence(before)
-            antecedent = _antecedent(own, voice(previous)) if opens and previous else ""
+            antecedent = _antecedent(said, voice(previous)) if opens and previous else ""
             if cut := cut_at(marker, before, after, antecedent):
                 yield marker, cut
             elif (

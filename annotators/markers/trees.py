@@ -52,8 +52,12 @@ class _Match(NamedTuple):
     second: str
 
 
+def _spaced(word: Word) -> str:
+    return f"{word.text} " if word.space_after else word.text
+
+
 def sentence_text(sentence: Sequence[Word]) -> str:
-    return "".join(word.text + " " * word.space_after for word in sentence).rstrip()
+    return "".join(_spaced(word) for word in sentence).rstrip()
 
 
 class _Tree:
@@ -113,8 +117,8 @@ class _Tree:
                 # A comma beside the gap would show that something was cut out there.
                 if word.text == ",":
                     continue
-                text = text.rstrip(", ") + " " * (not self.is_punctuation(index))
-            text, last = text + word.text + " " * word.space_after, index
+                text = text.rstrip(", ") + ("" if self.is_punctuation(index) else " ")
+            text, last = text + _spaced(word), index
         return straighten(text)
 
     def partners(self, head: int, marker: str) -> list[int]:
@@ -133,9 +137,10 @@ def _attachment(tree: _Tree, span: range) -> int | None:
     if not tops or tree.words[tops[-1]].head == ROOT:
         return None
     # In "as soon as he came" the clause itself hangs on a word of the marker.
-    own = (*span, tree.words[tops[-1]].head)
+    allowed = (*span, tree.words[tops[-1]].head)
     below = (child for index in span for child in tree.children[index])
-    return tops[-1] if all(child in own or tree.is_punctuation(child) for child in below) else None
+    is_bare = all(child in allowed or tree.is_punctuation(child) for child in below)
+    return tops[-1] if is_bare else None
 
 
 def _match(tree: _Tree, mention: Mention, previous: Sequence[Word] | None) -> _Match | None:

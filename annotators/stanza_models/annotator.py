@@ -12,8 +12,11 @@ from annotators.stanza_models import columns as read
 from annotators.stanza_models.folder import NAMES, ModelFolder, named_folder, stanzas_own_folder
 from annotators.syntax import Word
 from annotators.workers import once_per_worker
+from rlnli.data.tagging import Texts
 from rlnli.data.trees import full_binary_tree
+from rlnli.data.windows import windows
 from rlnli.errors import InputError, suggest
+from rlnli.support.checksums import file_checksum
 
 if TYPE_CHECKING:
     from annotators.stanza_models.processors import Processors
@@ -33,8 +36,6 @@ PROCESSORS = {
 _PARSED_COLUMNS = ("dep", "tree")
 _REVISION = 1  # Raise it when the same models come to give other values.
 _TOKENS_PER_DOCUMENT = 10_000
-
-Texts = Sequence[Sequence[str]]
 
 
 class StanzaAnnotator:
@@ -90,8 +91,7 @@ class StanzaAnnotator:
         for processor in self._needed([column]):
             for _, path in sorted(self._models.files(processor).items()):
                 if path not in self._digests:
-                    with path.open("rb") as file:
-                        self._digests[path] = hashlib.file_digest(file, "sha256").digest()
+                    self._digests[path] = bytes.fromhex(file_checksum(path))
                 digest.update(self._digests[path])
         return digest.hexdigest()
 
@@ -148,11 +148,9 @@ class StanzaAnnotator:
         return read.binary_tree(sentence.constituency)
 
     def _fallbacks(self, text: Sequence[str], columns: Collection[str]) -> dict[str, list[Any]]:
-        n_windows = -(-len(text) // MAX_PARSED_TOKENS)
-        size = -(-len(text) // n_windows)  # Even windows leave no last word without context.
-        windows = [text[start : start + size] for start in range(0, len(text), size)]
-        tagged = self.annotate(windows, [c for c in columns if c not in _PARSED_COLUMNS])
-        values = {c: [tag for tags in parts for tag in tags] for c, parts in tagged.items()}
+        parts = [text[window] for window in windows(len(text), MAX_PARSED_TOKENS, "even")]
+        tagged = self.annotate(parts, [c for c in columns if c not in _PARSED_COLUMNS])
+        values = {c: [tag for tags in each for tag in tags] for c, each in tagged.items()}
         values |= {"dep": read.flat_dependencies(len(text)), "tree": full_binary_tree(len(text))}
         return {column: values[column] for column in columns}
 

@@ -15,7 +15,9 @@ from annotators.stanza_models.isolation import logging_to
 from rlnli.errors import InputError
 from rlnli.support.downloading import WrongContent, download
 from rlnli.support.files import read_json
-from rlnli.support.outputs import require_no_link_out, scratch_beside, write_bytes
+from rlnli.support.outputs import require_no_link_out, write_bytes
+from rlnli.support.scratch import scratch_beside
+from rlnli.support.wording import option
 
 
 def _is_published(resources: Any) -> bool:
@@ -77,7 +79,7 @@ def _require_replaceable(path: Path, is_stanzas: bool) -> None:
     if not is_stanzas:
         raise InputError(
             f"{path} is not as stanza's publishers made it, and the download would replace it. "
-            "Choose another --out, or remove it."
+            f"Choose another {option('out')}, or remove it."
         )
 
 

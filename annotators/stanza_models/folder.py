@@ -7,6 +7,7 @@ from typing import Any
 
 from rlnli.errors import InputError
 from rlnli.support.files import read_json
+from rlnli.support.wording import option
 
 LANGUAGE = "en"
 RESOURCES = "resources.json"
@@ -18,10 +19,6 @@ NAMES = {
     "constituency": "constituency parser",
     "ner": "entity tagger",
 }
-HOW_TO_GET = (
-    "Get stanza's own with `rlnli download-stanza`, train one with `rlnli train-stanza`, or name "
-    "another folder with --stanza FOLDER or RLNLI_STANZA."
-)
 # stanza's packages that need no transformer, best first.
 _PACKAGES = ("default", "default_fast")
 # The files that a model shares with others, and the settings in which it remembers them.
@@ -32,6 +29,13 @@ _SHARED = {
 }
 
 ModelFiles = dict[str, Path]  # "model", and those of _SHARED that it needs.
+
+
+def _lacking(what: str) -> InputError:
+    return InputError(
+        f"{what} Get stanza's own with `rlnli download-stanza`, train one with `rlnli "
+        f"train-stanza`, or name another folder with {option('stanza', 'FOLDER')} or RLNLI_STANZA."
+    )
 
 
 def named_folder(folder: Path | None) -> Path | None:
@@ -103,7 +107,7 @@ class ModelFolder:
             ) from error
         for path in files.values():
             if not path.is_file():
-                raise InputError(f"{files['model']} needs {path}, which is missing. {HOW_TO_GET}")
+                raise _lacking(f"{files['model']} needs {path}, which is missing.")
         return files
 
     def _candidates(self, processor: str) -> list[Path]:
@@ -120,7 +124,7 @@ class ModelFolder:
         if any(path.name.startswith(f"{LANGUAGE}_") for path in paths):
             paths = [p for p in paths if p.name[2:3] != "_" or p.name.startswith(LANGUAGE)]
         if not paths:
-            raise InputError(f"There is no stanza {NAMES[processor]} in {self.path}. {HOW_TO_GET}")
+            raise _lacking(f"There is no stanza {NAMES[processor]} in {self.path}.")
         if len(paths) > 1:
             listing = ", ".join(str(path.relative_to(self.path)) for path in paths)
             raise InputError(

@@ -7,16 +7,16 @@ from typing import Any
 from pipelines.reports.layout import aligned, as_setting, fields, section
 from pipelines.reports.presets import preset_values
 from rlnli.data.rows.labels import list_labels
+from rlnli.errors import InputError
 from rlnli.metrics.labels import headline
-from rlnli.models import DCN, ENSEMBLES, SRL, unit_of
+from rlnli.models import ENSEMBLES, unit_of
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.ensembles import load_members
-from rlnli.saved.model_folder import holds_model, read_whole
-from rlnli.saved.models import DESCRIPTION, ENSEMBLE, find_model
+from rlnli.saved.exports import is_export
+from rlnli.saved.model_folder import MEMBERS, find_model, holds_model, read_whole
+from rlnli.saved.model_record import EnsembleRecord, read_description
 from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten
-from rlnli.support.checksums import verify_checksums
-from rlnli.support.files import read_versioned
 from rlnli.training.checkpoint import read_progress
 
 Facts = dict[str, Any]
@@ -34,44 +34,44 @@ def _changed(settings: Mapping[str, Any], model: str, preset: str) -> Facts:
 
 def _described(folder: Path) -> Facts:
     """Return what a model folder says of itself, without opening its weights."""
-    description = read_versioned(folder / DESCRIPTION, 5)
-    name = description["name"]
+    record = read_description(folder)
     calibration = read_calibration(folder).model_dump(exclude_defaults=True)
-    if name == ENSEMBLE:
-        parts = (folder / "members" / str(n + 1) for n in range(description["members"]))
-        members = [_described(part) for part in parts]
+    if isinstance(record, EnsembleRecord):
+        members = [_described(folder / MEMBERS / str(n + 1)) for n in range(record.members)]
         return {
-            "kind": ENSEMBLE,
-            "model": name,
+            "kind": record.name,
+            "model": record.name,
             "task": members[0]["task"],
-            "labels": description["labels"],
+            "labels": record.labels,
             "calibration": calibration,
             "members": members,
         }
-    settings = flatten({key: description[key] for key in ("max_length", "model", "embedder")})
-    changed = _changed(settings, name, "default")
+    settings = flatten(record.model_dump(include={"model", "embedder"}))
+    changed = _changed({"max_length": record.max_length} | settings, record.name, "default")
     return {
         "kind": "model",
-        "model": name,
-        "task": {DCN: "span", SRL: "srl"}.get(name, description.get("task", "nli")),
-        "labels": description["labels"],
-        "encoder": (description["encoder"] or {}).get("name"),
-        "annotations": list(description.get("annotators", {})),
+        "model": record.name,
+        "task": record.task,
+        "labels": record.labels,
+        "encoder": record.encoder and record.encoder.name,
+        "annotations": list(record.annotators),
         "calibration": calibration,
         "preset": "default",
         # A model holds what "auto" came to, which is nothing that the user changed.
-        "changed_settings": {key: own for key, own in changed.items() if own["preset"] != "auto"},
+        "changed_settings": {key: to for key, to in changed.items() if to["preset"] != "auto"},
     }
 
 
-def _verified(folder: Path) -> Facts:
-    verify_checksums(folder, required=False)
-    return _described(folder)
-
-
-def model_facts(path: Path) -> Facts:
+def run_or_model_facts(path: Path) -> Facts:
+    if (run := RunFolder(path)).started:
+        return run_facts(run)
+    try:
+        folder = find_model(path)
+    except InputError as error:
+        advice = "" if is_export(path) else " Name a corpus, a run or a model folder."
+        raise InputError(f"{error}{advice}") from error
     parameters = sum(member.network.count_parameters() for member in load_members(path))
-    return _described(find_model(path)) | {"parameters": parameters}
+    return _described(folder) | {"parameters": parameters}
 
 
 def _checkpoint_progress(path: Path) -> Facts:
@@ -90,7 +90,7 @@ def run_facts(run: RunFolder) -> Facts:
     facts: Facts = dict.fromkeys(("task", "labels", "parameters", "encoder", "dev"))
     facts |= {"finished": False, "epochs": []}
     if holds_model(run.path):
-        facts |= read_whole(run.path, _verified)
+        facts |= read_whole(run.path, _described)
     if run.metrics.exists():
         facts |= run.read_metrics()
     if not facts["finished"] and run.checkpoint.exists():
@@ -116,7 +116,7 @@ def _state(facts: Facts) -> str | None:
     if not facts["finished"]:
         return "not finished" + (f"; last saved at step {steps:,}" if steps else "")
     limit = facts["changed_settings"].get("max_steps", {}).get("value")
-    if limit and limit in (own.get("steps") for own in (facts, *facts.get("members", []))):
+    if limit and limit in (run.get("steps") for run in (facts, *facts.get("members", []))):
         return f"stopped at max_steps={limit}"
     return "finished" + (f" after {steps:,} steps" if steps else "")
 
@@ -135,9 +135,10 @@ def _speed(facts: Facts) -> str | None:
 def _epoch_lines(facts: Facts) -> Iterator[str]:
     if epochs := facts.get("epochs"):
         names = ["step", *(name for name, value in epochs[0].items() if isinstance(value, float))]
+        best = facts.get("best_step")
         rows = (
-            [number, *map(own.get, names), "kept" * (own["step"] == facts.get("best_step"))]
-            for number, own in enumerate(epochs, start=1)
+            [number, *map(epoch.get, names), "kept" if epoch["step"] == best else ""]
+            for number, epoch in enumerate(epochs, start=1)
         )
         yield from aligned([["epoch", *names, ""], *rows])
 
@@ -165,8 +166,8 @@ def run_lines(facts: Facts, *, settings: bool = True) -> Iterator[str]:
     yield from section("Dev scores by epoch", _epoch_lines(facts))
     if settings and "preset" in facts:
         rows = (
-            [f"{key}={as_setting(own['value'])}", f"not {as_setting(own['preset'])}"]
-            for key, own in facts["changed_settings"].items()
+            [f"{key}={as_setting(change['value'])}", f"not {as_setting(change['preset'])}"]
+            for key, change in facts["changed_settings"].items()
         )
         title = f"Settings that differ from the {facts['preset']} preset"
         yield from section(title, list(aligned(rows)) or ["none"])

@@ -22,7 +22,7 @@ from rlnli.saved.exports import (
 from rlnli.saved.model_folder import GRAPH, seal
 from rlnli.support.outputs import write_text
 from rlnli.support.wording import option
-from rlnli.tasks.pairs.predictor import Predictor, Scorer, calibration_of, scorers_of
+from rlnli.tasks.pairs.predictor import Predictor, Scorer
 from rlnli.tasks.pairs.scorer import NetworkScorer
 
 logger = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ def _requirements(record: ExportRecord) -> str:
 
 def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: bool) -> float:
     """Return the largest gap between a probability of torch's and of the float32 graph's."""
-    scorers = list(map(_exportable, scorers_of(model)))
+    scorers = list(map(_exportable, model.scorers))
     places, members = member_folders(folder, len(scorers)), []
     for place, scorer in zip(places, scorers, strict=True):
         members.append(
@@ -92,13 +92,13 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
         )
     record = ExportRecord(task=model.task, int8=int8, members=members)
     record.write(folder)
-    store_calibration(folder, calibration_of(model))
+    store_calibration(folder, model.calibration)
     write_text(folder / "requirements.txt", _requirements(record))
 
     def largest_gap() -> float:
         logger.info("Checking it against torch.")
         seal(folder)
-        exported = scorers_of(open_export(folder, stanza))
+        exported = open_export(folder, stanza).scorers
         return float(np.max(list(map(_largest_gap, scorers, exported))))
 
     try:

@@ -1,4 +1,4 @@
-"""Reading users' text files, and the records that rlnli stored."""
+"""Reading users' text files, plain or packed, and JSON."""
 
 import bz2
 import codecs
@@ -17,6 +17,7 @@ from typing import IO, Any, NoReturn
 
 from rlnli.errors import InputError, check_format_version
 from rlnli.support.limits import BYTES, CHARACTERS_AT_ONCE, LINES, MAX_LINE_CHARACTERS
+from rlnli.support.wording import option
 
 logger = logging.getLogger(__name__)
 
@@ -162,11 +163,12 @@ def read_lines(
     source: Source,
     encoding: str = "utf-8",
     *,
-    remedy: str = "Name its encoding with --encoding.",
+    remedy: str | None = None,
     newline: str | None = None,
 ) -> Iterator[str]:
     """Yield a file's lines, each with its line end as a plain newline unless ``newline`` is ""."""
     codec = _codec(source, encoding)
+    remedy = remedy or f"Name its encoding with {option('encoding')}."
     with open_bytes(source) as stream:
         stored = stored_size(source)
         longest = min(MAX_LINE_CHARACTERS, CHARACTERS_AT_ONCE.most(stored) + 1)

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -190,16 +190,3 @@ def copy_file(source: Path, target: Path, *, inside: Path) -> None:
         raise InputError(f"{source} is not a plain file or folder, so it is not copied.")
     with replacing(target) as partial:
         shutil.copyfile(source, partial)
-
-
-def copy_folder(source: Path, target: Path, *, leave_out: Collection[str] = ()) -> None:
-    """Copy a folder's content into ``target``, but for the top-level names in ``leave_out``."""
-    # The list is complete before the copy, which may lie inside.
-    paths = [path for path in walk(source) if path.relative_to(source).parts[0] not in leave_out]
-    target.mkdir(parents=True, exist_ok=True)
-    for path in paths:
-        copy = target / path.relative_to(source)
-        if is_real_folder(path):
-            copy.mkdir(exist_ok=True)
-        else:
-            copy_file(path, copy, inside=source)

@@ -47,7 +47,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
         cause = getattr(error, "problem", brief(error))
-        hint = " It has no-break spaces: type plain ones." * ("\xa0" in text)
+        hint = " It has no-break spaces: type plain ones." if "\xa0" in text else ""
         raise InputError(f"{place}: not valid YAML ({cause}).{hint}") from error
     if not isinstance(content, dict | None):
         raise InputError(f"{path} must hold 'key: value' lines.")

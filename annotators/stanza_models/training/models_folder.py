@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from pydantic import Field
+
 from annotators.stanza_models.annotator import StanzaAnnotator
 from annotators.stanza_models.folder import LANGUAGE, NAMES, RESOURCES, TRAINING_RECORD
 from annotators.stanza_models.isolation import logging_to, random_state_kept
@@ -20,12 +22,13 @@ from annotators.stanza_models.training.pretrain import write_pretrain
 from annotators.stanza_models.training.sizes import SIZES, Flags
 from annotators.syntax import Word
 from rlnli.errors import InputError
-from rlnli.support.files import read_versioned
+from rlnli.saved.records import Record
+from rlnli.support.checksums import file_checksum
 from rlnli.support.outputs import require_no_link_out, require_vacant, write_json
 from rlnli.support.progress import progress_bar
 from rlnli.support.scratch import sole_scratch_in
+from rlnli.support.wording import option
 
-FORMAT_VERSION = 1
 _LOGS = "logs"
 _PARSER_DEV_SENTENCES = 500  # Parsing all of dev at each check would rival the training.
 _STEP = re.compile(r"(?i:step) (\d+)/(\d+)")
@@ -45,6 +48,18 @@ class Treebanks(NamedTuple):
     words: Splits[Sequence[Word]]
     trees: Splits[str]  # In brackets, each under ROOT.
     entities: Splits[Sequence[tuple[str, str]]]
+
+
+class TrainingRecord(Record):
+    FILE = TRAINING_RECORD
+
+    size: str
+    vectors: str | None  # Their checksum.
+    data: dict[str, str]  # By processor, a digest of its treebank.
+    minutes: dict[str, float]
+    # These two come once all models are trained.
+    stanza: str | None = None
+    test: dict[str, float] = Field(default_factory=dict)
 
 
 class _Progress(logging.Handler):
@@ -90,37 +105,35 @@ class FolderTraining:
         if all(word.lemma == "_" for sentence in words.train for word in sentence):
             self.processors.remove("lemma")
         elif all(word.lemma == "_" for sentence in words.dev for word in sentence):
-            raise InputError("--dev has no lemmas, and the lemmatiser is chosen by them.")
+            raise InputError(
+                f"{option('dev')} has no lemmas, and the lemmatiser is chosen by them."
+            )
         self._record = self._checked_record()
 
     def _path(self, kind: str) -> Path:
         return self._out / LANGUAGE / kind / f"{self._size}.pt"
 
-    def _checked_record(self) -> dict[str, Any]:
+    def _checked_record(self) -> TrainingRecord:
         """Refuse a folder whose finished models came from other inputs."""
-        vectors = None
-        if self._vectors:
-            with self._vectors.open("rb") as file:
-                vectors = hashlib.file_digest(file, "sha256").hexdigest()
+        inputs = {"size": self._size, "vectors": self._vectors and file_checksum(self._vectors)}
         digests = {name: _digest(self._data[name]) for name in self.processors}
-        record = {"format_version": FORMAT_VERSION, "size": self._size, "vectors": vectors}
+        another = f"Choose another {option('out')}"
         if not (self._out / TRAINING_RECORD).exists():
-            require_vacant(self._out, "train-stanza did not make it. Choose another --out.")
-            return record | {"data": digests, "minutes": {}}
-        before = read_versioned(self._out / TRAINING_RECORD, FORMAT_VERSION)
+            require_vacant(self._out, f"train-stanza did not make it. {another}.")
+            return TrainingRecord.model_validate(inputs | {"data": digests, "minutes": {}})
+        before = TrainingRecord.read(self._out)
         if any(self._out.glob(f"{LANGUAGE}/*/*.pt")):
-            changed = [f"--{key}" for key in ("size", "vectors") if before.get(key) != record[key]]
+            changed = [option(key) for key in inputs if getattr(before, key) != inputs[key]]
             changed += [
                 f"data for the {NAMES[name]}"
                 for name in self.processors
-                if self.is_finished(name) and before.get("data", {}).get(name) != digests[name]
+                if self.is_finished(name) and before.data.get(name) != digests[name]
             ]
             if changed:
                 raise InputError(
-                    f"{self._out} was trained with other {changed[0]}. "
-                    "Choose another --out, or remove it."
+                    f"{self._out} was trained with other {changed[0]}. {another}, or remove it."
                 )
-        return before | record | {"data": before.get("data", {}) | digests}
+        return before.model_copy(update=inputs | {"data": before.data | digests})
 
     def is_finished(self, processor: str) -> bool:
         return self._path(processor).is_file()
@@ -135,7 +148,7 @@ class FolderTraining:
 
     def _train(self, processor: str, scratch: Path) -> None:
         (self._out / RESOURCES).unlink(missing_ok=True)  # It marks the folder as finished.
-        write_json(self._out / TRAINING_RECORD, self._record)
+        self._record.write(self._out)
         if not self._path("pretrain").exists():
             with logging_to():
                 write_pretrain(self._path("pretrain"), self._training_words(), self._vectors)
@@ -149,8 +162,8 @@ class FolderTraining:
             self._run_trainer(processor, flags, scratch)
         if not (scratch / "unfinished.pt").exists():
             raise InputError(f"stanza saved no {NAMES[processor]}. See {log}.")
-        self._record["minutes"][processor] = round((time.monotonic() - started) / 60, 1)
-        write_json(self._out / TRAINING_RECORD, self._record)
+        self._record.minutes[processor] = round((time.monotonic() - started) / 60, 1)
+        self._record.write(self._out)
         self._path(processor).parent.mkdir(exist_ok=True)
         (scratch / "unfinished.pt").replace(self._path(processor))
 
@@ -204,8 +217,9 @@ class FolderTraining:
             with logging_to():
                 found |= scores.entity_scores(annotator, entities.test)
         test = {name: round(score, 4) for name, score in found.items()}
-        self._record |= {"stanza": version("stanza"), "test": self._record.get("test", {}) | test}
-        write_json(self._out / TRAINING_RECORD, self._record)
+        scored = {"stanza": version("stanza"), "test": self._record.test | test}
+        self._record = self._record.model_copy(update=scored)
+        self._record.write(self._out)
         write_json(self._out / RESOURCES, self._resources())
         return test
 

@@ -8,17 +8,16 @@ from pathlib import Path
 import pytest
 
 from rlnli.errors import InputError
-from rlnli.support.checksums import record_checksums, verify_checksums
+from rlnli.saved.checksums import record_checksums, verify_checksums
+from rlnli.saved.model_folder import copy_model
 from rlnli.support.outputs import (
-    copy_folder,
     new_file,
     new_folder,
-    recover_folder,
     replacing,
     replacing_folder,
-    standing_folder,
     write_text,
 )
+from rlnli.support.scratch import recover_folder, standing_folder
 
 
 def tree(folder):
@@ -133,21 +132,22 @@ def test_a_folder_that_was_replaced_and_then_removed_does_not_come_back(tmp_path
 
 
 def test_a_copy_follows_links_only_inside_its_folder(tmp_path):
-    source = fill(tmp_path / "source", {"a": "1", "inner/b": "2"})
-    (source / "inner/same").symlink_to("../a")
-    copy_folder(source, tmp_path / "copy")
-    assert tree(tmp_path / "copy") == {"a": "1", "inner/b": "2", "inner/same": "1"}
+    source = fill(tmp_path / "source", {"model.json": "1", "inner/b": "2"})
+    (source / "inner/same").symlink_to("../model.json")
+    copy_model(source, tmp_path / "copy")
+    assert tree(tmp_path / "copy") == {"model.json": "1", "inner/b": "2", "inner/same": "1"}
     outside = fill(tmp_path / "outside", {"key": "secret"})
     for target in (outside / "key", outside):
         (source / "inner/link").symlink_to(target)
         with pytest.raises(InputError, match="link is a link that leads out"):
-            copy_folder(source, tmp_path / "refused")
+            copy_model(source, tmp_path / "refused")
         assert "secret" not in tree(tmp_path / "refused").values()
         (source / "inner/link").unlink()
 
 
 def test_checksums_name_the_file_and_ignore_cards_and_additions(tmp_path):
-    record_checksums(fill(tmp_path, {"a": "1", "inner/b": "2", "README.md": ""}))
+    fill(tmp_path, {"a": "1", "inner/b": "2", "README.md": ""})
+    record_checksums(tmp_path, [tmp_path / "a", tmp_path / "inner/b"])
     verify_checksums(fill(tmp_path, {"README.md": "edited", "notes": ""}), required=True)
     with pytest.raises(InputError, match="b is damaged"):
         verify_checksums(fill(tmp_path, {"inner/b": "3"}), required=False)
