@@ -29,7 +29,11 @@ logger = logging.getLogger(__name__)
 
 _TOLERANCE = 1e-3
 _INT8_TOLERANCE = 0.3  # Far above rounding, since the checked texts are odd ones.
-_SERVING = "datasets nltk numpy openpyxl pooch pyarrow pydantic pyyaml safetensors scipy tqdm typer"
+# What rlnli itself imports while an export predicts, from Python or on a file in the shell.
+_SERVING = (
+    *("datasets", "filelock", "jinja2", "nltk", "numpy", "openpyxl", "pandas", "pooch", "pyarrow"),
+    *("pydantic", "pyyaml", "regex", "requests", "safetensors", "scipy", "tqdm", "typer"),
+)
 _WORDS = "The tall woman near a café reads , while two dogs do not sleep ."
 # By batch, the lengths of each pair's texts. None is a shape that was traced.
 _CHECKED = [[(1, 1)], [(9, 3)], [(0, 4), (5, 0), (2, 13), (30, 6), (7, 7)]]
@@ -68,8 +72,9 @@ def _largest_gap(one: Scorer, other: Scorer) -> float:
 
 
 def _requirements(record: ExportRecord) -> str:
-    has_pieces = any(not isinstance(member.reader, list) for member in record.members)
-    versions = {name: version(name) for name in _SERVING.split() + ["tokenizers"] * has_pieces}
+    versions = {name: version(name) for name in _SERVING}
+    if not all(isinstance(member.reader, list) for member in record.members):
+        versions["tokenizers"] = version("tokenizers")
     versions["onnxruntime"] = import_extra("onnxruntime", extra="onnx").__version__
     return "".join(f"{name}=={versions[name]}\n" for name in sorted(versions))
 

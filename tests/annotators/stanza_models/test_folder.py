@@ -8,6 +8,7 @@ import torch
 
 from annotators.stanza_models.annotator import PROCESSORS, StanzaAnnotator
 from rlnli.errors import InputError
+from rlnli.support.wording import in_shell
 
 TEXTS = [["The", "dog", "sees", "Ann", "."]]
 TRAINERS_NAMES = {
@@ -100,7 +101,7 @@ def test_a_missing_model_says_how_to_get_it(tmp_path, monkeypatch):
     annotator = StanzaAnnotator()
     assert annotator.folder == tmp_path / "absent"
     advice = "download-stanza.*train-stanza.*--stanza FOLDER or RLNLI_STANZA"
-    with pytest.raises(InputError, match=f"no stanza constituency parser.*{advice}"):
+    with in_shell(), pytest.raises(InputError, match=f"no stanza constituency parser.*{advice}"):
         annotator.checksum("tree")
     with pytest.raises(InputError, match="no stanza tagger"):
         annotator.annotate(TEXTS, ["pos"])
