@@ -4,33 +4,52 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer.core import TyperGroup
 
-from pipelines.commands import app
-from pipelines.steps import Step
+from pipelines.commands import GROUPS, command_class
+from pipelines.flags.base import Command
+from pipelines.flags.parsing import parser_of
 from rlnli.errors import PACKAGES, InputError, visible
 from rlnli.support.wording import in_shell
 
+_HELP = """Train models that compare two texts, from every vote and from discourse markers.
 
-@app.command()
-def run(
-    recipe: Annotated[
-        str, Argument(metavar="RECIPE", help="demo, dman, dman-paper, stanza-small or a YAML file.")
-    ],
-    out: Annotated[Path, Option(metavar="FOLDER", help="Holds each step's output.")],
-    assignments: Annotated[
-        list[str] | None,
-        Argument(metavar="[KEY=VALUE]...", help="The recipe's inputs, settings, or STEP.KEY."),
-    ] = None,
-) -> Step:
-    """Run a recipe's steps in order, skipping the finished ones."""
-    from pipelines.steps.run import Run
+\b
+Start with 'rlnli run demo --out demo', which needs no data, or with your own:
+  rlnli prepare --train pairs.csv --split 80/10/10 --out corpus
+  rlnli train corpus --model esim --out model
+  rlnli evaluate model corpus
+"""
 
-    return Run(recipe, out, assignments or [])
+
+class _Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for names in GROUPS.values():
+            for name in names:
+                self.add_command(parser_of(command_class(name)), name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, names in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
+                )
+
+
+app = typer.Typer(
+    cls=_Commands,
+    help=_HELP,
+    epilog="'rlnli COMMAND --help' lists a command's flags.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -41,7 +60,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _execute(step: Step, **_: object) -> None:
+def _execute(command: Command, **_: object) -> None:
     import datasets
 
     from rlnli.support.notices import say_once
@@ -49,8 +68,8 @@ def _execute(step: Step, **_: object) -> None:
     say_once.cache_clear()  # A process may run several commands.
     datasets.disable_progress_bars()
     try:
-        step.check()
-        for line in step.run():
+        command.check()
+        for line in command.run():
             print(visible(line))
         sys.stdout.flush()
     except KeyboardInterrupt as stop:
@@ -61,7 +80,8 @@ def _execute(step: Step, **_: object) -> None:
 @app.callback(result_callback=_execute)
 def _options(
     version: Annotated[
-        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     for package in PACKAGES:

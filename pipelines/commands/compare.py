@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pipelines.commands import command_class
 from pipelines.commands.file_flags import reads_labels
 from pipelines.commands.options import Preset, SplitName, names
 from pipelines.steps import Step
@@ -67,5 +68,5 @@ def compare(
         raise InputError("--train needs --out, for the runs.")
     common = {key: value for key, value in (("model", model), ("preset", preset)) if value}
     variants = variants_of(common | parse_assignments(arguments or ()), grid, vary or [])
-    plan = Grid(train, variants, seeds or 3, out)
+    plan = Grid(command_class("train"), train, variants, seeds or 3, out)
     return Compare([], plan, on, options, split, baseline, names(metrics), out, as_json)

@@ -2,14 +2,32 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, Field, fields
+from functools import cache
 from inspect import Parameter, Signature
 from typing import Annotated, Any, get_args, get_origin
 
-from typer import Typer
+import typer
+from typer.core import TyperCommand
 
 from pipelines.flags.base import Command
-from pipelines.flags.order import InOrder
-from pipelines.flags.reading import ReadsFiles, ReadsLabels
+from pipelines.flags.order import in_order, tied_to_files
+from pipelines.flags.reading import READING_FLAGS
+
+
+class _Parser(TyperCommand):
+    """Reads ``--votes a b`` as ``--votes a --votes b``, and ties repeated flags to their files."""
+
+    files: Sequence[str] = ()
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        line: list[str] = []
+        for argument in args:
+            if line[-2:-1] == ["--votes"] and not argument.startswith("-"):
+                line.append("--votes")
+            line.append(argument)
+        rest = super().parse_args(ctx, list(line))
+        ctx.params |= tied_to_files(list(in_order(self.params, line)), self.files)
+        return rest
 
 
 def _container(field: Field[Any]) -> Any:
@@ -29,6 +47,8 @@ def _parameter(field: Field[Any]) -> Parameter:
 
 
 def _maker(kind: type[Command]) -> Callable[..., Command]:
+    """Typer reads flags from a function's signature."""
+
     def make(**values: Any) -> Command:
         from rlnli.settings import parse_assignments
 
@@ -38,16 +58,21 @@ def _maker(kind: type[Command]) -> Callable[..., Command]:
                 given[field.name] = parse_assignments(given.get(field.name, ()))
         return kind(**given)
 
-    # The reading flags come last, and among them those for whole files.
-    groups = [{field.name for field in fields(base)} for base in (ReadsLabels, ReadsFiles)]
-    reads = issubclass(kind, ReadsFiles)
-    ordered = sorted(fields(kind), key=lambda field: [reads and field.name in g for g in groups])
-    parameters = [_parameter(field) for field in ordered]
-    vars(make).update(__signature__=Signature(parameters), files=getattr(kind, "files", ()))
+    places = {name: place for place, name in enumerate(READING_FLAGS)}  # These come last.
+    parameters = [_parameter(f) for f in sorted(fields(kind), key=lambda f: places.get(f.name, -1))]
+    vars(make).update(__signature__=Signature(parameters))
     make.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return make
 
 
-def register(app: Typer, name: str, kind: type[Command]) -> None:
-    """Add a command that returns an unstarted ``kind``."""
-    app.command(name, cls=InOrder, help=kind.__doc__)(_maker(kind))
+@cache
+def parser_of(kind: type[Command]) -> Any:
+    """Return the parser of a command line, whose result is an unstarted ``kind``."""
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    if not isinstance(kind, type):  # OLD
+        app.command(cls=_Parser)(kind)  # OLD
+    else:  # OLD
+        app.command(cls=_Parser, help=kind.__doc__)(_maker(kind))
+    parser: Any = typer.main.get_command(app)
+    parser.files = getattr(kind, "files", ())
+    return parser

@@ -120,6 +120,11 @@ class ReadsLabels(ReadsTexts):
         return replace(options, columns=columns, rules=rules)
 
 
+READING_FLAGS = [
+    name for base in (ReadsTexts, ReadsLabels, ReadsFiles) for name in base.__annotations__
+]
+
+
 @dataclass(kw_only=True)
 class IgnoresLabels(ReadsLabels):
     """Reads no labels, but takes the flags that describe its file to the other commands."""

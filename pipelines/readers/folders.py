@@ -1,6 +1,5 @@
 """Choosing the files of a folder that a reader should take."""
 
-import hashlib
 import logging
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -73,13 +72,3 @@ def find_files(paths: Sequence[Path], suffixes: Sequence[str]) -> list[Path]:
             require_file(path)
             found.append(path)
     return found
-
-
-def folder_digest(path: Path, *, hidden: bool = False) -> str:
-    """Digest a file or folder. No reader takes hidden files."""
-    digest = hashlib.sha256()
-    inside = sorted(path.rglob("*")) if hidden else visible_files(path)
-    for file in filter(Path.is_file, [path, *inside]):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()

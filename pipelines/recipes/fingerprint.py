@@ -1,63 +1,20 @@
-"""One fingerprint of everything that a step reads, for recipes and grids to reuse it by.
-
-Every value that a step holds counts if it names something that exists, so a new flag or setting
-is covered without being listed here.
-"""
+"""One fingerprint of everything that a command reads, for recipes and grids to reuse it by."""
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
-from annotators.stanza_models.annotator import StanzaAnnotator
+from pipelines.flags.base import Command
 from pipelines.readers.folders import visible_files
-from pipelines.steps import Step
-from pipelines.steps.annotate import Annotate
-from pipelines.steps.mine import Mine
-from pipelines.steps.train import Train
-from rlnli.models import TRANSFORMER
-from rlnli.models.config import build_config
+from pipelines.recipes.old_steps import reads  # OLD
 from rlnli.saved.hub_classifier import HUB_PREFIX
 from rlnli.saved.seen import SEEN_FILE
 from rlnli.support.checksums import file_checksum
 
 Fingerprint = dict[str, str]  # A digest by the name of each file, folder or hub model.
-
-# Fields whose words would otherwise be taken for a folder that happens to have that name.
-_WORDS = {"options", "name", "split", "preset", "size", "columns", "labels", "text_column"}
-
-
-def _names(value: object, field: str = "") -> Iterator[str]:
-    if isinstance(value, Path):
-        yield str(value)
-    elif isinstance(value, str):
-        is_word = field in _WORDS or (value.isdecimal() and not os.path.isfile(value))  # noqa: PTH113
-        if value.startswith(HUB_PREFIX) or (value and not is_word):
-            yield value
-    elif isinstance(value, Mapping | list | tuple | set):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _names(item, field)
-    elif is_dataclass(value):
-        for part in fields(value):
-            if part.name != "out" and not (isinstance(value, Train) and part.name == "model"):
-                yield from _names(getattr(value, part.name), field or part.name)
-
-
-def _unnamed(step: Step) -> Iterator[str]:
-    """Yield the models that a step finds through the environment, or by default."""
-    columns = {column.lower() for column in step.columns} if isinstance(step, Annotate) else set()
-    if isinstance(step, Annotate) and "srl" in columns and not step.labeller:
-        yield from _names(os.environ.get("RLNLI_LABELLER"))
-    if isinstance(step, Annotate) and columns - {"srl"} and not step.stanza:
-        yield str(StanzaAnnotator().folder)
-    if isinstance(step, Mine) and step.parser and not step.stanza:
-        yield str(StanzaAnnotator().folder)
-    if isinstance(step, Train) and step.model == TRANSFORMER:
-        yield from _names(build_config(step.model, step.preset, step.settings).model.backbone)
 
 
 def _files_read(path: Path) -> list[Path]:
@@ -93,10 +50,9 @@ class Fingerprinter:
         self._out = out.resolve()
         self._checksums: dict[tuple[Path, int, int], str] = {}
 
-    def of(self, step: Step, also: Iterable[Path] = ()) -> Fingerprint:
-        """``also`` names files that were read to make the step, such as its settings."""
+    def of(self, command: Command) -> Fingerprint:
         found = {}
-        for name in dict.fromkeys([*_names(step), *_unnamed(step), *map(str, also)]):
+        for name in map(str, reads(command)):
             name = name.removeprefix(HUB_PREFIX)
             if os.path.exists(place := os.path.expanduser(name)):  # noqa: PTH110, PTH111
                 path = Path(place).resolve()
@@ -124,4 +80,5 @@ class Fingerprinter:
 
 def first_change(before: Fingerprint, now: Fingerprint) -> str | None:
     """Name an input that differs or is new. Raw data that has been deleted is no change."""
-    return next((name for name, digest in now.items() if before.get(name) != digest), None)
+    changed = [name for name, digest in now.items() if before.get(name) != digest]
+    return min(changed, key=lambda name: name not in before, default=None)

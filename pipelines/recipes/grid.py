@@ -2,28 +2,26 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.folders import folder_digest
+from pipelines.flags.base import Command, resumable
+from pipelines.flags.keys import from_keys
 from pipelines.recipes.fingerprint import Fingerprint, Fingerprinter, first_change
-from pipelines.steps.train import Train
+from pipelines.recipes.records import GridRecord, early_digest
 from rlnli.corpus.storage import corpus_record
 from rlnli.errors import InputError
 from rlnli.saved.models import find_model
 from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten, parse_assignments
-from rlnli.support.files import read_versioned
-from rlnli.support.outputs import require_vacant, write_json
+from rlnli.support.outputs import require_vacant
 from rlnli.support.yaml_files import read_yaml
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
-_RECORD = "grid.json"
 _MOST_VARIANTS = 1000
 
 Keys = dict[str, Any]  # Settings, and model, preset, encoder and corpus.
@@ -64,6 +62,7 @@ def _folder_name(variant: str) -> str:
 
 @dataclass
 class Grid:
+    trainer: type[Command]
     corpus: Path
     variants: dict[str, Keys]
     seeds: int
@@ -75,81 +74,75 @@ class Grid:
     def runs(self) -> dict[str, list[Path]]:
         return {name: [self._run(name, n) for n in range(self.seeds)] for name in self.variants}
 
-    def _step(self, name: str, seed: int) -> Train:
-        keys: Keys = self.variants[name] | {"seed": seed}
-        corpus, model = Path(str(keys.pop("corpus", None) or self.corpus)), str(keys.pop("model"))
-        encoder, preset = keys.pop("encoder", None), keys.pop("preset", None)
-        source = Path(str(encoder)) if encoder else None
-        return Train(self._run(name, seed), corpus, model, keys, source, preset, True)
+    def _corpus(self, name: str) -> Path:
+        return Path(str(self.variants[name].get("corpus") or self.corpus))
 
-    def _unfinished(self) -> Iterator[tuple[str, Train]]:
+    def _command(self, name: str, seed: int) -> Command:
+        keys = self.variants[name] | {"seed": seed, "corpus": self._corpus(name)}
+        return from_keys(self.trainer, keys, out=self._run(name, seed), resume=True)
+
+    def _unfinished(self) -> Iterator[tuple[int, str]]:
         """Yield every row's first seed first, so that a stopped grid already says something."""
         for seed, name in product(range(self.seeds), self.variants):
             if not RunFolder(self._run(name, seed)).finished:
-                yield name, self._step(name, seed)
+                yield seed, name
 
     def _fingerprint(self, name: str) -> Fingerprint:
-        step = self._step(name, 0)
-        corpus_record(step.corpus)
+        corpus = self._corpus(name)
+        corpus_record(corpus)
         # The corpus goes by its content alone, so it may move.
-        inputs = self._fingerprinter.of(step).items()
-        return {"corpus" if key == str(step.corpus) else key: digest for key, digest in inputs}
+        inputs = self._fingerprinter.of(self._command(name, 0)).items()
+        return {"corpus" if key == str(corpus) else key: digest for key, digest in inputs}
 
     def _check_row(self, name: str) -> None:
         """Refuse runs that other settings or inputs have made, and record the present ones."""
-        row, inputs = _folder_name(name), self._fingerprint(name)
+        row, inputs, record = _folder_name(name), self._fingerprint(name), self._record
         now = {key: str(value) for key, value in self.variants[name].items() if key != "corpus"}
-        before, seen = self._rows.get(row, now), self._inputs.get(row, inputs)
-        compared = dict(now)
-        if "corpus" in before:  # Version 1 has a digest of the shards, and of no other input.
-            shards = sorted(self._step(name, 0).corpus.glob("*/data-*.arrow"))
-            compared["corpus"] = " ".join(map(folder_digest, shards))
-        keys = sorted(key for key in before | compared if before.get(key) != compared.get(key))
+        before, seen = record.rows.get(row, now), record.inputs.get(row, inputs)
+        keys = sorted(key for key in before | now if before.get(key) != now.get(key))
+        if digests := record.early_corpora.pop(row, None):
+            shards = sorted(self._corpus(name).glob("*/data-*.arrow"))
+            if digests != " ".join(map(early_digest, shards)):
+                keys.append("corpus")
         changed = keys[0] if keys else first_change(seen, inputs)
         folder = self.out / "runs" / row
         if changed and folder.exists():
             raise InputError(
                 f"{folder} was trained with another {changed}. Remove it, or choose another --out."
             )
-        self._rows[row], self._inputs[row] = now, seen | inputs
-
-    def _write_record(self) -> None:
-        record = {"format_version": FORMAT_VERSION, "rows": self._rows, "inputs": self._inputs}
-        write_json(self.out / _RECORD, record)
+        record.rows[row], record.inputs[row] = now, seen | inputs
 
     def check(self) -> None:
-        stored: Mapping[str, Any] = {"rows": {}}
-        if (self.out / _RECORD).exists():
-            stored = read_versioned(self.out / _RECORD, FORMAT_VERSION)
+        if (self.out / GridRecord.FILE).exists():
+            self._record = GridRecord.read(self.out)
         else:
             require_vacant(self.out, "It holds no grid to go on with. Choose another --out.")
-        self._rows: dict[str, Keys] = stored["rows"]
-        self._inputs: dict[str, Fingerprint] = stored.get("inputs", {})
+            self._record = GridRecord(rows={}, inputs={}, early_corpora={})
         self._fingerprinter = Fingerprinter(self.out)
         folders: dict[str, str] = {}
         for name in self.variants:
             if folders.setdefault(_folder_name(name), name) != name:
                 raise InputError(f"The name '{name}' is too like another row's.")
             self._check_row(name)
-        for name, step in self._unfinished():
+        for seed, name in self._unfinished():
             try:
-                step.check()
-                for source in filter(None, (step.encoder, step.settings.get("init"))):
+                self._command(name, seed).check()
+                for source in filter(None, map(self.variants[name].get, ("encoder", "init"))):
                     find_model(Path(str(source)).expanduser())
             except InputError as error:
                 raise InputError(f"Row {name}: {error}") from error
 
     def train(self) -> None:
-        self._write_record()
-        steps = list(self._unfinished())
-        for number, (name, step) in enumerate(steps, start=1):
-            logger.info(f"[{number}/{len(steps)}] {name}, seed {step.settings['seed']}")
+        self._record.write(self.out)
+        waiting, inputs = list(self._unfinished()), self._record.inputs
+        for number, (seed, name) in enumerate(waiting, start=1):
+            logger.info(f"[{number}/{len(waiting)}] {name}, seed {seed}")
+            command, row = self._command(name, seed), _folder_name(name)
             try:
-                for line in step.run():
-                    logger.info(line)
-            except KeyboardInterrupt as stop:
-                raise KeyboardInterrupt("Run the same command again to go on.") from stop
+                with resumable():
+                    command.check()
+                    for line in command.run():
+                        logger.info(line)
             finally:  # A hub model has a revision only once a run has fetched it.
-                row = _folder_name(name)
-                self._inputs[row] = self._fingerprint(name) | self._inputs[row]
-                self._write_record()
+                inputs[row] = self._fingerprint(name) | inputs[row]
+                self._record.write(self.out)

@@ -2,23 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
-import typer
 from pydantic import ValidationError
 
-from pipelines.commands import app
-from pipelines.steps import Step
+from pipelines.flags.base import Command
+from pipelines.flags.keys import from_keys
 from rlnli.errors import InputError, suggest
 from rlnli.models.config import Config
+from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import Settings, flatten
 from rlnli.support.yaml_files import read_yaml
 
 BUILT_IN = Path(__file__).parent
-TRAINING_COMMANDS = ("pretrain", "train")
+_TRAINING_COMMANDS = ("pretrain", "train")
 _OUTPUT_SUFFIXES = {"evaluate": ".json", "predict": ".jsonl"}
 _COMMANDS = (
     "prepare",
@@ -29,10 +28,9 @@ _COMMANDS = (
     "teach",
     "calibrate",
     "export",
-    *TRAINING_COMMANDS,
+    *_TRAINING_COMMANDS,
     *_OUTPUT_SUFFIXES,
 )
-_PER_FILE = ("sheet", "encoding")  # As in sheet: {train: a, test: b}.
 
 Value = str | int | float | bool | list[str] | None
 
@@ -51,76 +49,57 @@ class _RecipeFile(Settings):
 
 
 @dataclass(frozen=True)
-class StepSpec:
+class Step:
     name: str
     command: str
     # Flags and arguments by name, and settings. "$step" is left for an earlier step's output.
-    options: dict[str, Any]
+    keys: dict[str, Any]
 
-    def output(self, folder: Path) -> Path:
-        return folder / f"{self.name}{_OUTPUT_SUFFIXES.get(self.command, '')}"
+    @property
+    def trains(self) -> bool:
+        return self.command in _TRAINING_COMMANDS
 
     @property
     def prints_its_output(self) -> bool:
         return self.command in _OUTPUT_SUFFIXES
 
-    def build(self, folder: Path, outputs: Mapping[str, Path]) -> tuple[Step, list[Path]]:
-        """Pass the options through the command line's own parser, and say which were paths."""
-        group: Any = typer.main.get_command(app)
-        command = group.commands[self.command]
-        parameters = {
-            parameter.opts[0].lstrip("-").replace("-", "_"): parameter
-            for parameter in command.params
-            if parameter.name not in ("out", "settings", "resume")
-        }
-        flags = [] if self.prints_its_output else [f"--out={self.output(folder)}"]
-        if self.command in TRAINING_COMMANDS:
-            flags.append("--resume")
-        arguments: dict[str, list[str]] = {name: [] for name in parameters}
-        settings = []
-        for key, value in self.options.items():
-            flag, dot, files = key.partition(".")
-            if dot and flag in _PER_FILE and flag in parameters:
-                for item in value if isinstance(value, list) else [value]:
-                    flags.append(f"--{flag}={files}:{'' if item is None else item}")
-                continue
-            parameter = parameters.get(key.replace("-", "_"))
-            if parameter is None and self.command in TRAINING_COMMANDS:
-                text = "null" if value is None else Template(str(value)).safe_substitute(outputs)
-                settings.append(f"{key}={text}")
-                continue
-            if parameter is None:
-                raise InputError(f"Unknown key '{key}'. {suggest(key, parameters)}")
-            items = value if isinstance(value, list) else [] if value is None else [value]
-            texts = [Template(str(item)).safe_substitute(outputs) for item in items]
-            if parameter.param_type_name == "argument":
-                arguments[key] = _several(texts) if parameter.nargs == -1 else texts
-            elif parameter.is_flag:
-                if str(value).lower() == "true":
-                    flags.append(parameter.opts[0])
-            elif texts:
-                if not parameter.multiple:
-                    texts = [",".join(texts)]
-                elif key != "sheet":  # A sheet's name may hold a comma.
-                    texts = _several(texts)
-                flags += [f"{parameter.opts[0]}={text}" for text in texts]
-        line = [*flags, "--", *(text for texts in arguments.values() for text in texts), *settings]
-        try:
-            context = command.make_context(self.command, line)
-            step = command.invoke(context)
-        except typer.TyperException as error:
-            raise InputError(error.format_message()) from error
-        given = [value for name, value in context.params.items() if name != "out"]
-        values = chain.from_iterable(v if isinstance(v, list | tuple) else [v] for v in given)
-        return step, [value for value in values if isinstance(value, Path)]
+    @property
+    def is_scores(self) -> bool:
+        return self.command == "evaluate"
+
+    def output(self, folder: Path) -> Path:
+        return folder / f"{self.name}{_OUTPUT_SUFFIXES.get(self.command, '')}"
+
+    def is_finished(self, folder: Path) -> bool:
+        output = self.output(folder)
+        if self.command == "train-stanza":
+            return (output / "resources.json").exists()
+        return RunFolder(output).finished if self.trains else output.exists()
+
+    def described(self) -> dict[str, str]:
+        given = {"command": self.command, **self.keys}
+        return {key: str(value) for key, value in given.items() if value is not None}
+
+    def uses(self, step: str) -> bool:
+        return any(step in Template(text).get_identifiers() for text in self.described().values())
+
+    def build(self, kind: type[Command], folder: Path, outputs: Mapping[str, Path]) -> Command:
+        def filled(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(filled, value))
+            return Template(value).safe_substitute(outputs) if isinstance(value, str) else value
+
+        keys = {key: filled(value) for key, value in self.keys.items()}
+        if self.prints_its_output:
+            return from_keys(kind, keys | {"json": True} if self.is_scores else keys)
+        if self.trains:
+            return from_keys(kind, keys, out=self.output(folder), resume=True)
+        return from_keys(kind, keys, out=self.output(folder))
 
 
-def _several(texts: list[str]) -> list[str]:
-    """Read ``train=a.csv,b.csv`` as two files."""
-    parts = [
-        part for text in texts for part in ([text] if Path(text).exists() else text.split(","))
-    ]
-    return [str(Path(part).expanduser()) if part.startswith("~") else part for part in parts]
+class Recipe(NamedTuple):
+    steps: list[Step]
+    notes: list[str]
 
 
 def _read(recipe: str) -> tuple[Path, _RecipeFile]:
@@ -158,15 +137,11 @@ def _takers(key: str, commands: Mapping[str, str]) -> tuple[list[str], str]:
     step, dot, rest = key.partition(".")
     if dot and step in commands:
         return [step], rest
-    kinds = ("train",) if dot else TRAINING_COMMANDS
+    kinds = ("train",) if dot else _TRAINING_COMMANDS
     return [name for name, command in commands.items() if command in kinds], key
 
 
-def recipe_notes(recipe: str) -> list[str]:
-    return _read(recipe)[1].notes
-
-
-def load_recipe(recipe: str, assignments: Mapping[str, Any]) -> list[StepSpec]:
+def load_recipe(recipe: str, assignments: Mapping[str, Any]) -> Recipe:
     path, content = _read(recipe)
     here = {"here": str(path.parent.resolve())}
     variables: dict[str, Any] = dict(here)
@@ -180,18 +155,18 @@ def load_recipe(recipe: str, assignments: Mapping[str, Any]) -> list[StepSpec]:
         place = f"{path}, step {name}"
         if not name.isidentifier() or name in variables:
             raise InputError(f"{place}: a step's name must be one word that no input has.")
-        options = {key: _fill(value, variables, place) for key, value in flatten(written).items()}
-        if not (command := str(options.pop("command", None) or "").lower()):
+        keys = {key: _fill(value, variables, place) for key, value in flatten(written).items()}
+        if not (command := str(keys.pop("command", None) or "").lower()):
             raise InputError(f"{place}: it needs a command. {suggest(command, _COMMANDS)}")
         if command not in _COMMANDS:
             raise InputError(f"{place}: unknown command '{command}'. {suggest(command, _COMMANDS)}")
-        steps[name] = StepSpec(name, command, options)
+        steps[name] = Step(name, command, keys)
         variables[name] = f"${name}"
 
     for key, value in assignments.items():
         if key in content.inputs:
             continue
-        names, own_key = _takers(key, {name: step.command for name, step in steps.items()})
+        names, key_there = _takers(key, {name: step.command for name, step in steps.items()})
         hint = suggest(key, content.inputs) if content.inputs else ""
         if key in steps or key == "corpus":
             raise InputError(
@@ -201,7 +176,7 @@ def load_recipe(recipe: str, assignments: Mapping[str, Any]) -> list[StepSpec]:
         if not names or (hint.startswith("Did you mean") and not is_setting):
             raise InputError(f"Unknown key '{key}'. {hint}")
         for name in names:
-            if own_key == key and f"{name}.{key}" in assignments:
+            if key_there == key and f"{name}.{key}" in assignments:
                 continue  # A key for one step outranks the same key for all.
-            steps[name].options[own_key] = value
-    return list(steps.values())
+            steps[name].keys[key_there] = value
+    return Recipe(list(steps.values()), content.notes)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipelines.steps.train import Train
+from pipelines.commands import command_class
 from tests.helpers import TINY, toy_pairs, write_pairs
 
 KEYS = [f"{key}={value}" for key, value in (TINY | {"epochs": 1}).items()]
@@ -18,7 +18,10 @@ def grid(cli, tmp_path):
 
 def test_a_grid_resumes_and_its_runs_compare_alike_on_their_own(cli, grid, tmp_path, monkeypatch):
     arguments = *grid, "--vary", "optimizer.lr=0.001,0.05", "--on", tmp_path / "corpus", "--json"
-    started, run = [], Train.run
+    trainer = command_class("train")
+    if not isinstance(trainer, type):  # OLD
+        from pipelines.steps.train import Train as trainer  # noqa: N813  # OLD
+    started, run = [], trainer.run
 
     def stop_at_the_third(step):
         started.append(step.out)
@@ -26,7 +29,7 @@ def test_a_grid_resumes_and_its_runs_compare_alike_on_their_own(cli, grid, tmp_p
             raise KeyboardInterrupt
         return run(step)
 
-    monkeypatch.setattr(Train, "run", stop_at_the_third)
+    monkeypatch.setattr(trainer, "run", stop_at_the_third)
     assert "same command" in cli(*arguments, status=130).err
     result = json.loads(cli(*arguments).out)
     assert len(started) == 5 and json.loads(cli(*arguments).out) == result

@@ -8,7 +8,7 @@ import pytest
 import typer
 from datasets import Dataset, DatasetDict
 
-from pipelines.commands import app
+from pipelines.cli import app
 from pipelines.readers.tables.per_file import file_settings
 from rlnli.corpus.storage import open_corpus
 from rlnli.data.rows.options import FileSettings

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pipelines.commands import command_class
 from pipelines.recipes.fingerprint import Fingerprinter, first_change
-from pipelines.recipes.recipe import StepSpec
+from pipelines.recipes.recipe import Step
 from tests.helpers import ROOT, toy_pairs, write_pairs
 
 QUICK = {"epochs": 1, "model.hidden": 2, "precision": "fp32"}
@@ -24,8 +25,8 @@ def write(name, text="{}"):
 
 
 def fingerprint(command, options):
-    step, paths = StepSpec("step", command, options).build(Path("out"), {})
-    return Fingerprinter(Path("out")).of(step, paths)
+    built = Step("step", command, options).build(command_class(command), Path("out"), {})
+    return Fingerprinter(Path("out")).of(built)
 
 
 @pytest.mark.parametrize(
