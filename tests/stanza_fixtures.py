@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from pipelines.steps.train_stanza import Files, TrainStanza
+from pipelines.commands.train_stanza import TrainStanza
 
 NOUNS = ["dog", "cat", "owl", "fox", "man", "woman", "soup", "kite", "ball", "park"]
 NAMES = ["Ann", "Bob", "Mum", "Paris"]
@@ -109,11 +109,12 @@ def write_treebank(folder):
 def stanza_folder(tmp_path_factory):
     """All five models. Copy the folder before you change it."""
     treebank = write_treebank(tmp_path_factory.mktemp("treebank"))
-    words, trees, entities = (
-        Files(*([treebank / f"{split}.{suffix}"] for split in Files._fields))
-        for suffix in ("conllu", "ptb", "bio")
-    )
-    step = TrainStanza(tmp_path_factory.mktemp("stanza"), words, trees, entities, size="tiny")
+    files = {
+        kind + split: [treebank / f"{split}.{suffix}"]
+        for kind, suffix in (("", "conllu"), ("trees_", "ptb"), ("entities_", "bio"))
+        for split in ("train", "dev", "test")
+    }
+    step = TrainStanza(out=tmp_path_factory.mktemp("stanza"), size="tiny", **files)
     step.check()
     list(step.run())
     return step.out

@@ -19,7 +19,7 @@ GROUPS = {
 
 def command_class(name: str) -> type[Command]:
     """The command train-stanza is the class ``TrainStanza`` in train_stanza.py."""
-    for old in (name, "training", "scoring", "votes", "inspection", "stanza"):  # OLD
+    for old in (name, "training", "scoring", "votes", "inspection"):  # OLD
         with suppress(ModuleNotFoundError):  # OLD
             found = vars(import_module(f"{__name__}.{old.replace('-', '_')}"))  # OLD
             for key in (name.title().replace("-", ""), name.replace("-", "_")):  # OLD

@@ -1,12 +1,12 @@
 """Finished runs, grouped into rows by everything but their seeds."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from pipelines.reports.layout import as_setting
-from rlnli.errors import InputError
+from rlnli.errors import InputError, suggest
 from rlnli.models import ENSEMBLES
 from rlnli.models.config import layered_config
 from rlnli.saved.calibration import read_calibration
@@ -17,10 +17,16 @@ from rlnli.support.files import read_record
 
 _NO_EFFECT = ("seed", "checkpoint_every", "log_every")
 
+Source = Path | str  # A folder, a file of predictions, or hf:OWNER/NAME.
+Rows = Mapping[str, Sequence[Source]]
 
-def seed_of(run: Path) -> int | None:
-    folder = RunFolder(run)
-    return folder.stored_settings()["seed"] if folder.started else None
+
+def is_run(source: Source) -> TypeGuard[Path]:
+    return isinstance(source, Path) and RunFolder(source).started
+
+
+def seed_of(run: Source) -> int | None:
+    return RunFolder(run).stored_settings()["seed"] if is_run(run) else None
 
 
 def data_of(run: Path) -> str:
@@ -36,10 +42,10 @@ def is_recalibrated(run: Path) -> bool:
     return read_calibration(find_model(run)).model_dump(exclude_none=True) != trained
 
 
-def _identity(run: Path) -> dict[str, Any]:
-    folder = RunFolder(run)
-    if not folder.started:  # An ensemble, a calibrated copy or a hub model.
+def _identity(run: Source) -> dict[str, Any]:
+    if not is_run(run):  # An ensemble, a calibrated copy or a hub model.
         return {"path": str(run)}
+    folder = RunFolder(run)
     if not folder.finished:
         raise InputError(f"{run} has not finished. Go on with it with --resume.")
     record = folder.record()
@@ -54,23 +60,38 @@ def _identity(run: Path) -> dict[str, Any]:
     }
 
 
-def _name(own: dict[str, Any], everyone: Sequence[dict[str, Any]]) -> str:
+def _name(identity: dict[str, Any], everyone: Sequence[dict[str, Any]]) -> str:
     """Name a row by what tells it from the other runs of its model."""
-    if "path" in own:
-        return own["path"]
-    alike = [other for other in everyone if other.get("model") == own["model"]]
-    keys = [key for key, value in own.items() if any(other[key] != value for other in alike)]
-    with_model = len(alike) < len(everyone) or not keys
-    return " ".join([own["model"]] * with_model + [f"{k}={as_setting(own[k])}" for k in keys])
+    if "path" in identity:
+        return identity["path"]
+    alike = [other for other in everyone if other.get("model") == identity["model"]]
+    words = [
+        f"{key}={as_setting(value)}"
+        for key, value in identity.items()
+        if any(other[key] != value for other in alike)
+    ]
+    if len(alike) < len(everyone) or not words:
+        words.insert(0, identity["model"])
+    return " ".join(words)
 
 
-def grouped(runs: Sequence[Path]) -> dict[str, list[Path]]:
+def grouped(runs: Sequence[Source]) -> Rows:
     identities = [_identity(run) for run in runs]
-    distinct = list({json.dumps(own): own for own in identities}.values())
-    groups: dict[str, list[Path]] = {}
+    distinct = list({json.dumps(identity): identity for identity in identities}.values())
+    rows: dict[str, list[Source]] = {}
     for run, identity in zip(runs, identities, strict=True):
-        group = groups.setdefault(_name(identity, distinct), [])
-        if twins := [other for other in group if seed_of(other) == seed_of(run)]:
+        row = rows.setdefault(_name(identity, distinct), [])
+        if twins := [other for other in row if seed_of(other) == seed_of(run)]:
             raise InputError(f"{twins[0]} and {run} have the same settings and seed. Give one.")
-        group.append(run)
-    return {name: sorted(own, key=lambda run: seed_of(run) or 0) for name, own in groups.items()}
+        row.append(run)
+    return {name: sorted(row, key=lambda run: seed_of(run) or 0) for name, row in rows.items()}
+
+
+def baseline_of(rows: Rows, given: str | None) -> str:
+    """Return the row that is named, or whose run is."""
+    if given is None or given in rows:
+        return given or next(iter(rows))
+    for name, runs in rows.items():
+        if Path(given).resolve() in (Path(run).resolve() for run in runs):
+            return name
+    raise InputError(f"--baseline: no row or run '{given}'. {suggest(given, rows)}")

@@ -13,26 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pipelines.reports.comparison.report_folder import RECORD, replace_report
-from pipelines.reports.comparison.report_folder import require_room as require_room
 from pipelines.reports.layout import aligned
-from rlnli.metrics.labels import LOWER_IS_BETTER
+from rlnli.metrics.names import METRICS
 from rlnli.support import markdown
 from rlnli.support.outputs import json_bytes
 
-TITLES = {
-    "accuracy": "Accuracy",
-    "macro_f1": "Macro-F1",
-    "f1": "F1",
-    "exact_match": "Exact match",
-    "map": "MAP",
-    "mrr": "MRR",
-    "jsd": "JSD",
-    "kl": "KL",
-    "brier": "Brier",
-    "total_variation": "Total variation",
-    "ece": "ECE (gold)",
-    "ece_votes": "ECE (votes)",
-}
 _LEVEL = 0.05
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
@@ -43,13 +28,12 @@ Comparison = Mapping[str, Any]
 
 def _figure(cell: Mapping[str, Any]) -> str:
     spread = "" if cell["deviation"] is None else f" ± {cell['deviation']:.3f}"
-    return f"{cell['mean']:.3f}{spread}" + "*" * (
-        cell.get("difference", {}).get("p_holm", 1) < _LEVEL
-    )
+    star = "*" if cell.get("difference", {}).get("p_holm", 1) < _LEVEL else ""
+    return f"{cell['mean']:.3f}{spread}{star}"
 
 
 def _cells(comparison: Comparison) -> list[list[str]]:
-    header = ["", "Runs", *(TITLES[metric] for metric in comparison["metrics"])]
+    header = ["", "Runs", *(METRICS[metric].heading for metric in comparison["metrics"])]
     rows = comparison["rows"]
     return [header] + [
         [row["name"], str(len(row["runs"])), *map(_figure, row["metrics"].values())] for row in rows
@@ -62,7 +46,7 @@ def _tests(comparison: Comparison) -> Iterator[list[str]]:
             if test := cell.get("difference"):
                 interval = "{:+.4f} to {:+.4f}".format(*test["interval"])
                 figures = f"{test['mean']:+.4f}", interval, f"{test['p_holm']:.2g}"
-                yield [row["name"], TITLES[metric], *figures, " and ".join(test["varies"])]
+                yield [row["name"], METRICS[metric].heading, *figures, " and ".join(test["varies"])]
 
 
 def _caption(comparison: Comparison) -> str:
@@ -144,7 +128,7 @@ def _plot(comparison: Comparison) -> Figure:
             axes.errorbar(cell["mean"], height, xerr=cell["deviation"], fmt="D", color="C0", ms=5)
             if len(values := cell["values"]) > 1:
                 axes.plot(values, [height + 0.2] * len(values), ".", color="0.3", ms=4)
-        axes.set_xlabel(f"{TITLES[metric]} {'↓' if metric in LOWER_IS_BETTER else '↑'}")
+        axes.set_xlabel(f"{METRICS[metric].heading} {'↓' if METRICS[metric].sign < 0 else '↑'}")
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.ticklabel_format(axis="x", useOffset=False)
         axes.margins(x=0.1)
@@ -154,7 +138,7 @@ def _plot(comparison: Comparison) -> Figure:
     return figure
 
 
-def _files(comparison: Comparison) -> dict[str, bytes]:
+def write_report(folder: Path, comparison: Comparison) -> None:
     files = {RECORD: json_bytes(comparison)}
     for name, write in (("table.md", _markdown), ("table.tex", _latex), ("runs.csv", _csv)):
         files[name] = write(comparison).encode()
@@ -164,8 +148,4 @@ def _files(comparison: Comparison) -> dict[str, bytes]:
         with rc_context({"pdf.fonttype": 42}):
             figure.savefig(content := io.BytesIO(), format=kind)
         files[f"plot.{kind}"] = content.getvalue()
-    return files
-
-
-def write_report(folder: Path, comparison: Comparison) -> None:
-    replace_report(folder, _files(comparison))
+    replace_report(folder, files)

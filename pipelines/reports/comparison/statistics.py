@@ -26,22 +26,22 @@ def paired_test(ours: np.ndarray, theirs: np.ndarray, *, same_seeds: bool) -> Di
     items, with Satterthwaite's degrees of freedom. The noise that belongs to both is counted
     twice, which errs towards caution.
     """
-    runs = [own.mean(axis=1) for own in (ours, theirs)]
+    runs = [scores.mean(axis=1) for scores in (ours, theirs)]
     over_seeds = [runs[0] - runs[1]] if same_seeds else runs
     parts = {
-        "seeds": [_variance_of_mean(own) for own in over_seeds if len(own) > 1],
+        "seeds": [_variance_of_mean(means) for means in over_seeds if len(means) > 1],
         "items": [_variance_of_mean(ours.mean(axis=0) - theirs.mean(axis=0))]
         if ours.shape[1] > 1
         else [],
     }
-    terms = [term for own in parts.values() for term in own]
+    terms = [term for part in parts.values() for term in part]
     if not terms:
         return None
-    mean, variance = float(runs[0].mean() - runs[1].mean()), sum(own for own, _ in terms)
-    varies = [name for name, own in parts.items() if own]
+    mean, variance = float(runs[0].mean() - runs[1].mean()), sum(term for term, _ in terms)
+    varies = [name for name, part in parts.items() if part]
     if variance < 1e-24:  # Without any spread there is no scale to judge a difference by.
         return Difference(mean, (mean, mean), 1.0, varies) if abs(mean) < 1e-12 else None
-    spread = students_t(variance**2 / sum(own**2 / freedom for own, freedom in terms))
+    spread = students_t(variance**2 / sum(term**2 / freedom for term, freedom in terms))
     reach = float(spread.ppf(0.975)) * variance**0.5
     p = float(2 * spread.sf(abs(mean) / variance**0.5))
     return Difference(mean, (mean - reach, mean + reach), p, varies)

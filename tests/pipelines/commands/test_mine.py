@@ -5,7 +5,7 @@ import shutil
 import pytest
 from datasets import load_from_disk
 
-from pipelines.steps.mine import Mine
+from pipelines.commands.mine import Mine
 from tests.helpers import shared_data, write_jsonl
 from tests.marker_trees import BECAUSE, BUT, conllu
 
@@ -55,7 +55,7 @@ def test_files_of_one_name_are_different_documents(mine, books):
 
 
 def test_the_result_does_not_depend_on_the_workers(mine, books, monkeypatch):
-    monkeypatch.setattr("pipelines.mining._CHARACTERS_PER_TASK", 1)
+    monkeypatch.setattr("pipelines.annotating.mining._CHARACTERS_PER_TASK", 1)
     assert mine(books, "--workers", 1) == mine(books, "--workers", 3)
 
 
@@ -174,7 +174,7 @@ def test_bad_input_is_named(cli, books, tmp_path, monkeypatch, files, arguments,
 
 
 def test_models_that_an_earlier_step_will_make_pass_the_check(books, tmp_path):
-    Mine(tmp_path / "out", [str(books)], parser=True, stanza=tmp_path / "later").check()
+    Mine(out=tmp_path / "out", prose=[str(books)], parser=True, stanza=tmp_path / "later").check()
 
 
 @pytest.fixture
@@ -190,7 +190,7 @@ def toy_books(tmp_path):
 
 
 def test_the_parser_gives_pairs_whatever_the_workers(mine, toy_books, stanza_folder, monkeypatch):
-    monkeypatch.setattr("pipelines.mining._CHARACTERS_PER_TASK", 1)
+    monkeypatch.setattr("pipelines.annotating.mining._CHARACTERS_PER_TASK", 1)
     arguments = (toy_books, "--parser", "--stanza", stanza_folder)
     corpus = mine(*arguments, "--workers", 1)
     pairs = {(row["text_a"], row["text_b"]) for row in rows_of(corpus)}

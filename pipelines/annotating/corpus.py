@@ -8,11 +8,15 @@ from typing import Any
 
 from datasets import DatasetDict
 
-from annotators.cache import AnnotationCache, Text
+from annotators.cache import AnnotationCache, Text, VersionedAnnotator
+from annotators.recorded import LABELLER, STANZA
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS
 from rlnli.corpus.rewriting import Row, rewrite_corpus, rows_of
+from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import ANNOTATIONS, SIDES, SUPPLIED, annotated_features
 from rlnli.data.tagging import Provenance
+from rlnli.errors import InputError
+from rlnli.support.outputs import require_vacant
 
 
 @dataclass(frozen=True)
@@ -113,3 +117,41 @@ def _summary(column: Column, counts: Counter[str]) -> dict[str, Any]:
         remark = f"{counts['notable']:,} over {MAX_PARSED_TOKENS} tokens got {way}"
     figures = {"texts": counts["texts"], "kept": counts["kept"], "remark": remark}
     return asdict(column.provenance) | {"version": column.version} | figures
+
+
+def annotate_corpus(
+    path: Path,
+    out: Path,
+    annotators: Mapping[str, VersionedAnnotator],
+    cache: AnnotationCache,
+    *,
+    replace: bool,
+) -> Iterator[str]:
+    """Add a column for each of the ``annotators``, and yield the lines of a report."""
+    record = corpus_record(path)
+    if "labels" not in record:
+        raise InputError(
+            f"{path} is for --task {record['task']}. annotate takes a corpus of pairs."
+        )
+    in_place = out.resolve() == path.resolve()
+    if not in_place:
+        require_vacant(out)
+    columns = []
+    for name, annotator in annotators.items():
+        kind = LABELLER if name == "srl" else STANZA
+        provenance = Provenance(kind, annotator.checksum(name), str(annotator.folder))
+        columns.append(Column(name, provenance, annotator.version(name)))
+    job = CorpusAnnotation(open_corpus(path), record, columns, replace=replace)
+    wanted = job.wanted()
+    distinct = len(set().union(*wanted.values()))
+    if in_place and job.is_on_record and not distinct:
+        yield f"{path} already has {', '.join(annotators)} from these annotators."
+        return
+    annotated = cache.ensure(wanted)
+    yield f"Annotated {annotated:,} distinct texts; {distinct - annotated:,} were in the cache."
+    annotations = job.write(cache, path, out)
+    for name in annotators:
+        made = annotations[name]
+        parts = [f"{made['texts']:,} texts", f"{made['kept']:,} supplied and kept", made["remark"]]
+        yield f"{name}: {'; '.join(filter(None, parts))}"
+    yield f"Wrote {out}. Its card is {out / 'README.md'}"

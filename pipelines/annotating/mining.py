@@ -39,11 +39,11 @@ def _mine_bundle(
     from_text, from_trees = MarkerMiner(markers), TreeMiner(markers)
     too_long: Counter[str] = Counter()
     if parser:
-        plain = [number for number, own in enumerate(documents) if own.trees is None]
+        plain = [number for number, document in enumerate(documents) if document.trees is None]
         parsed = parse_documents([documents[number].text for number in plain], from_trees, parser)
-        for number, own in zip(plain, parsed, strict=True):
-            documents[number] = documents[number]._replace(trees=own.paragraphs)
-            too_long[documents[number].id] += own.too_long
+        for number, parse in zip(plain, parsed, strict=True):
+            documents[number] = documents[number]._replace(trees=parse.paragraphs)
+            too_long[documents[number].id] += parse.too_long
     records = [
         {
             "id": f"{name}:{pair.paragraph}.{pair.sentence}:{pair.rule}",
