@@ -10,7 +10,7 @@ from huggingface_hub.errors import HFValidationError
 from pipelines.flags.base import Command
 from pipelines.readers.folders import visible_files
 from pipelines.recipes.old_steps import reads  # OLD
-from rlnli.saved.hub_classifier import HUB_PREFIX
+from rlnli.saved.model_folder import HUB_PREFIX
 from rlnli.saved.seen import SEEN_FILE
 from rlnli.support.checksums import file_checksum
 

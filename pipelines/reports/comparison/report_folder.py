@@ -5,15 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rlnli.errors import InputError
-from rlnli.support.checksums import (
-    CHECKSUMS,
-    accepted_checksums,
-    file_checksum,
-    recorded_checksums,
-    sealed,
-)
+from rlnli.saved.records import Record
+from rlnli.support.checksums import accepted_checksums, file_checksum
 from rlnli.support.files import read_json
-from rlnli.support.outputs import require_vacant, write_bytes, write_json
+from rlnli.support.outputs import require_vacant, write_bytes
 from rlnli.support.scratch import sole_scratch_in
 
 logger = logging.getLogger(__name__)
@@ -22,20 +17,29 @@ RECORD = "comparison.json"
 _NAMES = (RECORD, "table.md", "table.tex", "runs.csv", "plot.pdf", "plot.png")
 
 
+class _Written(Record):
+    FILE = "checksums.json"
+    VERSION = None
+    SEALED_SINCE = 1
+
+    sha256: dict[str, list[str]]  # For each file, its content before and after the last writing.
+
+
 def _is_early_report(folder: Path) -> bool:
     """Release 0.1 stored no checksums, so no one can tell which of its files were edited."""
-    if (folder / CHECKSUMS).exists() or not (folder / RECORD).is_file():
+    if (folder / _Written.FILE).exists() or not (folder / RECORD).is_file():
         return False
     record = read_json(folder / RECORD)
     return isinstance(record, dict) and record.keys() >= {"data", "baseline", "metrics", "rows"}
 
 
-def _written(folder: Path) -> Mapping[str, object]:
+def _written(folder: Path) -> dict[str, list[str]]:
+    path = folder / _Written.FILE
     try:
-        return recorded_checksums(folder, required=False)
+        return _Written.read(folder).sha256 if path.exists() else {}
     except InputError as error:
         raise InputError(
-            f"{folder / CHECKSUMS} is damaged, or compare did not write it. Choose another --out."
+            f"{path} is damaged, or compare did not write it. Choose another --out."
         ) from error
 
 
@@ -47,8 +51,7 @@ def require_room(folder: Path, *, is_grid: bool) -> None:
     if RECORD not in written and (not is_grid or written):
         require_vacant(folder)
     for path in (folder / name for name in _NAMES):
-        digests = written.get(path.name)
-        if path.exists() and not (isinstance(digests, list) and file_checksum(path) in digests):
+        if path.exists() and file_checksum(path) not in written.get(path.name, ()):
             raise InputError(
                 f"{path} is edited, or compare did not write it. Move it, or choose another --out."
             )
@@ -68,6 +71,6 @@ def replace_report(folder: Path, files: Mapping[str, bytes]) -> None:
         if _is_early_report(folder):
             _keep_early_files(folder, files)
         digests = {name: accepted_checksums(folder / name, files[name]) for name in files}
-        write_json(folder / CHECKSUMS, sealed({"sha256": digests}))
+        _Written(sha256=digests).write(folder)
         for name, content in files.items():
             write_bytes(folder / name, content)

@@ -46,7 +46,7 @@ def test_holms_correction():
 def test_one_run_has_no_spread_and_names_stay_text(tmp_path):
     name = r"=1+1 50% $\input{x}$ <b>"
     runs = [Scored(Path("r"), n, {"accuracy": own}, {}) for n, own in enumerate([0.8, 0.82, 0.84])]
-    rows = summarise({"three": runs, name: runs[:1]}, "three", ["accuracy"])
+    rows = summarise({"three": runs, name: runs[:1]}, "three", ["accuracy"])["rows"]
     comparison = {"data": "d", "baseline": "three", "metrics": ["accuracy"], "rows": rows}
     lines = list(report.lines(comparison))
     assert lines[1].split() == ["three", "3", "0.820", "±", "0.020"] and lines[2].endswith("0.800")
