@@ -20,7 +20,7 @@ def test_a_grid_resumes_and_its_runs_compare_alike_on_their_own(cli, grid, tmp_p
     arguments = *grid, "--vary", "optimizer.lr=0.001,0.05", "--on", tmp_path / "corpus", "--json"
     trainer = command_class("train")
     if not isinstance(trainer, type):  # OLD
-        from pipelines.steps.train import Train as trainer  # noqa: N813  # OLD
+        from pipelines.steps.train import Train as trainer  # OLD
     started, run = [], trainer.run
 
     def stop_at_the_third(step):
