@@ -26,11 +26,14 @@ def padded_logits(model: Any, pieces: dict[str, Tensor], padding: Padding) -> Te
     if padding == "left":
         rolled = (torch.arange(width, device=lengths.device) + lengths[:, None]) % width
         return model(**{name: rows.gather(1, rolled) for name, rows in pieces.items()}).logits
-    groups = [
-        model(**{name: rows[lengths == length, :length] for name, rows in pieces.items()}).logits
-        for length in lengths.unique().tolist()
+    groups = [lengths == length for length in lengths.unique().tolist()]
+    if model.config.pad_token_id is None:  # Decoders then refuse more than one row.
+        groups = list(lengths.argsort(stable=True)[:, None])
+    logits = [
+        model(**{name: rows[group, : lengths[group][0]] for name, rows in pieces.items()}).logits
+        for group in groups
     ]
-    return torch.cat(groups)[lengths.argsort(stable=True).argsort()]
+    return torch.cat(logits)[lengths.argsort(stable=True).argsort()]
 
 
 def _padding_piece(tokenizer: Any, model: Any) -> int | None:
@@ -64,9 +67,8 @@ def _try_sides(tokenizer: Any, model: Any) -> Padding:
 def settle_padding(source: str, tokenizer: Any, model: Any) -> Padding:
     """Give the config and the tokeniser a piece and a side to pad with, and return the side."""
     if (piece := _padding_piece(tokenizer, model)) is None:
-        raise InputError(
-            f"{source} has no padding token, and no other special token that could serve as one."
-        )
+        model.config.pad_token_id = None
+        return "none"
     is_usual = model.config.model_type in _PADDED_RIGHT and model.config.pad_token_id == piece
     model.config.pad_token_id = piece
     if tokenizer.pad_token_id is None and piece in tokenizer.all_special_ids:

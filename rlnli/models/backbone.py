@@ -83,7 +83,7 @@ class Backbone:
             self.tokenizer.backend_tokenizer.to_str(),
             max_length,
             both_orders,
-            padding=self.model.config.pad_token_id,
+            padding=self.model.config.pad_token_id or 0,  # With none, no padding is ever read.
             type_ids="token_type_ids" in self.tokenizer.model_input_names,
             cut_side=self.tokenizer.truncation_side,
         )

@@ -12,7 +12,6 @@ from transformers import (
 )
 
 import rlnli
-from rlnli import InputError
 from rlnli.tasks.pairs.predictor import scorers_of
 from tests.rlnli.models.test_transformer import STILL, answers, train, with_head
 
@@ -70,6 +69,7 @@ def logits_alone(folder, pairs=PAIRS, **options):
         ("gpt2", {"config_pad": None, "side": "left"}),
         ("gpt2", {"config_pad": None, "pad": None, "template": "$A $B"}),
         ("gpt2", {"config_pad": 0}),
+        ("gpt2", {"config_pad": None, "pad": None}),  # Its only special token ends each text.
     ],
 )
 def test_a_batch_gives_what_each_pair_gives_alone(tmp_path, kind, options):
@@ -78,10 +78,11 @@ def test_a_batch_gives_what_each_pair_gives_alone(tmp_path, kind, options):
     np.testing.assert_allclose(answers(rlnli.load(f"hf:{source}"), PAIRS), expected, atol=1e-5)
 
 
-def test_a_backbone_with_nothing_to_pad_with_is_refused(tmp_path):
-    source = classifier(tmp_path, "gpt2", config_pad=None, pad=None)
-    with pytest.raises(InputError, match="has no padding token"):
-        rlnli.load(f"hf:{source}")
+def test_a_backbone_with_nothing_to_pad_with_trains_a_row_at_a_time(tmp_path):
+    source = classifier(tmp_path / "hub", "gpt2", config_pad=None, pad=None)
+    model = train(tmp_path / "run", source, **STILL)
+    expected = logits_alone(tmp_path / "run/model").softmax(-1)
+    np.testing.assert_allclose(answers(model, PAIRS), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(
