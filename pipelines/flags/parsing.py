@@ -1,5 +1,6 @@
 """A command's fields as the parser's parameters."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, Field, fields
 from functools import cache
@@ -13,11 +14,39 @@ from pipelines.flags.base import Command
 from pipelines.flags.order import in_order, tied_to_files
 from pipelines.flags.reading import READING_FLAGS
 
+READING = "Reading files"
+
 
 class _Parser(TyperCommand):
     """Reads ``--votes a b`` as ``--votes a --votes b``, and ties repeated flags to their files."""
 
-    files: Sequence[str] = ()
+    files: Sequence[str] = ()  # The fields that name files to read.
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        words = []
+        for flag in self.params:
+            if flag.param_type_name == "argument":
+                words.append(str(flag.metavar))
+            elif flag.required:
+                words.append(f"{flag.opts[0]} {flag.metavar}")
+        return [*words, "[OPTIONS]"]
+
+    def help_sections(self, ctx: Any) -> dict[str, list[tuple[str, str]]]:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": [], READING: []}
+        for flag in self.params:
+            name, text = flag.get_help_record(ctx) or ("", "")
+            if flag.param_type_name == "argument":
+                sections["Arguments"].append((str(flag.metavar), text))
+            else:
+                name = re.sub("<(int|float).*>", "N", name).replace("<", "").replace(">", "")
+                is_reading = self.files and flag.name in READING_FLAGS
+                sections[READING if is_reading else "Options"].append((name, text))
+        return {title: rows for title, rows in sections.items() if rows}
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for title, rows in self.help_sections(ctx).items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         line: list[str] = []

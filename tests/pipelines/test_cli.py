@@ -9,6 +9,7 @@ import yaml
 
 from pipelines.cli import app
 from pipelines.recipes.recipe import BUILT_IN
+from tests.helpers import ROOT
 
 
 @pytest.fixture
@@ -89,9 +90,29 @@ def test_every_option_has_help():
         assert command.help and all(parameter.help for parameter in command.params), command.name
 
 
-def test_help_does_not_import_torch():
-    code = "import sys, pipelines.cli; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+_HELP_OF_ALL = """
+import contextlib, sys
+from pipelines.cli import GROUPS, main
+for line in [[], *([name] for names in GROUPS.values() for name in names)]:
+    with contextlib.suppress(SystemExit):
+        main([*line, "--help"])
+heavy = {"torch", "numpy", "pyarrow", "datasets", "nltk", "yaml"} & set(sys.modules)
+sys.exit(" ".join(heavy) or None)
+"""
+
+
+def test_no_help_imports_anything_heavy():
+    result = subprocess.run([sys.executable, "-c", _HELP_OF_ALL], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "Usage: rlnli train-stanza" in result.stdout
+
+
+def test_help_lists_every_command_in_the_order_of_use(cli):
+    output = cli("--help").out
+    modules = (ROOT / "pipelines/commands").glob("[a-z]*.py")
+    assert all(f"\n  {module.stem.replace('_', '-')} " in output for module in modules)
+    places = [output.index(f"\n  {name} ") for name in ("prepare", "train", "evaluate", "predict")]
+    assert output.index("Start with") < places[0] and places == sorted(places)
 
 
 @pytest.mark.parametrize(
@@ -127,5 +148,5 @@ def test_the_test_split_never_chooses_the_weights(cli, workspace):
     for name in ("corpus", "with-test"):
         log = cli("train", name, "--model", "esim", "--out", f"{name}-run", "model.hidden=4").err
         assert "No dev split: holding out" in log
-    one, other = (json.loads(own.read_text()) for own in Path().glob("*-run/metrics.json"))
+    one, other = (json.loads(path.read_text()) for path in Path().glob("*-run/metrics.json"))
     assert one["epochs"] == other["epochs"]

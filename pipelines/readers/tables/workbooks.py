@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import logging
 import re
 import warnings
 import zipfile
@@ -19,6 +20,7 @@ from rlnli.data.rows.row import check_width
 from rlnli.errors import InputError, suggest
 from rlnli.support.files import Source, open_bytes, stored_size
 from rlnli.support.limits import BYTES, CHARACTERS_AT_ONCE, TAGS
+from rlnli.support.notices import say_once
 
 _REMEDY = "save the sheet as CSV"
 _NEVER_COMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"')
@@ -117,6 +119,11 @@ def open_sheets(source: Source, name: str | None) -> dict[str, Sheet]:
         book = openpyxl.load_workbook(content, read_only=True, data_only=True)
     if name is None:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        if hidden := [sheet.title for sheet in book.worksheets if sheet not in sheets]:
+            say_once(
+                f"{source}: hidden sheets are read only if --sheet names one: {', '.join(hidden)}.",
+                logging.WARNING,
+            )
     else:
         sheets = [sheet for sheet in book.worksheets if sheet.title.lower() == name.lower()]
         if not sheets:

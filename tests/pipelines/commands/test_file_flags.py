@@ -165,3 +165,13 @@ def test_each_book_is_mined_in_its_own_encoding(cli):
     cli(*line.split(), "--workers", 1, "--out", "out")
     texts = [text for split in open_corpus(Path("out")).values() for text in split["text_a"]]
     assert len(texts) == 2 and all("café" in text for text in texts)
+
+
+def test_a_hidden_sheet_is_named_and_read_only_when_asked_for(cli):
+    book = openpyxl.load_workbook("book.xlsx")
+    book["two"].sheet_state = "hidden"
+    book.save("book.xlsx")
+    log = cli("prepare", "--train", "book.xlsx", "--out", "shown").err
+    assert "hidden sheets are read only if --sheet names one: two." in log
+    log = cli("prepare", "--train", "book.xlsx", "--sheet", "two", "--out", "out").err
+    assert "hidden" not in log and first_texts() == "two café neutral"

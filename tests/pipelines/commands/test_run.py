@@ -101,6 +101,10 @@ def test_own_files_and_where_each_kind_of_key_goes(cli, tmp_path):
         ("markers.prose=nowhere", "nowhere does not exist"),
         ("scores.data=nowhere", "nowhere does not exist"),
         ("markers.splt=1", "Did you mean 'split'"),
+        ("markers.parser=maybe", "Invalid value for '--parser'"),
+        ("markers.workers=0", "Invalid value for '--workers'"),
+        ("dman.corpus=null", "Missing argument"),
+        ("scores.model=nowhere", "nowhere does not exist"),
         ("markers.workers=many", "Invalid value for '--workers'"),
     ],
 )
