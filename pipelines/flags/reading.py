@@ -1,23 +1,18 @@
 """The flags that say how to read a file. A command inherits them, and uses ``self.options``."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args
 
 from typer import Option
 
 from pipelines.flags.base import Command, listed
-from pipelines.flags.shared import column_option
+from rlnli.data.reading import Reading
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
     from pipelines.readers.tables.per_file import Setting
-    from rlnli.data.rows.options import ReadOptions
 
-logger = logging.getLogger(__name__)
-
-Id = Annotated[str | None, column_option("The row's id.")]
 _PER_FILE = "Once for all of them, or after each."
 
 
@@ -39,6 +34,7 @@ def _setting(flag: str, values: Sequence[str]) -> "Setting":
 @dataclass(kw_only=True)
 class ReadsFiles(Command):
     files: ClassVar[Sequence[str]] = ("data",)  # The fields that name files to read.
+    labelled: ClassVar[bool] = False
 
     encoding: Annotated[
         Sequence[str],
@@ -50,10 +46,14 @@ class ReadsFiles(Command):
         Sequence[str], Option(metavar="NAME", help=f"The sheet to read of workbooks. {_PER_FILE}")
     ] = ()
 
-    def __post_init__(self) -> None:
-        self.options = self._read_options()
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The flags for columns and labels that are given, as the keywords of ``rlnli.prepare``."""
+        return {
+            key: value for key in Reading.__annotations__ if (value := getattr(self, key, None))
+        }
 
-    def _read_options(self) -> "ReadOptions":
+    def __post_init__(self) -> None:
         from pipelines.readers.tables.per_file import file_settings
         from rlnli.data.rows.options import ReadOptions
 
@@ -62,62 +62,36 @@ class ReadsFiles(Command):
             encoding=_setting("--encoding", self.encoding),
             sheet=_setting("--sheet", self.sheet),
         )
+        options = ReadOptions.from_keywords(self.reading, labelled=self.labelled)
         # A command that reads one file of rows need not ask for that file's settings.
-        return ReadOptions(per_file=per_file).of("on" if "on" in self.files else "data")
+        self.options = replace(options, per_file=per_file).of(
+            "on" if "on" in self.files else "data"
+        )
+
+
+def _flag(keyword: str) -> Any:
+    about = get_args(Reading.__annotations__[keyword])[1]
+    return Option(f"--{keyword.replace('_', '-')}", metavar=about.metavar, help=about.help)
 
 
 @dataclass(kw_only=True)
 class ReadsTexts(ReadsFiles):
-    text_a: Annotated[str | None, column_option("The first text, or premise.")] = None
-    text_b: Annotated[str | None, column_option("The second text, or hypothesis.")] = None
-    id: Id = None
-
-    def _read_options(self) -> "ReadOptions":
-        from rlnli.data.rows.columns import ColumnChoices
-
-        columns = ColumnChoices(self.text_a, self.text_b, id=self.id)
-        return replace(super()._read_options(), columns=columns)
+    text_a: Annotated[str | None, _flag("text_a")] = None
+    text_b: Annotated[str | None, _flag("text_b")] = None
+    id: Annotated[str | None, _flag("id")] = None
 
 
 @dataclass(kw_only=True)
 class ReadsLabels(ReadsTexts):
-    label: Annotated[str | None, column_option("The gold label.")] = None
-    votes: Annotated[
-        Sequence[str],
-        Option(
-            metavar="COLUMN...", help="Columns that each hold a vote, a list, a count or a share."
-        ),
-    ] = ()
-    annotator: Annotated[
-        str | None, column_option("Who cast the vote, in a file with a row per vote.")
-    ] = None
-    vote_count: Annotated[
-        str | None, Option(metavar="N|COLUMN", help="How many votes a row's shares stand for.")
-    ] = None
-    group_by: Annotated[
-        str | None, column_option("Rows that share this stay in one split, and in one question.")
-    ] = None
-    label_map: Annotated[
-        Sequence[str], Option(metavar="OLD=NEW", help="Rename a label. May be repeated.")
-    ] = ()
-    ignore_label: Annotated[
-        Sequence[str], Option(metavar="NAME", help="Read this label as no answer. May be repeated.")
-    ] = ()
+    labelled = True
 
-    def _read_options(self) -> "ReadOptions":
-        from rlnli.data.rows.labels import LabelRules
-
-        options = super()._read_options()
-        columns = replace(
-            options.columns,
-            label=self.label,
-            votes=tuple(self.votes),
-            annotator=self.annotator,
-            vote_count=self.vote_count,
-            group_by=self.group_by,
-        )
-        rules = LabelRules(self.label_map, self.ignore_label)
-        return replace(options, columns=columns, rules=rules)
+    label: Annotated[str | None, _flag("label")] = None
+    votes: Annotated[Sequence[str], _flag("votes")] = ()
+    annotator: Annotated[str | None, _flag("annotator")] = None
+    vote_count: Annotated[str | None, _flag("vote_count")] = None
+    group_by: Annotated[str | None, _flag("group_by")] = None
+    label_map: Annotated[Sequence[str], _flag("label_map")] = ()
+    ignore_label: Annotated[Sequence[str], _flag("ignore_label")] = ()
 
 
 READING_FLAGS = [
@@ -129,10 +103,4 @@ READING_FLAGS = [
 class IgnoresLabels(ReadsLabels):
     """Reads no labels, but takes the flags that describe its file to the other commands."""
 
-    def _read_options(self) -> "ReadOptions":
-        options, of_texts = super()._read_options(), ReadsTexts._read_options(self)
-        if options.columns != of_texts.columns or self.label_map or self.ignore_label:
-            logger.warning(
-                "No labels, votes or groups are read here, so their flags change nothing."
-            )
-        return of_texts
+    labelled = False

@@ -127,7 +127,7 @@ class LabelledData:
         labels, rules = LabelSet(match.names, _ADVICE, match.task), self._rules
         rules.declare(match.names)
         if not self.path.is_dir():
-            options = replace(self.options, task=match.task, rules=rules)
+            options = replace(self.options, ranks=match.task == "ranking", rules=rules)
             for chunk in file_chunks(self.path, options, labels, split=self.split):
                 yield chunk, *gold_and_votes(chunk)
             return

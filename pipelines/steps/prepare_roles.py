@@ -6,35 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.folders import report_unread, visible_files
-from pipelines.readers.treebanks.roles import RoleSentence, is_role_file, read_roles
+from pipelines.readers.treebanks.roles import RoleSentence, read_roles
+from pipelines.readers.treebanks.sentences import role_files
 from pipelines.sources.downloads import ROLE_CORPORA, fetch
 from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
 from rlnli.corpus.storage import describe_corpus, write_corpus
 from rlnli.data.records import ROLE_FEATURES
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
-from rlnli.support.files import plain_name, require_file
+from rlnli.support.files import plain_name
 from rlnli.support.outputs import require_vacant
-
-
-def _gold_twin(file: Path) -> Path:
-    return file.with_name(file.name.replace("auto_conll", "gold_conll"))
-
-
-def role_files(path: Path) -> list[Path]:
-    """OntoNotes and PropBank keep a file per document, in a tree of folders."""
-    if not path.is_dir():
-        require_file(path)
-        return [path]
-    files = list(filter(is_role_file, visible_files(path)))
-    # CoNLL-2012 has each document twice, the second time with a machine's parses.
-    gold = {file for file in files if "gold_conll" in file.name}
-    files = [f for f in files if f in gold or _gold_twin(f) not in gold]
-    if not files:
-        raise InputError(f"{path} holds no .conll, .gold_conll or .conllu files.")
-    report_unread(path, files, "files that are not CoNLL, or that have a gold_conll twin")
-    return files
 
 
 def _text(sentence: RoleSentence) -> str:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from pipelines.readers.tables.questions import questions_of, read_questions
+from pipelines.readers.tables.questions import read_questions
 from pipelines.sources.hub import hub_splits, is_hub_name
 from pipelines.sources.inputs import file_name
 from rlnli.corpus.splitting import Splitter, check_split, corpus_overlap
 from rlnli.corpus.storage import describe_corpus, write_corpus
 from rlnli.data.passages import PASSAGE_FEATURES, Question, answered_passages
 from rlnli.data.rows.options import ReadOptions
-from rlnli.data.rows.row import typed_rows
+from rlnli.data.rows.questions import questions_in
+from rlnli.data.rows.tables import table_of
 from rlnli.errors import InputError
 from rlnli.support.files import require_file
 from rlnli.support.outputs import require_vacant
@@ -45,8 +46,11 @@ class PrepareSpans:
         """Yield each source's split, its name and its questions."""
         if self.name:
             for split, name, dataset in hub_splits(self.name, self.files):
-                rows = typed_rows(name, dataset, dataset.features)
-                yield split, name, questions_of(rows, self.options.columns, labelled=True)
+                yield (
+                    split,
+                    name,
+                    questions_in(table_of(dataset, name), self.options, labelled=True),
+                )
             return
         for split, paths in self.files.items():
             for index, path in enumerate(paths):

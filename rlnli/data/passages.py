@@ -66,8 +66,8 @@ def _answers(cell: object, place: str) -> list[tuple[str, int | None]]:
         given = list(zip(texts, starts or [None] * len(texts), strict=True))
     else:
         given = [
-            (own.get("text"), own.get("answer_start")) if isinstance(own, Mapping) else (own, None)
-            for own in _listed(cell)
+            (one.get("text"), one.get("answer_start")) if isinstance(one, Mapping) else (one, None)
+            for one in _listed(cell)
         ]
     checked = [(check_text(text, f"{place}, answer"), _offset(at, place)) for text, at in given]
     return [(text, at) for text, at in checked if text.strip()]
@@ -77,7 +77,7 @@ def question_of(cells: Mapping[str, Any], place: str, number: int) -> Question:
     """Read a row that has the hub's names. Its number stands in for a missing id."""
     names = ("context", "question", "id", "title", "is_impossible")
     context, text, *rest = ("" if cells.get(name) is None else cells[name] for name in names)
-    identifier, group, impossible = (str(own).strip() for own in rest)
+    identifier, group, impossible = (str(cell).strip() for cell in rest)
     has_none = impossible.lower() in ("true", "1", "yes")
     return Question(
         place,
@@ -119,17 +119,17 @@ def _passage(first: Question) -> dict[str, Any]:
 def answered_passages(questions: Iterable[Question], notes: Counter[str]) -> list[dict[str, Any]]:
     """Gather questions under their context, and count in ``notes`` what is left out."""
     passages: dict[str, dict[str, Any]] = {}
-    for own in questions:
-        if is_blank_text(own.context) or is_blank_text(own.text):
+    for question in questions:
+        if is_blank_text(question.context) or is_blank_text(question.text):
             notes[_EMPTY] += 1
-        elif not own.answers:
+        elif not question.answers:
             notes[_UNANSWERABLE] += 1
         else:
-            if own.context not in passages:
-                passages[own.context] = _passage(own)
-            passages[own.context]["questions"].append(
-                {"id": own.id, "text": own.text, "answers": list(located_answers(own, notes))}
-            )
+            if question.context not in passages:
+                passages[question.context] = _passage(question)
+            answers = list(located_answers(question, notes))
+            asked = {"id": question.id, "text": question.text, "answers": answers}
+            passages[question.context]["questions"].append(asked)
     return list(passages.values())
 
 

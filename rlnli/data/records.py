@@ -101,7 +101,7 @@ def pair_table(pairs: Iterable[Sequence[str]]) -> pa.Table:
         texts = [pair[at] for pair in checked]
         columns[f"text_{side}"] = pa.array(texts, pa.string())
         columns[f"tokens_{side}"] = pa.array(
-            [tokenize(own)[0] for own in texts], pa.list_(pa.string())
+            [tokenize(text)[0] for text in texts], pa.list_(pa.string())
         )
     return pa.table(columns)
 

@@ -1,28 +1,41 @@
-"""Pairs of texts from a file."""
+"""A file as a table, and the pairs of texts that it holds."""
 
+from collections import Counter
 from collections.abc import Iterator
-from functools import partial
+from pathlib import Path
 
 from pipelines.readers.tables.files import read_rows
-from rlnli.data.rows.columns import ColumnChoices, find_layout
+from pipelines.readers.tables.questions import passage_rows
+from pipelines.readers.treebanks.sentences import sentence_rows
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.mturk import numbered_items
 from rlnli.data.rows.options import ReadOptions
-from rlnli.data.rows.pairs import pairs_of
-from rlnli.support.files import Source
+from rlnli.data.rows.pairs import pairs_in
+from rlnli.data.rows.row import Row
+from rlnli.data.rows.tables import CheckHeader, Form, Table
+from rlnli.support.files import Source, plain_name
 
 
-def _check_header(columns: tuple[str, ...], choices: ColumnChoices) -> None:
-    if not numbered_items(columns, ColumnChoices(choices.text_a, choices.text_b)):
-        find_layout(columns, choices)
+def file_table(source: Source, options: ReadOptions) -> Table:
+    """``options`` are those of this file. Nothing is read yet."""
+    encoding, sheet, skipped = options.encoding, options.sheet, Counter[str]()
+
+    def rows(form: Form, check: CheckHeader) -> Iterator[Row]:
+        skipped.clear()
+        if form == "sentences":
+            return sentence_rows(source, encoding, skipped)
+        if form == "passages":
+            return passage_rows(source, options, check)
+        return read_rows(
+            source, encoding=encoding, check_header=check, of_pairs=form == "pairs", sheet=sheet
+        )
+
+    name = plain_name(source).name
+    sheets = {file.sheet for files in options.per_file.values() for file in files} - {None}
+    if sheet and len(sheets) > 1:  # Automatic ids must differ between a workbook's sheets.
+        name = f"{name}:{sheet}"
+    path = source if isinstance(source, Path) else None
+    return Table(name, rows, path, (path.resolve(), sheet) if path else None, skipped=skipped)
 
 
 def read_pairs(source: Source, options: ReadOptions) -> Iterator[Pair]:
-    rows = read_rows(
-        source,
-        encoding=options.encoding,
-        check_header=partial(_check_header, choices=options.columns),
-        of_pairs=True,
-        sheet=options.sheet,
-    )
-    yield from pairs_of(rows, options)
+    return pairs_in(file_table(source, options), options)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from rlnli.data.pair_tasks import NLI_ALIASES
+from rlnli.data.label_space import NLI_ALIASES
 from rlnli.data.records import MAX_LABELS
 from rlnli.data.rows.items import MINUS_ONES, Pair
 from rlnli.data.rows.labels import (
@@ -19,6 +19,7 @@ from rlnli.data.rows.labels import (
     spelling,
 )
 from rlnli.errors import InputError
+from rlnli.support.wording import either, option
 
 logger = logging.getLogger(__name__)
 
@@ -65,24 +66,28 @@ def _require_classes(names: Collection[str], places: Mapping[str, str], rules: L
         if _NO_ANSWER.fullmatch(re.sub(r"[\W_]+", "", name)) or _MARKS.fullmatch(name)
     ]
     if no_answers:
-        flags = " ".join(f"--ignore-label={shlex.quote(name)}" for name in no_answers[:30])
+        flags = either(
+            shell=" ".join(f"--ignore-label={shlex.quote(name)}" for name in no_answers[:30]),
+            python=f"ignore_label={no_answers[:30]}",
+        )
         raise InputError(
             f"{places[no_answers[0]]}: unknown label '{no_answers[0]}', which may mean no answer. "
-            f"To leave such answers out, pass {flags}. To keep a class, list it with --labels."
+            f"To leave such answers out, pass {flags}. To keep a class, list it with "
+            f"{option('labels')}."
         )
     parts = Counter(tag for name in names for tag in _tags(name))
     for name in unasked:
         if _FRACTION.fullmatch(name):
             raise InputError(
                 f"{places[name]}: '{name}' is a score, not a class. Name the column of classes "
-                "with --label. If each score is a class, or if columns hold the shares of the "
-                "labels that they are named after, list the labels with --labels."
+                f"with {option('label')}. If each score is a class, or if columns hold the shares "
+                f"of the labels that they are named after, list the labels with {option('labels')}."
             )
         if _is_joined(name, parts):
             raise InputError(
                 f"{places[name]}: '{name[:60]}' joins several labels, and a row takes one. If they "
-                "are votes, name the column with --votes. If it is one class, give it a name with "
-                "--label-map, or list it with --labels."
+                f"are votes, name the column with {option('votes')}. If it is one class, give it a "
+                f"name with {option('label_map')}, or list it with {option('labels')}."
             )
 
 
@@ -94,7 +99,8 @@ def _require_whole_scale(
     if unasked and len(names) - len(words) >= max(2, len(words)):
         raise InputError(
             f"{places[unasked[0]]}: unknown label '{unasked[0][:60]}', where the others are whole "
-            "numbers. Mend it, or see --label-map, --ignore-label and --labels."
+            f"numbers. Mend it, or see {option('label_map')}, {option('ignore_label')} and "
+            f"{option('labels')}."
         )
 
 
@@ -102,7 +108,7 @@ def _require_few(first_places: Mapping[str, str]) -> None:
     if len(first_places) > MAX_LABELS:
         raise InputError(
             f"{list(first_places.values())[MAX_LABELS]}: over {MAX_LABELS:,} different labels so "
-            "far. Is --label the right column?"
+            f"far. Is {option('label')} the right column?"
         )
 
 
@@ -151,11 +157,11 @@ class LabelCensus:
             return False
         if min(numbers) < 0 or numbers == {1} or (self.minus_one_is_voted and numbers <= {0, 1}):
             return True
-        flag = f"--labels={','.join(map(str, sorted({-1, *numbers})))}"
+        flag = option("labels", sorted({-1, *numbers}))
         if self.minus_one_is_voted and 0 in numbers:
             raise InputError(
                 f"{self.minus_one_place}: a vote of -1 could be a point of the scale, or no vote. "
-                f"Pass {flag} or --ignore-label=-1."
+                f"Pass {flag} or {option('ignore_label', -1)}."
             )
         logger.warning(
             "%s: -1 is read as no label. If it is a label, pass %s.", self.minus_one_place, flag
@@ -163,7 +169,7 @@ class LabelCensus:
         return False
 
     def labels(self, rules: LabelRules) -> list[str]:
-        """Choose the label set. ``LabelSet.index`` then refuses any name that is left out.
+        """Choose the label set. ``LabelSpace.index`` then refuses any name that is left out.
 
         If it has -1, it is declared to ``rules``, so that the rows' next reading keeps that.
         """
@@ -180,7 +186,8 @@ class LabelCensus:
             )
             raise InputError(
                 f"A corpus needs two labels or more, and the rows have {found or 'none'}. Check "
-                "--label or --votes. '-' and '-1' mean no label, unless --labels lists them."
+                f"{option('label')} or {option('votes')}. '-' and '-1' mean no label, unless "
+                f"{option('labels')} lists them."
             )
         labels = [
             name
@@ -193,10 +200,12 @@ class LabelCensus:
                 [name for name in labels if name in names], self.first_places, rules
             )
         if all(map(_WHOLE_NUMBER.fullmatch, labels)):
+            hint = f" For paraphrases or answers, pass {option('task')}."
             logger.warning(
-                "The labels are numbers, and the file does not say what they mean. They stay "
-                "numbers; --label-map 0=NAME gives them names.%s",
-                " For paraphrases or answers, pass --task." if set(labels) == {"0", "1"} else "",
+                "The labels are numbers, and the data does not say what they mean. They stay "
+                "numbers; %s gives them names.%s",
+                option("label_map", {0: "NAME"}),
+                hint if set(labels) == {"0", "1"} else "",
             )
             return sorted(labels, key=int)
         return sorted(labels)

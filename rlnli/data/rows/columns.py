@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
 
-from rlnli.data.pair_tasks import PairTask
 from rlnli.data.rows.labels import NLI_LABELS
 from rlnli.data.rows.votes import label_of_column
 from rlnli.errors import InputError
+from rlnli.support.wording import option
 
 # In order of preference, as `column_key` spells them.
 _USUAL = {
@@ -93,10 +93,6 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def flag_of(role: str) -> str:
-    return f"--{role.replace('_', '-')}"
-
-
 def listed(columns: Sequence[str]) -> str:
     names = ", ".join(f"'{name[:40]}'" for name in columns[:_MOST_NAMES_LISTED] if name) or "none"
     more = len(columns) - _MOST_NAMES_LISTED
@@ -124,10 +120,12 @@ def _position(columns: _Header, name: str, *, chosen: bool) -> int | None:
     return found[0] if found else None
 
 
-def _chosen(columns: _Header, name: str, flag: str) -> int:
+def _chosen(columns: _Header, name: str, keyword: str) -> int:
     position = _position(columns, name, chosen=True)
     if position is None:
-        raise MissingColumn(f"no column '{name}' for {flag}. The columns are: {listed(columns)}.")
+        raise MissingColumn(
+            f"no column '{name}' for {option(keyword)}. The columns are: {listed(columns)}."
+        )
     return position
 
 
@@ -137,11 +135,11 @@ def _usual(columns: _Header, names: str, taken: Container[int | None]) -> Iterat
 
 
 def named_position(
-    columns: tuple[str, ...], chosen: str | None, flag: str, usual: str
+    columns: tuple[str, ...], chosen: str | None, keyword: str, usual: str
 ) -> int | None:
-    """Find the column that a flag chose, or else the first with one of the usual names."""
+    """Find the column that a keyword chose, or else the first with one of the usual names."""
     header = _Header(columns)
-    return _chosen(header, chosen, flag) if chosen else next(_usual(header, usual, ()), None)
+    return _chosen(header, chosen, keyword) if chosen else next(_usual(header, usual, ()), None)
 
 
 def is_id(name: str) -> bool:
@@ -158,7 +156,7 @@ def usual_annotator(columns: tuple[str, ...]) -> str | None:
     return None if position is None else columns[position]
 
 
-def _usual_names(columns: _Header, task: PairTask, *, per_vote: bool) -> dict[str, str]:
+def _usual_names(columns: _Header, *, ranks: bool, per_vote: bool) -> dict[str, str]:
     """Add the names that would mean something else in another file."""
     usual = _USUAL | {"vote_count": _VOTE_COUNTS}
     for role in ("text_a", "text_b"):
@@ -169,7 +167,7 @@ def _usual_names(columns: _Header, task: PairTask, *, per_vote: bool) -> dict[st
         usual["label"] += " quality"
     if "sentence2structure" in columns.by_key:  # SciTail adds the exam question of each pair.
         usual |= {"text_a": "sentence1", "text_b": "sentence2"}
-    if task == "ranking":
+    if ranks:
         usual["group_by"] += f" {_QUESTION_IDS}"
     if _is_prodigy(columns):
         usual["vote_list"] += " accept"
@@ -199,7 +197,7 @@ def _one_vote(columns: _Header, roles: dict[str, int], *, label_is_chosen: bool)
     if len(fitting) > 1 or (is_gold and not fitting and not label_is_chosen):
         raise InputError(
             f"each row is one annotator's, and it is not clear which of {listed(columns)} holds "
-            "their vote. Name it with --votes."
+            f"their vote. Name it with {option('votes')}."
         )
     if not fitting or fitting == [label]:
         return () if label is None else (roles.pop("label"),)
@@ -228,17 +226,17 @@ def _platforms_list(columns: _Header, *, is_needed: bool) -> int | None:
     if len(found) > 1 and is_needed:
         raise InputError(
             f"the export answers several questions: {listed([columns[n] for n in found])}. Name "
-            "one with --votes."
+            f"one with {option('votes')}."
         )
     return found[0] if len(found) == 1 else None
 
 
 def _roles(
-    columns: _Header, choices: ColumnChoices, task: PairTask, votes: Sequence[int]
+    columns: _Header, choices: ColumnChoices, votes: Sequence[int], *, ranks: bool
 ) -> tuple[dict[str, int], list[tuple[str, int, int]]]:
     """Return the columns by role, and those that only came second for a text or the label."""
     roles = {
-        role: _chosen(columns, name, flag_of(role))
+        role: _chosen(columns, name, role)
         for role in (*_USUAL, "annotator", "vote_count")
         if (name := getattr(choices, role, None))
         and not (role == "vote_count" and name.isdecimal())
@@ -248,7 +246,7 @@ def _roles(
     if (status := _status(columns, taken)) is not None:
         roles["status"] = status
     rivals = []
-    for role, usual in _usual_names(columns, task, per_vote="annotator" in roles).items():
+    for role, usual in _usual_names(columns, ranks=ranks, per_vote="annotator" in roles).items():
         found = _usual(columns, usual, {*taken, status})
         if role not in roles and (first := next(found, None)) is not None:
             roles[role] = first
@@ -258,7 +256,7 @@ def _roles(
         if role not in roles:
             raise MissingColumn(
                 f"no column for the {_TITLES[role]} among: {listed(columns)}. A header must name "
-                f"it {' or '.join(_USUAL[role].split()[1:3])}, or pass {flag_of(role)}."
+                f"it {' or '.join(_USUAL[role].split()[1:3])}, or pass {option(role)}."
             )
     for side, kind in product("ab", ("parse", "binary_parse")):
         name = f"{columns[roles[f'text_{side}']]}_{kind}"
@@ -268,15 +266,11 @@ def _roles(
 
 
 def find_layout(
-    columns: tuple[str, ...],
-    choices: ColumnChoices,
-    task: PairTask = "nli",
-    *,
-    labelled: bool = False,
+    columns: tuple[str, ...], choices: ColumnChoices, *, ranks: bool = False, labelled: bool = False
 ) -> Layout:
     header = _Header(columns)
-    votes = tuple(_chosen(header, name, "--votes") for name in choices.votes)
-    roles, rivals = _roles(header, choices, task, votes)
+    votes = tuple(_chosen(header, name, "votes") for name in choices.votes)
+    roles, rivals = _roles(header, choices, votes, ranks=ranks)
     in_a_list = roles.pop("vote_list", None)
     numbered = _numbered_votes(header, set(roles.values()))
     if "annotator" in roles and not votes:

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from rlnli.data.rows.labels import MINUS_ONE, NONE, LabelRules, spelling
 from rlnli.data.rows.votes import Vote
 from rlnli.errors import InputError
+from rlnli.support.wording import option
 
-IGNORED = "votes and labels left out by --ignore-label"
+IGNORED = "votes and labels left out as ignored labels"
 REPEATED = "votes that their annotator's later vote on the item replaces"
-MINUS_ONES = "votes and labels of -1, which means no label unless --labels lists it"
+MINUS_ONES = "votes and labels of -1, which means no label unless it is listed as one"
 DASHES = "votes and labels that read '-', which means no label"
 UNAVAILABLE = "votes and labels that read NA or the like, or hold a spreadsheet's error"
 WITHDRAWN = "answers that their platform marks as {}"
@@ -59,7 +60,9 @@ class Pair:
 
 def _name(value: object, rules: LabelRules, place: str) -> str | None:
     if isinstance(value, list | Mapping):
-        raise InputError(f"{place}: a label is expected, not {str(value)[:60]}. See --votes.")
+        raise InputError(
+            f"{place}: a label is expected, not {str(value)[:60]}. See {option('votes')}."
+        )
     return rules.name(value)
 
 
@@ -145,7 +148,7 @@ def _require_one_pair_per_id(rows: list[Pair]) -> None:
         if row.id and (first := by_id.setdefault(row.id, row)).texts != row.texts:
             raise InputError(
                 f"{row.place}: the id '{row.id}' has other texts in {first.place}. Mend them, or "
-                "name the item's own id with --id."
+                f"name the item's own id with {option('id')}."
             )
 
 

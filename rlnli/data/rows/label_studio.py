@@ -8,6 +8,7 @@ from rlnli.data.rows.row import Row
 from rlnli.data.rows.votes import withdrawal
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
+from rlnli.support.wording import option
 
 # The last actions after which an earlier review's rejection no longer holds.
 _MENDED = ("updated", "accepted", "fixed_and_accepted", "deleted_review")
@@ -74,7 +75,7 @@ def rows_of_tasks(rows: Iterable[Row], chosen: Iterable[str] | None) -> Iterator
         if len(asked) > 1 and not named:
             raise InputError(
                 f"{row.place}: the export answers several questions: {', '.join(asked)}. "
-                "Name one with --votes."
+                f"Name one with {option('votes')}."
             )
         cells[named[0] if named else ANNOTATIONS] += [
             {"annotator": None, "label": None, "status": status} for status in statuses if status
@@ -82,8 +83,8 @@ def rows_of_tasks(rows: Iterable[Row], chosen: Iterable[str] | None) -> Iterator
         yield row._replace(columns=tuple(cells), values=list(cells.values()))
     if first and (lacking := [name for name in named if name not in asked]):
         raise InputError(
-            f"{first} and on: no annotation answers '{lacking[0]}' for --votes. The questions "
-            f"are: {', '.join(asked) or 'none'}."
+            f"{first} and on: no annotation answers '{lacking[0]}' for {option('votes')}. The "
+            f"questions are: {', '.join(asked) or 'none'}."
         )
     if unanswered:
         say_once(f"{first} and on: {unanswered:,} annotations hold no choice.")

@@ -1,15 +1,18 @@
 """How the user asked for files to be read."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from rlnli.data.pair_tasks import PairTask
-from rlnli.data.reading import Reading
+from rlnli.data.reading import Reading, TextKeywords
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.labels import LabelRules
 from rlnli.errors import InputError, suggest
+from rlnli.support.wording import either
+
+logger = logging.getLogger(__name__)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -28,7 +31,7 @@ class ReadOptions:
     # None leaves labels and votes unread, as prediction does.
     rules: LabelRules | None = None
     encoding: str = "utf-8"
-    task: PairTask = "nli"
+    ranks: bool = False  # Then a question's id is a usual name for the group.
     sheet: str | None = None
     # By the parameter that names the files, such as "train", and then in the order of those. A
     # path would not do as the key, since one workbook may be named twice.
@@ -43,6 +46,12 @@ class ReadOptions:
                 raise InputError(
                     f"Unknown keyword '{name}'. {suggest(name, Reading.__annotations__)}"
                 )
+        if not labelled and given.keys() - TextKeywords.__annotations__.keys():
+            kind = either(shell="flags", python="keywords")
+            logger.warning(
+                f"No labels, votes or groups are read here, so their {kind} change nothing."
+            )
+            given = {name: given[name] for name in given if name in TextKeywords.__annotations__}
         renames, ignored = given.pop("label_map", ()), _listed(given.pop("ignore_label", ()))
         rules = LabelRules(renames if isinstance(renames, Mapping) else _listed(renames), ignored)
         votes = tuple(map(str, _listed(given.pop("votes", ()))))

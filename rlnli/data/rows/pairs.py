@@ -6,18 +6,20 @@ from itertools import chain
 
 from rlnli.data.rows.argilla import with_whole_responses
 from rlnli.data.rows.candidates import row_per_candidate
+from rlnli.data.rows.columns import ColumnChoices, find_layout
 from rlnli.data.rows.items import Pair, one_per_item, tally
 from rlnli.data.rows.label_studio import rows_of_tasks
-from rlnli.data.rows.mturk import row_per_item
+from rlnli.data.rows.mturk import numbered_items, row_per_item
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import Row
 from rlnli.data.rows.row_reader import RowReader
 from rlnli.data.rows.shares import with_whole_counts
+from rlnli.data.rows.tables import Table
 from rlnli.data.rows.vote_rows import with_annotator
 
 
 def _marked_if_single_votes(pairs: Iterator[Pair]) -> Iterator[Pair]:
-    """Under one --votes column, rows that all hold one nameless vote are joined by their texts."""
+    """Under one column of votes, rows that all hold one nameless vote are joined by their texts."""
     single = []
     for pair in pairs:
         single.append(pair)
@@ -42,3 +44,13 @@ def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
         pairs = _marked_if_single_votes(pairs)
     items = one_per_item(pairs, strict_ids=bool(choices.annotator or choices.id))
     return map(partial(tally, rules=rules), items)
+
+
+def pairs_in(table: Table, options: ReadOptions) -> Iterator[Pair]:
+    choices = options.columns
+
+    def check_header(columns: tuple[str, ...]) -> None:
+        if not numbered_items(columns, ColumnChoices(choices.text_a, choices.text_b)):
+            find_layout(columns, choices)
+
+    yield from pairs_of(table.rows("pairs", check_header), options)

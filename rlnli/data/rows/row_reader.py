@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from rlnli.data.pair_tasks import NLI_ALIASES
+from rlnli.data.label_space import NLI_ALIASES
 from rlnli.data.records import check_text, is_blank_text
 from rlnli.data.rows.columns import (
     Layout,
     MissingColumn,
     column_key,
     find_layout,
-    flag_of,
     listed,
     names_by_role,
 )
@@ -34,6 +33,7 @@ from rlnli.data.rows.votes import (
 )
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
+from rlnli.support.wording import option
 
 _ONE_PRINTED_LABEL = re.compile(r"""\[\s*('[^']*'|"[^"]*")?\s*\]""")
 
@@ -107,7 +107,7 @@ def _require_agreement(row: Row, table: _Table, rules: LabelRules | None) -> Non
             first, second = table.columns[used], table.columns[other]
             raise InputError(
                 f"{row.place}: '{first}' and '{second}' are both usual names for the same column, "
-                f"and they differ here. Name the one to read with {flag_of(role)}."
+                f"and they differ here. Name the one to read with {option(role)}."
             )
 
 
@@ -131,7 +131,7 @@ class RowReader:
     """A JSON row may leave out the key of a label or an annotator, so long as some row has it."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._choices, self._rules, self._task = options.columns, options.rules, options.task
+        self._choices, self._rules, self._ranks = options.columns, options.rules, options.ranks
         chosen = self._choices.votes
         self._vote_order = {name: n for n, name in enumerate(chosen)}
         self._votes_by_key: dict[str, list[str]] = {}
@@ -151,7 +151,7 @@ class RowReader:
             choices = replace(choices, votes=tuple(present) or choices.votes[:1])
         optional = [*choices.votes, *filter(None, [choices.label, choices.annotator])]
         columns += tuple(name for name in optional if column_key(name) not in keys)
-        layout = find_layout(columns, choices, self._task, labelled=labelled)
+        layout = find_layout(columns, choices, ranks=self._ranks, labelled=labelled)
         names, votes = names_by_role(columns, layout, labelled=labelled), self._votes
         if self._rules and not choices.votes:
             votes = VoteColumns([columns[n] for n in layout.votes], self._rules, chosen=False)
@@ -216,7 +216,7 @@ class RowReader:
         if table.layout.has_unread_counts:
             say_once(
                 "The columns named after the labels are not read. If they hold the votes, pass "
-                f"--votes {' '.join(NLI_LABELS)}.",
+                f"{option('votes', list(NLI_LABELS))}.",
                 logging.WARNING,
             )
         if table.votes and table.layout.votes:
@@ -250,11 +250,10 @@ class RowReader:
             _require_agreement(row, self._table(row), self._rules)
             yield pair
         choices = self._choices
-        chosen = [*choices.votes, *filter(None, [choices.label, choices.annotator])]
-        if first and (unseen := [name for name in chosen if column_key(name) not in self._seen]):
-            flag = "--votes" if unseen[0] in choices.votes else "--label"
-            flag = "--annotator" if unseen[0] == choices.annotator else flag
-            raise MissingColumn(
-                f"{first.place}: no column '{unseen[0]}' for {flag}. The columns are: "
-                f"{listed(first.columns)}."
-            )
+        chosen: list[tuple[str, str | None]] = [("votes", name) for name in choices.votes]
+        for role, name in [*chosen, ("label", choices.label), ("annotator", choices.annotator)]:
+            if first and name and column_key(name) not in self._seen:
+                raise MissingColumn(
+                    f"{first.place}: no column '{name}' for {option(role)}. The columns are: "
+                    f"{listed(first.columns)}."
+                )

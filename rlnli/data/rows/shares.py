@@ -9,6 +9,7 @@ import numpy as np
 from rlnli.data.rows.items import Pair
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
+from rlnli.support.wording import option
 
 _ROUNDING = 0.005  # Of shares written with two decimals.
 _MOST_ASSUMED = 100
@@ -50,19 +51,19 @@ def _fewest_votes(shares: Sequence[np.ndarray]) -> int:
 
 
 def _count(pairs: Sequence[Pair]) -> None:
-    shares = [own / own.sum() for own in map(_amounts, pairs)]
-    unknown = [(pair, own) for pair, own in zip(pairs, shares, strict=True) if not pair.vote_count]
-    assumed = _fewest_votes([own for _, own in unknown]) if unknown else 0
+    shares = [row / row.sum() for row in map(_amounts, pairs)]
+    unknown = [(pair, row) for pair, row in zip(pairs, shares, strict=True) if not pair.vote_count]
+    assumed = _fewest_votes([row for _, row in unknown]) if unknown else 0
     if unknown:
         say_once(
             f"{unknown[0][0].place}: the file has shares and no count of votes, so each such row "
-            f"is taken to have {assumed}. State the count with --vote-count.",
+            f"is taken to have {assumed}. State the count with {option('vote_count')}.",
             logging.WARNING,
         )
-    for pair, own in zip(pairs, shares, strict=True):
+    for pair, row in zip(pairs, shares, strict=True):
         total = pair.vote_count or assumed
-        counts = (own * total).round()
-        if pair.vote_count and np.abs(own * total - counts).max() > max(0.25, _ROUNDING * total):
+        counts = (row * total).round()
+        if pair.vote_count and np.abs(row * total - counts).max() > max(0.25, _ROUNDING * total):
             raise InputError(f"{pair.place}: {total} votes cannot give these shares.")
         whole = iter(counts.tolist())
         pair.written_votes = [
@@ -79,7 +80,7 @@ def with_whole_counts(pairs: Iterable[Pair]) -> Iterator[Pair]:
         kinds.add(kind := _kind(pair))
         waiting.append((pair, kind))
         if "shares" not in kinds and ("counts" in kinds or "either" not in kinds):
-            yield from (own for own, _ in waiting)
+            yield from (pair for pair, _ in waiting)
             waiting.clear()
     if "shares" in kinds:
         _count([pair for pair, kind in waiting if kind in ("shares", "either")])

@@ -1,8 +1,9 @@
 """A table that can be read more than once: a file, or what a Python caller holds in memory."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, time
 from numbers import Number
 from pathlib import Path
@@ -28,8 +29,12 @@ class Table:
     name: str  # On cards and in automatic ids.
     rows: Callable[[Form, CheckHeader], Iterator[Row]]
     path: Path | None = None
-    sheet: str | None = None
+    origin: Hashable = None  # The same for two tables of one sheet, file or object.
     labels: Sequence[str] = ()  # In their order, where the table's type declares them.
+    skipped: Counter[str] = field(default_factory=Counter)  # By its last reading, and why.
+
+    def __str__(self) -> str:
+        return str(self.path or self.name)
 
 
 def _plain(cell: Any) -> Any:
@@ -105,4 +110,4 @@ def table_of(data: Data | Table, name: str = "data", *, label: str | None = None
         for row in found:
             yield row._replace(values=list(map(_as_written, row.values)))
 
-    return Table(name, rows, labels=labels)
+    return Table(name, rows, origin=id(data), labels=labels)

@@ -10,6 +10,7 @@ from rlnli.data.rows.items import Pair
 from rlnli.data.rows.labels import spelling
 from rlnli.data.rows.votes import label_of_column
 from rlnli.errors import InputError
+from rlnli.support.wording import option
 
 _ANSWERS = {
     *("yes", "no", "maybe", "true", "false", "agree", "disagree", "positive", "negative"),
@@ -60,9 +61,9 @@ class VoteChecks:
         if are_opposed or all(named):
             raise InputError(
                 f"{self._numbered.place}: the numbers under {listed(columns)} look like counts of "
-                "votes. If they are, list the columns' labels with --labels, such as "
-                f"--labels={','.join(map(label_of_column, columns[:30]))}. If they are ratings, "
-                "list the numbers with --labels."
+                f"votes. If they are, list the columns' labels with {option('labels')}, such as "
+                f"{option('labels', [*map(label_of_column, columns[:30])])}. If they are ratings, "
+                f"list the numbers with {option('labels')}."
             )
 
     def require_no_names(self) -> None:
@@ -70,7 +71,7 @@ class VoteChecks:
             raise InputError(
                 f"{self._disputed.place}: no two votes on any item agree, so "
                 f"{listed(self._disputed.columns.get('votes', ()))} may hold names or tags. Name "
-                "the votes with --votes, or list the labels with --labels."
+                f"the votes with {option('votes')}, or list the labels with {option('labels')}."
             )
 
 
@@ -104,6 +105,6 @@ class RepeatCheck:
                 raise InputError(
                     f"{pair.place}: {repeats:,} of {self._rows:,} rows repeat a pair of an earlier "
                     f"{'file' if is_across else 'row'}, here with another label. To join them as "
-                    f"votes, name the annotators' column with --annotator or, without one, pass "
-                    f"--votes '{column}'."
+                    f"votes, name the annotators' column with {option('annotator')} or, without "
+                    f"one, pass {option('votes', [column])}."
                 )

@@ -13,6 +13,7 @@ from rlnli.data.rows.row import Row
 from rlnli.data.rows.row_reader import RowReader, cell_at
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
+from rlnli.support.wording import option
 
 _ROWS_SEARCHED_FOR_ANNOTATOR = 100  # In JSON, a row without a vote may lack the key.
 # What Label Studio's CSV and JSON-MIN exports add to a task's fields and its answers.
@@ -73,8 +74,8 @@ def _require_one_answer(first: Row, layout: Layout, items: Sequence[Item]) -> No
         if is_unanimous and (others & labels or _varies(items, name)):
             raise InputError(
                 f"{first.place}: '{vote}' may be a field of the task, with the annotators' answers "
-                f"in '{name}'. Name the answers with --label, or with --votes to keep the other "
-                "column as the gold label."
+                f"in '{name}'. Name the answers with {option('label')}, or with {option('votes')} "
+                "to keep the other column as the gold label."
             )
 
 

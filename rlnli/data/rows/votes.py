@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from rlnli.data.rows.labels import EMPTY, LabelRules, spelling
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
+from rlnli.support.wording import option
 
 MOST_VOTES = 1_000_000
 _NUMBER = re.compile(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(e[-+]?\d+)? ?(%?)")
@@ -136,7 +137,8 @@ def _warn_of_unnamed_shares(votes: Sequence[Vote]) -> None:
     if abs(sum(shares) - 1) < 0.02 and any(share % 1 for share in shares):
         say_once(
             "Some votes look like shares, and are read as labels. Write shares as "
-            '{"label": share}, or in columns named after the labels that --labels lists.',
+            '{"label": share}, or in columns named after the labels that '
+            f"{option('labels')} lists.",
             logging.WARNING,
         )
 
@@ -179,7 +181,8 @@ class VoteColumns:
         ):
             raise InputError(
                 f"{place}: the numbers under 'votes' could be labels or counts. If they are "
-                'labels, pass --votes votes. Write counts as {"label": count}.'
+                f"labels, pass {option('votes', ['votes'])}. "
+                'Write counts as {"label": count}.'
             )
         return votes
 

@@ -2,7 +2,7 @@ import pytest
 
 from pipelines.readers.folders import find_files
 from pipelines.readers.prose import find_prose
-from pipelines.steps.prepare_roles import role_files
+from pipelines.readers.treebanks.sentences import role_files
 
 
 @pytest.mark.parametrize(

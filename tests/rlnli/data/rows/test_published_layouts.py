@@ -33,7 +33,7 @@ def read(tmp_path):
         path = tmp_path / ("a.json" if content[0] == "[" else "a.txt")
         path.write_text(content, encoding="utf-8")
         rules = LabelRules() if labelled else None
-        options = ReadOptions(ColumnChoices(**columns), rules, task=task)
+        options = ReadOptions(ColumnChoices(**columns), rules, ranks=task == "ranking")
         return list(read_pairs(path, options))
 
     return read
