@@ -90,7 +90,7 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
 
     settings = parse_assignments(word for word in arguments.words if "=" in word)
-    fitting = {"span": [DCN], "srl": [SRL]}.get(corpus_record(arguments.corpus).get("task"))
+    fitting = {"span": [DCN], "srl": [SRL]}.get(corpus_record(arguments.corpus).task)
     names = [word for word in arguments.words if "=" not in word] or fitting or PAIR_MODELS
     print(f"{machine()}; auto is {training_dtype('auto')}. Rates are rows a second.\n")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:

@@ -16,7 +16,9 @@ from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import ANNOTATIONS, SIDES, SUPPLIED, annotated_features
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
+from rlnli.saved.corpus_record import CorpusRecord
 from rlnli.support.outputs import require_vacant
+from rlnli.tasks import task_named
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,14 @@ class CorpusAnnotation:
     def __init__(
         self,
         corpus: DatasetDict,
-        record: Mapping[str, Any],
+        record: CorpusRecord,
         columns: list[Column],
         *,
         replace: bool,
     ) -> None:
         self._corpus, self._replace = corpus, replace
-        self._earlier: dict[str, Any] = record.get("annotations", {})
+        self._earlier: dict[str, Any] = record.model_dump()["annotations"]
+        self._side = task_named(record.task).corpus
         self._columns = columns
 
     def _stays(self, row: Row, column: Column, side: str) -> bool:
@@ -104,7 +107,7 @@ class CorpusAnnotation:
             return {"annotations": self._earlier | made}
 
         rows = self._annotated(cache, counts)
-        rewrite_corpus(source, out, rows, features, annotations, self._corpus)
+        rewrite_corpus(source, out, rows, features, annotations, self._corpus, describer=self._side)
         return annotations()["annotations"]
 
 
@@ -129,10 +132,8 @@ def annotate_corpus(
 ) -> Iterator[str]:
     """Add a column for each of the ``annotators``, and yield the lines of a report."""
     record = corpus_record(path)
-    if "labels" not in record:
-        raise InputError(
-            f"{path} is for --task {record['task']}. annotate takes a corpus of pairs."
-        )
+    if not record.labels:
+        raise InputError(f"{path} is for --task {record.task}. annotate takes a corpus of pairs.")
     in_place = out.resolve() == path.resolve()
     if not in_place:
         require_vacant(out)

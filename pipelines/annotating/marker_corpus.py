@@ -9,15 +9,20 @@ from pathlib import Path
 
 from pipelines.annotating.mining import Mined, Record
 from pipelines.readers.prose import Document
+from pipelines.readers.tables.pairs import file_table
+from rlnli.api.preparing import summary
+from rlnli.corpus.building import write_corpus
 from rlnli.corpus.exclusion import read_excluded
+from rlnli.corpus.request import Records
 from rlnli.corpus.splitting import split_of
-from rlnli.corpus.storage import describe_corpus, open_corpus, write_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.label_space import list_labels
 from rlnli.data.records import pair_features
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
 from rlnli.support.progress import progress_bar
+from rlnli.tasks.pairs import NLI
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +39,8 @@ def excluded_texts(paths: Sequence[Path], options: ReadOptions) -> Iterator[str]
                 if split != "train":
                     yield from (text for name in names for text in rows[name])
         else:
-            for pair in read_excluded(path, options.of("exclude", index)):
+            table = file_table(path, options.of("exclude", index))
+            for pair in read_excluded(table, options.columns):
                 yield from (pair.text_a, pair.text_b)
 
 
@@ -111,11 +117,11 @@ class MarkerCorpus:
         self, out: Path, records: Iterable[tuple[str, Record]], sources: list[str]
     ) -> Iterator[str]:
         """Write the corpus, and yield the lines that describe it."""
-        features = pair_features(self._markers)
-        record = write_corpus(out, records, features=features, sources=sources, notes=self._notes)
-        if missing := [split for split in self._shares if split not in record["splits"]]:
+        mined = Records(pair_features(self._markers), records, sources, self._notes)
+        record = write_corpus(out, mined, NLI.name, NLI.corpus)
+        if missing := [split for split in self._shares if split not in record.splits]:
             logger.warning("Too few documents for a %s split.", " or ".join(missing))
-        counts = zip(*(split["label_counts"] for split in record["splits"].values()), strict=True)
+        counts = zip(*(split.get("label_counts") for split in record.splits.values()), strict=True)
         if unused := [m for m, found in zip(self._markers, counts, strict=True) if not any(found)]:
             logger.warning("Markers that gave no pair: %s", list_labels(unused))
-        yield from describe_corpus(out, record)
+        yield from summary(record, out)

@@ -1,78 +1,101 @@
-"""The command that makes a corpus from labelled files."""
+"""``rlnli prepare``: files, a publisher's archive or a hub data set, into a corpus."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from pipelines.commands.file_flags import reads_labels
-from pipelines.commands.options import (
-    CorpusOut,
-    SplitSeed,
-    files_option,
-    names,
-)
-from pipelines.steps import Step
+from pipelines.flags.reading import ReadsLabels
+from pipelines.flags.shared import CorpusOut, SplitSeed, files_option, names
 from rlnli.errors import InputError
+from rlnli.tasks import TASKS
 
 if TYPE_CHECKING:
-    from rlnli.data.rows.options import ReadOptions
+    from rlnli.data.rows.tables import Table
+
+_SPLITS = ("train", "dev", "test")
+_TASK_HELP = " ".join(f"{name}: {task.summary}." for name, task in TASKS.items())
 
 
-@reads_labels("train", "dev", "test", "unlabelled", "exclude")
-def prepare(
-    options: "ReadOptions",
-    out: CorpusOut,
+@dataclass(kw_only=True)
+class Prepare(ReadsLabels):
+    """Turn CSV, TSV, Excel, JSON, Parquet or CoNLL files, or a named corpus, into a corpus."""
+
+    files = (*_SPLITS, "unlabelled", "exclude")
+
+    out: CorpusOut
     name: Annotated[
         str | None, Argument(metavar="[NAME]", help="snli, mnli, up-ewt or hf:OWNER/NAME[:CONFIG].")
-    ] = None,
+    ] = None
     train: Annotated[
-        list[Path] | None, files_option("Training rows; beside hf:, a split's name.")
-    ] = None,
-    dev: Annotated[list[Path] | None, files_option("Rows to choose the weights on.")] = None,
-    test: Annotated[list[Path] | None, files_option("Rows for the final score.")] = None,
-    task: Annotated[
-        Literal["nli", "paraphrase", "ranking", "span", "srl"],
-        Option(
-            help="nli: one label per pair, from any set. paraphrase: whether two texts mean the "
-            "same. ranking: whether a candidate answers a question. span: questions whose "
-            "answers lie in a passage. srl: sentences with roles."
-        ),
-    ] = "nli",
+        Sequence[Path], files_option("Training rows; beside hf:, a split's name.")
+    ] = ()
+    dev: Annotated[Sequence[Path], files_option("Rows to choose the weights on.")] = ()
+    test: Annotated[Sequence[Path], files_option("Rows for the final score.")] = ()
+    task: Annotated[str, Option(metavar="NAME", help=_TASK_HELP)] = "nli"
     split: Annotated[
         str | None, Option(metavar="80/10/10", help="Divide --train into train, dev and test.")
-    ] = None,
-    seed: SplitSeed = 0,
-    exclude: Annotated[
-        list[Path] | None, files_option("Drop the pairs that this file holds.")
-    ] = None,
+    ] = None
+    seed: SplitSeed = 0
+    exclude: Annotated[Sequence[Path], files_option("Drop the pairs that this file holds.")] = ()
     labels: Annotated[
         str, Option(metavar="A,B,...", help="The label set and its order, instead of inferring it.")
-    ] = "",
+    ] = ""
     unlabelled: Annotated[
-        list[Path] | None, files_option("More pairs for train, which 'rlnli teach' will label.")
-    ] = None,
-) -> Step:
-    """Turn CSV, TSV, Excel, JSON, Parquet or CoNLL files, or a named corpus, into a corpus."""
-    from pipelines.sources.downloads import ROLE_CORPORA
-    from pipelines.steps.prepare import Prepare
-    from pipelines.steps.prepare_roles import PrepareRoles
-    from pipelines.steps.prepare_spans import PrepareSpans
+        Sequence[Path], files_option("More pairs for train, which 'rlnli teach' will label.")
+    ] = ()
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the corpus at --out, and nothing else.")
+    ] = False
 
-    files = {"train": train or [], "dev": dev or [], "test": test or []}
-    if task == "srl" or name in ROLE_CORPORA:
-        if options.names_columns_or_labels or any((labels, exclude, unlabelled)):
-            raise InputError("Role files take no --exclude, and no flag for columns or labels.")
-        if task not in ("nli", "srl"):
-            raise InputError(f"{name} holds sentences with roles, so --task {task} does not apply.")
-        return PrepareRoles(out, name, files, options, split, seed)
+    def _tables(self, flag: str) -> "list[Table] | None":
+        from pipelines.readers.tables.pairs import file_table
 
-    if task == "span":
-        if labels or exclude or unlabelled:
-            raise InputError("--task span takes no --labels, --exclude or --unlabelled.")
-        return PrepareSpans(out, name, files, options, split, seed)
-    options = replace(options, task=task)
-    return Prepare(
-        out, name, files, options, split, seed, exclude or [], names(labels), unlabelled or []
-    )
+        paths = enumerate(getattr(self, flag))
+        return [file_table(path, self.options.of(flag, index)) for index, path in paths] or None
+
+    def _keywords(self) -> dict[str, Any]:
+        from pipelines.sources.inputs import task_of_name
+
+        return self.reading | {
+            "task": task_of_name(self.name, self.task) if self.name else self.task,
+            "split": self.split,
+            "seed": self.seed,
+            "labels": names(self.labels) or None,
+            "exclude": self._tables("exclude"),
+            "unlabelled": self._tables("unlabelled"),
+        }
+
+    def check(self) -> None:
+        from pipelines.sources.hub import is_hub_name
+        from rlnli.api.preparing import checked_request
+        from rlnli.support.files import require_file
+
+        given = {split: tables for split in _SPLITS if (tables := self._tables(split))}
+        if self.name and given and not is_hub_name(self.name):  # Then the flags name its splits.
+            raise InputError(f"'{self.name}' has no flag. Give each file its own, such as --train.")
+        if not self.name and not given:
+            raise InputError("Give files with --train, --dev and --test, or else a corpus's name.")
+        # A named corpus is not downloaded yet, so an empty table stands for it.
+        checked_request({"train": []} if self.name else given, **self._keywords())
+        for flag in ("exclude", "unlabelled") if self.name else self.files:
+            for path in getattr(self, flag):
+                if not path.is_dir():  # CoNLL files may come as a folder.
+                    require_file(path)
+
+    def run(self) -> list[str]:
+        from pipelines.sources.inputs import named_tables
+        from rlnli.api.preparing import prepare
+        from rlnli.corpus.building import require_room
+        from rlnli.corpus.storage import close_corpus
+
+        require_room(self.out, overwrite=self.overwrite)  # Before any download.
+        tables: Any = {split: self._tables(split) for split in _SPLITS}
+        if self.name:
+            tables = named_tables(self.name, {split: getattr(self, split) for split in _SPLITS})
+        lines: list[str] = []
+        keywords = self._keywords() | {"out": self.out, "overwrite": self.overwrite}
+        close_corpus(prepare(tables, report=lines.append, **keywords))
+        return lines

@@ -74,11 +74,14 @@ def _flag(keyword: str) -> Any:
     return Option(f"--{keyword.replace('_', '-')}", metavar=about.metavar, help=about.help)
 
 
+Id = Annotated[str | None, _flag("id")]
+
+
 @dataclass(kw_only=True)
 class ReadsTexts(ReadsFiles):
     text_a: Annotated[str | None, _flag("text_a")] = None
     text_b: Annotated[str | None, _flag("text_b")] = None
-    id: Annotated[str | None, _flag("id")] = None
+    id: Id = None
 
 
 @dataclass(kw_only=True)

@@ -108,8 +108,8 @@ class LabelledData:
         data_task = None
         if self.path.is_dir():
             record = corpus_record(self.path)
-            data_labels = [self._rules.name(name) or name for name in record.get("labels", ())]
-            data_task = record.get("task")
+            data_labels = [self._rules.name(name) or name for name in record.labels]
+            data_task = record.task
         elif is_three_way([renames.get(label, label) for label in predictor.labels]):
             data_labels = self._two_way_labels()
         return match_labels(
@@ -179,11 +179,11 @@ class LabelledData:
     def _labels_for(self, predictions: Path) -> tuple[list[str], PairTask]:
         if self.path.is_dir():
             record = corpus_record(self.path)
-            if "labels" not in record:
+            if not record.labels:
                 raise InputError(f"{self.path} holds no labelled pairs.")
-            self._rules.declare(record["labels"])
-            names = [self._rules.name(name) or name for name in record["labels"]]
-            return list(dict.fromkeys(names)), record.get("task", "nli")
+            self._rules.declare(record.labels)
+            names = [self._rules.name(name) or name for name in record.labels]
+            return list(dict.fromkeys(names)), record.task
         census = LabelCensus()
         parses: set[str] = set()
         for pair in read_pairs(self.path, self.options):

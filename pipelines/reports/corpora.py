@@ -8,80 +8,59 @@ from datasets import Dataset
 
 from pipelines.reports.layout import aligned, fields, section, shown
 from rlnli.corpus.storage import corpus_record, open_corpus
-from rlnli.data.records import ANNOTATIONS, NO_LABEL
-from rlnli.data.rows.labels import list_labels
+from rlnli.data.label_space import list_labels
+from rlnli.data.records import ANNOTATIONS, NO_LABEL, Schema
+from rlnli.saved.corpus_record import Figures
+from rlnli.tasks import task_named
 
-_EXAMPLES, _MOST_LABELS_SHOWN, _MOST_CHARACTERS = 3, 30, 200
-_COUNTS = {
-    "rows": "rows",
-    "rows_with_gold": "with a gold label",
-    "rows_with_several_votes": "with several votes",
-    "pairwise_agreement": "chance that two votes agree",
-    "alpha": "Krippendorff's alpha",
-    "rows_without_predicate": "with no predicate",
-    "predicates": "predicates",
-    "questions": "questions",
-    "questions_without_right": "without a right answer",
-    "questions_without_wrong": "without a wrong answer",
-}
+_EXAMPLES, _MOST_CHARACTERS = 3, 200
 
 
-def _examples(dataset: Dataset) -> list[dict[str, Any]]:
+def _examples(dataset: Dataset, schema: Schema, labels: list[str]) -> list[dict[str, Any]]:
     """Take rows from far apart, since neighbours often share a text."""
-    wanted = ("id", "text", "text_a", "text_b", "label", "votes")
+    wanted = ("id", *schema.named("text"), "label", "votes")
     dataset = dataset.select_columns([name for name in wanted if name in dataset.column_names])
     rows = [dataset[at] for at in sorted({len(dataset) * n // _EXAMPLES for n in range(_EXAMPLES)})]
     for row in rows:
-        if "label" in row:
-            names = dataset.features["label"].names
-            row["label"] = None if row["label"] == NO_LABEL else names[row["label"]]
+        if labels:
+            row["label"] = None if row["label"] == NO_LABEL else labels[row["label"]]
     return rows
 
 
 def corpus_facts(path: Path) -> dict[str, Any]:
     record, first = corpus_record(path), next(iter(open_corpus(path).values()))
-    made = record.get("annotations", {})
-    annotations = {
-        column: made[column]["annotator"] if column in made else "supplied"
-        for column in ANNOTATIONS
-        if {column, f"{column}_a"} & set(first.column_names)
-    }
+    schema, made, stored = (
+        task_named(record.task).corpus.schema,
+        record.annotations,
+        record.model_dump(),
+    )
     return {
         "kind": "corpus",
-        "task": record.get("task", "nli"),
-        "labels": record.get("labels"),
-        "sources": record["sources"],
-        "splits": record["splits"],
-        "skipped": record["notes"],
-        "annotations": annotations,
-        "annotators": record.get("annotators", []),
-        "teachers": list(record.get("teachers", {}).values()),
-        "examples": _examples(first),
+        "task": record.task,
+        "labels": record.labels or None,
+        "sources": record.sources,
+        "splits": stored["splits"],
+        "skipped": record.notes,
+        "annotations": {
+            column: made[column].annotator if column in made else "supplied"
+            for column in ANNOTATIONS
+            if schema.named(column)[0] in first.column_names
+        },
+        "annotators": stored["annotators"],
+        "teachers": list(stored["teachers"].values()),
+        "examples": _examples(first, schema, record.labels),
     }
-
-
-def _figures(own: Mapping[str, Any], labels: list[str]) -> dict[str, object]:
-    figures = {title: own[key] for key, title in _COUNTS.items() if own.get(key) is not None}
-    if labels:
-        for label, count in zip(labels[:_MOST_LABELS_SHOWN], own["label_counts"], strict=False):
-            figures[f"label {label}"] = f"{count:,} ({count / max(own['rows_with_gold'], 1):.1%})"
-        sizes = sorted(map(int, own["rows_by_votes"]))
-        figures["votes on a row"] = " to ".join(map(str, sorted({sizes[0], sizes[-1]})))
-        for side in "ab":
-            lengths = " / ".join(f"{length:,.0f}" for length in own[f"tokens_{side}"])
-            figures[f"tokens in text_{side}: median / 95% / most"] = lengths
-    return figures
 
 
 def _example_lines(row: Mapping[str, Any]) -> Iterator[str]:
-    answer = f": {shown(row['label'])}, votes {row['votes']}" if "label" in row else ""
-    yield f"{shown(row['id'])}{answer}"[:_MOST_CHARACTERS]
+    answer = f": {shown(row['label'])}, votes {row.get('votes')}" if "label" in row else ""
+    yield f"{shown(row.get('id'))}{answer}"[:_MOST_CHARACTERS]
     for text in (shown(text) for name, text in row.items() if name.startswith("text")):
-        yield f"  {text[:_MOST_CHARACTERS]}{'...' * (len(text) > _MOST_CHARACTERS)}"
+        yield f"  {text[:_MOST_CHARACTERS]}..." if len(text) > _MOST_CHARACTERS else f"  {text}"
 
 
 def corpus_lines(facts: Mapping[str, Any]) -> Iterator[str]:
-    labels = facts["labels"] or []
+    labels, side = facts["labels"] or [], task_named(facts["task"]).corpus
     annotations = ", ".join(f"{name} ({origin})" for name, origin in facts["annotations"].items())
     yield from fields(
         {
@@ -90,16 +69,15 @@ def corpus_lines(facts: Mapping[str, Any]) -> Iterator[str]:
             "Labels": list_labels(labels),
             "Annotations": annotations or "none",
             "Annotators": len(facts["annotators"]) or None,
-            "Teachers": ", ".join(own["model"] for own in facts["teachers"]),
+            "Teachers": ", ".join(teacher["model"] for teacher in facts["teachers"]),
         }
     )
-    splits = {split: _figures(own, labels) for split, own in facts["splits"].items()}
-    titles = dict.fromkeys(title for own in splits.values() for title in own)
-    rows = [[title, *(own.get(title) for own in splits.values())] for title in titles]
+    splits = {name: side.shown(Figures(**split), labels) for name, split in facts["splits"].items()}
+    titles = dict.fromkeys(title for split in splits.values() for title in split)
+    rows = [[title, *(split.get(title) for split in splits.values())] for title in titles]
     yield from section("Splits", aligned([["", *splits], *rows]))
     skipped = facts["skipped"].items()
-    yield from section(
-        "Skipped", (f"{split}: {n:,} {why}" for split, own in skipped for why, n in own.items())
-    )
+    lines = (f"{split}: {n:,} {why}" for split, counts in skipped for why, n in counts.items())
+    yield from section("Skipped", lines)
     examples = (line for row in facts["examples"] for line in _example_lines(row))
     yield from section(f"Rows of {next(iter(splits))}", examples)

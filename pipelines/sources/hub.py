@@ -6,20 +6,16 @@ from typing import Any
 
 import datasets
 
+from rlnli.corpus.splitting import our_split
 from rlnli.errors import InputError, suggest
 
 logger = logging.getLogger(__name__)
 
 _PREFIX = "hf:"
-_DEV_NAMES = ("validation", "valid", "val", "validation_matched")
 
 
 def is_hub_name(name: str) -> bool:
     return name.startswith(_PREFIX)
-
-
-def our_split(name: str) -> str:
-    return "dev" if name in _DEV_NAMES else name.replace("validation", "dev")
 
 
 def load_hub_dataset(name: str, **options: Any) -> Any:

@@ -19,6 +19,7 @@ from rlnli.saved.seen import Seen, pair_digests, read_seen, was_seen
 from rlnli.support.cache import cache_folder
 from rlnli.support.outputs import require_vacant
 from rlnli.support.progress import progress_bar
+from rlnli.tasks import task_named
 
 logger = logging.getLogger(__name__)
 
@@ -44,16 +45,16 @@ class Teach:
         out = self.out or self.corpus
         with alone_with(out):
             record, corpus = corpus_record(self.corpus), open_corpus(self.corpus)
-            if "labels" not in record or "train" not in corpus:
+            if not record.labels or "train" not in corpus:
                 raise InputError(f"{self.corpus} has no train split of pairs.")
             teacher = Teacher(self.teacher, self.temperature, self.stanza, self.precision)
-            labels = LabelSet(record["labels"], "See --label-map.", record.get("task", "nli"))
+            labels = LabelSet(record.labels, "See --label-map.", record.task)
             columns = self._columns(teacher, labels)
             seen, digest = read_seen(self.teacher), teacher.identity.digest
             _warn_of_leaks(seen, corpus)
             name, rows = f"{teacher.name} {digest[:8]}", len(corpus["train"])
             entry = {"model": name, "rows": rows, "temperature": teacher.temperature}
-            teachers = dict(record.get("teachers", {}))
+            teachers = record.model_dump()["teachers"]
             earlier = {teachers.pop(key)["model"] for key in teacher.identity.keys_in(teachers)}
             with open_cache(cache_folder() / "annotations.sqlite", {TEACHERS: teacher}) as cache:
                 new = _ensure(cache, corpus)
@@ -70,7 +71,14 @@ class Teach:
                 features = corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]}
                 added = {"teachers": teachers | {digest: entry}}
                 rewrite_corpus(
-                    self.corpus, out, taught(), Features(features), lambda: added, corpus, [seen]
+                    self.corpus,
+                    out,
+                    taught(),
+                    Features(features),
+                    lambda: added,
+                    corpus,
+                    [seen],
+                    describer=task_named(record.task).corpus,
                 )
         yield f"{rows:,} rows of train are model-labelled by {teacher.name}."
         yield f"It read {new:,} distinct pairs; the rest were in the cache."

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipelines.sources.downloads import VECTORS, fetch
 from rlnli.api.training import plan_training
-from rlnli.corpus.storage import corpus_record, open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
 from rlnli.metrics.labels import headline
@@ -16,6 +16,7 @@ from rlnli.models import unit_of
 from rlnli.saved.run_folder import tensorboard_hint
 from rlnli.support.files import require_file
 from rlnli.support.processes import is_writer
+from rlnli.tasks import task_named
 from rlnli.training.ensemble_plan import EnsemblePlan
 from rlnli.training.plan import Plan
 from rlnli.training.sources import load_encoder
@@ -60,7 +61,7 @@ class Train:
         if plan.vectors in VECTORS:
             plan = plan.with_vectors(fetch(VECTORS[plan.vectors]))
         tables = {split: dataset.data.table for split, dataset in corpus.items()}
-        task = corpus_record(self.corpus).get("task", "nli")
+        task = task_named(corpus.task).corpus.keys
         # Training itself compares train and dev.
         for line in describe_overlap(tables, task, reported=frozenset({"train", "dev"})):
             logger.warning(line)

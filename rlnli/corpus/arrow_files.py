@@ -2,9 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from secrets import token_hex
 from typing import IO, Any
 
 import pyarrow as pa
@@ -15,36 +16,52 @@ from rlnli.support.checksums import file_checksum
 
 _ROWS_PER_WRITE = 2000
 _SPLIT_ORDER = {"train": 0, "dev": 1, "test": 2}
+Rows = Iterable[tuple[str, dict[str, Any]]]  # Each with its split.
 
 
-def spill(
-    records: Iterable[tuple[str, dict[str, Any]]], features: Features, folder: Path
-) -> dict[str, Path]:
-    """Write a file for each split as records come, so that memory does not grow with the corpus."""
-    schema = features.arrow_schema
+def _batches(rows: Rows, schema: pa.Schema) -> Iterator[tuple[str, pa.Table]]:
     waiting: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    split = None
+    for split, row in rows:
+        waiting[split].append(row)
+        if len(waiting[split]) == _ROWS_PER_WRITE:
+            yield split, pa.Table.from_pylist(waiting.pop(split), schema)
+    if split is None:
+        raise InputError("No rows are left to write.")
+    yield from ((split, pa.Table.from_pylist(rest, schema)) for split, rest in waiting.items())
+
+
+def _in_order(splits: Iterable[str]) -> list[str]:
+    return sorted(splits, key=lambda split: (_SPLIT_ORDER.get(split, len(_SPLIT_ORDER)), split))
+
+
+def in_memory(rows: Rows, features: Features, description: str) -> dict[str, Dataset]:
+    tables = defaultdict(list)
+    for split, table in _batches(rows, features.arrow_schema):
+        tables[split].append(table)
+    return {
+        split: Dataset(
+            pa.concat_tables(tables[split]), DatasetInfo(description), fingerprint=token_hex(8)
+        )
+        for split in _in_order(tables)
+    }
+
+
+def spill(rows: Rows, features: Features, folder: Path) -> dict[str, Path]:
+    """Write a file for each split as rows come, so that memory does not grow with the corpus."""
     files: dict[str, IO[bytes]] = {}
     writers: dict[str, Any] = {}
     with ExitStack() as stack:
-
-        def write(split: str) -> None:
+        for split, table in _batches(rows, features.arrow_schema):
             if split not in writers:
                 files[split] = stack.enter_context((folder / f".rows-{len(files)}").open("xb"))
-                writers[split] = pa.ipc.new_stream(files[split], schema)
-            writers[split].write_table(pa.Table.from_pylist(waiting.pop(split), schema))
-
-        for split, record in records:
-            waiting[split].append(record)
-            if len(waiting[split]) == _ROWS_PER_WRITE:
-                write(split)
-        for split in list(waiting):
-            write(split)
+                writers[split] = pa.ipc.new_stream(files[split], table.schema)
+            writers[split].write_table(table)
         for split, file in files.items():
             writers[split].close()
             file.flush()
             os.fsync(file.fileno())
-    splits = sorted(files, key=lambda split: (_SPLIT_ORDER.get(split, len(_SPLIT_ORDER)), split))
-    return {split: Path(files[split].name) for split in splits}
+    return {split: Path(files[split].name) for split in _in_order(files)}
 
 
 def _first_row(file: Path, description: str) -> Dataset:

@@ -1,24 +1,21 @@
-"""The pairs that ``--exclude`` names."""
+"""The pairs that ``exclude`` names."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
 
-from pipelines.readers.tables.pairs import read_pairs
 from rlnli.data.rows.columns import ColumnChoices, MissingColumn
 from rlnli.data.rows.items import Pair
 from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.pairs import pairs_in
+from rlnli.data.rows.tables import Table
 from rlnli.data.sameness import comparable
 
 
-def read_excluded(path: Path, options: ReadOptions) -> list[Pair]:
-    """Read a file that is laid out the way the flags say, or else the usual way."""
-    named = ColumnChoices(text_a=options.columns.text_a, text_b=options.columns.text_b)
-    plain = ReadOptions(encoding=options.encoding, sheet=options.sheet)
+def read_excluded(table: Table, columns: ColumnChoices) -> list[Pair]:
+    """Read a table that has the columns which the user named, or else the usual ones."""
     try:
-        return list(read_pairs(path, replace(plain, columns=named)))
+        return list(pairs_in(table, ReadOptions(ColumnChoices(columns.text_a, columns.text_b))))
     except MissingColumn:
-        return list(read_pairs(path, plain))
+        return list(pairs_in(table, ReadOptions()))
 
 
 def _identities(pair: Pair, *, either_order: bool = False) -> Iterator[tuple[str | None, ...]]:
@@ -32,22 +29,23 @@ def _identities(pair: Pair, *, either_order: bool = False) -> Iterator[tuple[str
 
 
 class Exclusion:
-    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
-        named = [(path, options.of("exclude", index)) for index, path in enumerate(paths)]
-        self._own_files = {(path.resolve(), how.sheet) for path, how in named}
-        self._files = {
-            identity: path
-            for path, how in named
-            for pair in read_excluded(path, how)
-            for identity in _identities(pair, either_order=options.task == "paraphrase")
+    def __init__(
+        self, tables: Sequence[Table], columns: ColumnChoices, *, either_order: bool
+    ) -> None:
+        self._origins = {table.origin for table in tables}
+        self._tables = {
+            identity: table
+            for table in tables
+            for pair in read_excluded(table, columns)
+            for identity in _identities(pair, either_order=either_order)
         }
-        self.unmatched = list(dict.fromkeys(paths))
+        self.unmatched = list(tables)
 
-    def file_with(self, pair: Pair, source: Path | None, sheet: str | None = None) -> Path | None:
-        # `--test chaos.jsonl --exclude chaos.jsonl` means: there, and nowhere else.
-        if not self._files or (source, sheet) in self._own_files:
+    def table_with(self, pair: Pair, source: Table) -> Table | None:
+        # A table that is both test and excluded means: there, and nowhere else.
+        if not self._tables or source.origin in self._origins:
             return None
-        path = next(filter(None, map(self._files.get, _identities(pair))), None)
-        if path is not None and path in self.unmatched:
-            self.unmatched.remove(path)
-        return path
+        table = next(filter(None, map(self._tables.get, _identities(pair))), None)
+        if table:
+            self.unmatched = [other for other in self.unmatched if other.origin != table.origin]
+        return table

@@ -15,21 +15,18 @@ from datasets import DatasetDict, Features
 from filelock import FileLock, Timeout
 
 from rlnli.corpus.arrow_files import lay_out, spill
-from rlnli.corpus.storage import (
-    CARD,
-    close_corpus,
-    corpus_record,
-    is_corpus,
-    is_generated_card,
-    save_record,
-)
-from rlnli.data.pair_tasks import describe_task
+from rlnli.corpus.corpus import Describer, describe_task
+from rlnli.corpus.storage import close_corpus, corpus_record, is_corpus, save_record
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.errors import InputError
+from rlnli.saved.cards import CARD
+from rlnli.saved.corpus_record import CorpusRecord
 from rlnli.saved.seen import Seen, read_seen, write_seen
 from rlnli.support.cache import cache_folder
-from rlnli.support.outputs import new_folder, recover_folder, replacing_folder
-from rlnli.tasks.pairs.corpus import corpus_card
+from rlnli.support.checksums import file_checksum
+from rlnli.support.outputs import new_folder, replacing_folder
+from rlnli.support.scratch import recover_folder
+from rlnli.support.wording import option
 
 Row = dict[str, Any]
 _ROWS_PER_READ = 2000
@@ -42,7 +39,9 @@ logger = logging.getLogger(__name__)
 def alone_with(corpus: Path) -> Iterator[None]:
     """Two processes that each wrote the corpus back would lose one's columns."""
     if is_corpus(corpus) and os.path.ismount(corpus.resolve()):
-        raise InputError(f"{corpus} is a mount point, which cannot be replaced. Name an --out.")
+        raise InputError(
+            f"{corpus} is a mount point, which cannot be replaced. Name an {option('out')}."
+        )
     name = hashlib.sha256(bytes(corpus.resolve())).hexdigest()[:16]
     cache_folder().mkdir(parents=True, exist_ok=True)
     try:
@@ -71,6 +70,8 @@ def rewrite_corpus(
     additions: Callable[[], Mapping[str, Any]],
     opened: DatasetDict | None = None,
     seen: Sequence[Seen] = (),
+    *,
+    describer: Describer,
 ) -> None:
     """Write ``rows`` as ``out``, which is new or else is ``source``.
 
@@ -81,31 +82,30 @@ def rewrite_corpus(
     before, in_place = corpus_record(source), out.resolve() == source.resolve()
     with replacing_folder(out.resolve()) if in_place else new_folder(out) as folder:
         spilled = spill(rows, features, folder)
-        record = {**before, **additions()}
+        record = CorpusRecord.model_validate(dict(before) | dict(additions()))
         close_corpus(opened or DatasetDict())
         lay_out(folder, spilled, _description(record))
         write_seen(folder, [read_seen(source), *seen])
-        save_record(folder, record)
+        save_record(folder, record, describer)
         if in_place:
             _keep_edited_card(source, before, folder)
             _keep_strays(source, folder)
 
 
-def _description(record: Mapping[str, Any]) -> str:
+def _description(record: CorpusRecord) -> str:
     records = {
-        column: Provenance(made["annotator"], made["checksum"], made["path"])
-        for column, made in record.get("annotations", {}).items()
+        column: Provenance(made.annotator, made.checksum, made.path)
+        for column, made in record.annotations.items()
     }
-    task = describe_task(record.get("task", "nli"))
+    task = describe_task(record.task)
     return task + describe_provenance(records) if records else task
 
 
-def _keep_edited_card(source: Path, record: Mapping[str, Any], new: Path) -> None:
+def _keep_edited_card(source: Path, record: CorpusRecord, new: Path) -> None:
+    """Without a checksum, no one can tell that a card is as rlnli wrote it."""
     card = source / CARD
-    if not card.is_file() or is_generated_card(source):
-        return
-    if (content := card.read_bytes()) != corpus_card(record).encode():
-        name = f"README.{zlib.crc32(content):08x}.md"
+    if card.is_file() and file_checksum(card) != record.card_sha256:
+        name = f"README.{zlib.crc32(card.read_bytes()):08x}.md"
         shutil.copy2(card, new / name, follow_symlinks=False)
         logger.warning(
             "The card is written anew. The old one may be edited, and is kept as %s.", name

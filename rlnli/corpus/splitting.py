@@ -3,38 +3,48 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
 
-from rlnli.corpus.storage import corpus_record, open_corpus
-from rlnli.data.overlap import Clusters, Key, describe_overlap, row_keys
+from rlnli.data.overlap import Clusters, Key, row_keys
 from rlnli.data.sameness import letters_and_digits
 from rlnli.errors import InputError
+from rlnli.support.wording import either, option
 
 _SPLITS = ("train", "dev", "test")
 _WHAT_STAYS_TOGETHER = (
     "Rows stay together if they have the same first text, passage or sentence, or the same group "
-    "(--group-by, or a document), and so do all rows that these link."
+    "(a column's, or a document), and so do all rows that these link."
 )
+
+
+def our_split(name: str) -> str:
+    """Return what a corpus calls one of a data set's splits."""
+    is_dev = name in ("valid", "val", "validation_matched")
+    return "dev" if is_dev else name.replace("validation", "dev")
 
 
 def parse_shares(text: str) -> dict[str, float]:
     """Read ``80/10/10`` or ``90/10`` as shares that sum to one, leaving out any zero."""
-    if re.fullmatch(r"\d*\.?\d+(/\d*\.?\d+){1,2}", text):
+    if re.fullmatch(r"\d*\.?\d+(/\d*\.?\d+){1,2}", str(text)):
         parts = [float(part) for part in text.split("/")]
         if parts[0] and any(abs(sum(parts) / whole - 1) < 1e-6 for whole in (1, 100)):
             named = zip(_SPLITS, parts, strict=False)
             return {split: part / sum(parts) for split, part in named if part}
-    raise InputError(f"--split takes percentages that add up to 100, like 80/10/10, not '{text}'.")
+    raise InputError(
+        f"{option('split')} takes percentages that add up to 100, like 80/10/10, not '{text}'."
+    )
 
 
 def check_split(text: str | None, given: Collection[str]) -> None:
-    """Refuse a ``--split`` that does not fit the splits that are given."""
+    """Refuse a ``split`` that does not fit the splits that are given."""
     if text and "train" not in given:
-        raise InputError("--split divides the rows of --train, which is missing.")
+        raise InputError(
+            f"{option('split')} divides the rows of {either(shell='--train', python='data')}, "
+            "which is missing."
+        )
     for split in parse_shares(text) if text else ():
         if split != "train" and split in given:
-            raise InputError(f"--split {text} would make a second {split} split.")
+            raise InputError(f"{option('split', text)} would make a second {split} split.")
 
 
 def stable_position(key: str, seed: int = 0) -> float:
@@ -153,9 +163,9 @@ class Splitter:
             found = counts(self._placed)
             rows = ", ".join(f"{found[split]:,} in {split}" for split in self._shares)
             raise InputError(
-                f"The groups cannot fill the splits that --split asks for: the largest has "
-                f"{max(sizes.values()):,} of {sizes.total():,} rows, which leaves {rows}. {why} "
-                "Group by another column, or give each split its own file."
+                f"The groups cannot fill the splits that {option('split')} asks for: the largest "
+                f"has {max(sizes.values()):,} of {sizes.total():,} rows, which leaves {rows}. "
+                f"{why} Group by another column, or give each split its own file."
             )
 
     def _require_enough(self, groups: int, needed: int, why: str) -> None:
@@ -176,8 +186,3 @@ class Splitter:
             or self._clusters.of(key) in self._placed
             for key in self._keys(first, group, second)
         )
-
-
-def corpus_overlap(path: Path) -> Iterator[str]:
-    tables = {split: dataset.data.table for split, dataset in open_corpus(path).items()}
-    return describe_overlap(tables, corpus_record(path).get("task", "nli"))

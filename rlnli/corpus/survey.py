@@ -3,33 +3,33 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
-from pipelines.sources.inputs import Input
 from rlnli.corpus.exclusion import Exclusion
-from rlnli.data.pair_tasks import TASK_LABELS
+from rlnli.corpus.request import Input
+from rlnli.data.label_space import LabelSpace
 from rlnli.data.records import BALLOTS
 from rlnli.data.rows.census import LabelCensus
+from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.items import MINUS_ONES, Pair, tally
 from rlnli.data.rows.labels import (
     SCITAIL_LABELS,
     LabelRules,
-    LabelSet,
     is_scitail,
     spelling,
 )
 from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.pairs import pairs_in
 from rlnli.data.rows.records import label_columns
 from rlnli.data.rows.row_reader import describe_columns
 from rlnli.data.rows.vote_checks import RepeatCheck, VoteChecks
 from rlnli.errors import InputError
+from rlnli.support.wording import option
 
 logger = logging.getLogger(__name__)
 
-_LABEL_ADVICE = "Mend it, or see --label-map, --ignore-label and --labels."
-_TASK_ADVICE = "0 and 1 stand for them. Mend it, or see --label-map and --ignore-label."
 _EMPTY, _MOST_EMPTY_ROWS_NAMED = "rows with an empty text", 10
 
 
@@ -61,22 +61,19 @@ class Survey:
                 self.columns[file].setdefault(role, {}).update(dict.fromkeys(names))
         self.repeats[source.split].add(pair, id(source))
 
-    def sources(self, inputs: Sequence[Input]) -> list[str]:
-        """Return a line of the card for each input, with the roles of its columns."""
-        lines = []
-        for source in inputs:
-            columns = describe_columns(self.columns[id(source)])
-            lines.append(f"{source.split}: {source.name}" + (f" ({columns})" if columns else ""))
-        return lines
+    def source_line(self, source: Input) -> str:
+        """Return an input's line of the card, with the roles of its columns."""
+        columns = describe_columns(self.columns[id(source)])
+        return f"{source} ({columns})" if columns else str(source)
 
-    def vote_columns(self, pair: Pair, labels: LabelSet) -> dict[str, Any]:
+    def vote_columns(self, pair: Pair, labels: LabelSpace) -> dict[str, Any]:
         ballots = [
             {"annotator": self.annotators[spelling(who)], "label": labels.index(name, "")}
             for who, name in pair.ballots
         ]
         return label_columns(pair, labels) | {BALLOTS: ballots}
 
-    def require_votes_like_gold(self, labels: LabelSet) -> None:
+    def _require_votes_like_gold(self, labels: LabelSpace) -> None:
         """Catch vote columns that hold something else, such as names or counts."""
         gold = {labels.index(name, "") for name in self.census.gold_names}
         if (
@@ -87,53 +84,56 @@ class Survey:
             name = min(self.census.vote_names)
             raise InputError(
                 f"{self.census.first_places[name]}: no vote, such as '{name}', is ever a gold "
-                "label. Name the vote columns with --votes; if they hold counts, list the labels "
-                "with --labels."
+                f"label. Name the vote columns with {option('votes')}; if they hold counts, list "
+                f"the labels with {option('labels')}."
             )
 
-    def require_both_labels(self, labels: LabelSet) -> None:
+    def _require_both_labels(self, labels: LabelSpace) -> None:
         """Catch a label column that was not found, and -1 used for the negative label."""
         used = {labels.index(name, "") for name in self.census.counts or self.census.first_places}
+        renamed = {-1: 0}
         for index, name in enumerate(labels.names):
             if index not in used and (self.census.counts or not used):
                 raise InputError(
-                    f"No row to train on has the label {index} ({name}). Check --label. '-' and "
-                    "'-1' mean no label, unless renamed: --label-map=-1=0."
+                    f"No row to train on has the label {index} ({name}). Check {option('label')}. "
+                    f"'-' and '-1' mean no label, unless renamed: {option('label_map', renamed)}."
                 )
 
-
-def label_set(survey: Survey, options: ReadOptions, stated: Sequence[str]) -> LabelSet:
-    task, rules, census = options.task, options.rules or LabelRules(), survey.census
-    if task in TASK_LABELS:
-        labels = LabelSet(TASK_LABELS[task], _TASK_ADVICE, task)
-    elif not stated and is_scitail(set(census.first_places), survey.parses):
-        labels = LabelSet(SCITAIL_LABELS, _LABEL_ADVICE)
-    else:
-        labels = LabelSet(stated or census.labels(rules), _LABEL_ADVICE)
-    for name, place in census.first_places.items():
-        labels.index(name, place)
-    if not stated:
-        survey.require_votes_like_gold(labels)
-    if task in TASK_LABELS:
-        survey.require_both_labels(labels)
-    elif not stated and not rules.is_known_label(labels.names[0]):
-        survey.checks.require_no_counts()
-        survey.checks.require_no_names()
-    for repeats in survey.repeats.values():
-        repeats.require_few()
-    return labels
+    def label_space(
+        self, fixed: LabelSpace | None, stated: Sequence[str], rules: LabelRules
+    ) -> LabelSpace:
+        """Settle the labels: the task's, the user's, or else those that the rows have."""
+        census = self.census
+        if fixed:
+            labels = fixed
+        elif not stated and is_scitail(set(census.first_places), self.parses):
+            labels = LabelSpace(SCITAIL_LABELS)
+        else:
+            labels = LabelSpace(tuple(stated or census.labels(rules)))
+        for name, place in census.first_places.items():
+            labels.index(name, place)
+        if not stated:
+            self._require_votes_like_gold(labels)
+        if labels.is_binary:
+            self._require_both_labels(labels)
+        elif not stated and not rules.is_known_label(labels.names[0]):
+            self.checks.require_no_counts()
+            self.checks.require_no_names()
+        for repeats in self.repeats.values():
+            repeats.require_few()
+        return labels
 
 
 def _file_names(inputs: Sequence[Input]) -> dict[int, str]:
     """Name each input by as little as tells it from the others."""
     for names in (
-        [PurePath(source.name).stem for source in inputs],
-        [source.path.parent.name if source.path else "" for source in inputs],
+        [PurePath(source.table.name).stem for source in inputs],
+        [source.table.path.resolve().parent.name if source.table.path else "" for source in inputs],
     ):
         if len(set(map(spelling, names))) == len(inputs):
             break
     else:
-        names = [f"{source.name} ({number})" for number, source in enumerate(inputs, start=1)]
+        names = [f"{source.table.name} ({number})" for number, source in enumerate(inputs, start=1)]
     return dict(zip(map(id, inputs), names, strict=True))
 
 
@@ -166,14 +166,17 @@ def kept_items(
     notes: dict[str, Counter[str]],
     *,
     quietly: bool = False,
-) -> Iterator[tuple[Input, int, Pair]]:
+) -> Iterator[tuple[Input, Pair]]:
+    given = options.columns
+    of_texts = ColumnChoices(given.text_a, given.text_b, group_by=given.group_by)
+    unlabelled = replace(options, columns=of_texts, rules=None)
     # Annotators may each have a file of their own, so such items wait for the last one.
     waiting: dict[str, list[tuple[Input, Pair]]] = defaultdict(list)
     for source in inputs:
         pair = None
-        for pair in source.read():
-            if file := excluded.file_with(pair, source.path, source.sheet):
-                notes[source.split][f"rows excluded as items of {file.name}"] += 1
+        for pair in pairs_in(source.table, options if source.labelled else unlabelled):
+            if table := excluded.table_with(pair, source.table):
+                notes[source.split][f"rows excluded as items of {table.name}"] += 1
             elif not (pair.text_a and pair.text_b):
                 notes[source.split][_EMPTY] += 1
                 if not quietly and notes[source.split][_EMPTY] <= _MOST_EMPTY_ROWS_NAMED:
@@ -181,9 +184,8 @@ def kept_items(
             elif pair.is_one_vote:
                 waiting[source.split].append((source, pair))
             else:
-                yield source, pair.row, pair
+                yield source, pair
         if pair is None:
-            raise InputError(f"{source.path or source.name} has no rows.")
+            raise InputError(f"{source.table} has no rows.")
     for items in waiting.values():
-        for source, pair in _joined(items, options.rules or LabelRules()):
-            yield source, pair.row, pair
+        yield from _joined(items, options.rules or LabelRules())

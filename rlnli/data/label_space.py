@@ -14,7 +14,12 @@ POSITIVE = 1  # The index of a binary space's positive label.
 NLI_ALIASES = {
     **dict.fromkeys(("e", "entails", "entail", "entailed"), "entailment"),
     **dict.fromkeys(("c", "contradictory", "contradicts", "contradict"), "contradiction"),
-    **dict.fromkeys(("not entailment", "non-entailment", "non_entailment"), "not_entailment"),
+    **{
+        f"{negation}{joint}{word}": "not_entailment"
+        for negation in ("not", "no", "non")
+        for joint in "_- "
+        for word in ("entailment", "entailed", "entails")
+    },
     "n": "neutral",
 }
 _NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))

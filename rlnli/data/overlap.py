@@ -1,11 +1,10 @@
 """Which rows must share a split, and what two splits have in common."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rlnli.data.sameness import comparable
 
@@ -48,33 +47,21 @@ class Clusters:
         return key
 
 
-def _hashes(texts: pa.ChunkedArray) -> np.ndarray:
+def text_hashes(texts: pa.ChunkedArray) -> np.ndarray:
     starts = range(0, len(texts), 10_000)
     parts = (texts.slice(start, 10_000).to_pylist() for start in starts)
     return np.fromiter((hash(comparable(text or "")) for part in parts for text in part), np.int64)
 
 
-def _shareable(table: pa.Table, either_order: bool) -> dict[str, np.ndarray]:
-    """Return a hash for each row, by the name of what it stands for."""
-    if "text_a" in table.column_names:
-        first, second = _hashes(table["text_a"]), _hashes(table["text_b"])
-        pairs = np.stack([first, second], axis=1)
-        if either_order:
-            pairs.sort(axis=1)
-        return {"pair": pairs[:, 0] * 1_000_003 + pairs[:, 1], "first text": first}
-    if "questions" in table.column_names:
-        return {"passage": _hashes(table["text"])}
-    words = table["tokens"].cast(pa.list_(pa.string()))
-    return {"sentence": _hashes(pc.binary_join(words, " "))}
-
-
 def describe_overlap(
-    tables: Mapping[str, pa.Table], task: str, reported: frozenset[str] = frozenset()
+    tables: Mapping[str, pa.Table],
+    keys: Callable[[pa.Table], Mapping[str, np.ndarray]],
+    reported: frozenset[str] = frozenset(),
 ) -> Iterator[str]:
     """Yield a line for each two splits that overlap, unless both are among ``reported``."""
     couples = [couple for couple in combinations(tables, 2) if not reported.issuperset(couple)]
     needed = {split for couple in couples for split in couple}
-    hashes = {split: _shareable(tables[split], task == "paraphrase") for split in needed}
+    hashes = {split: keys(tables[split]) for split in needed}
     for earlier, later in couples:
         counts = {
             name: np.isin(values, hashes[earlier][name]).sum()

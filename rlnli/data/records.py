@@ -1,6 +1,7 @@
 """The record schemas: for pairs of texts, and for sentences with roles."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -40,17 +41,43 @@ OPTIONAL_VOTES = {
 ROLE_FEATURES = Features(id=Value("string"), **_TEXT, srl=_FRAMES, group=Value("string"))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """The texts of a task's records, and the columns by which those records are known."""
+
+    suffixes: tuple[str, ...] = ("",)  # One for each text.
+    per_text: tuple[str, ...] = ("text",)
+    targets: tuple[str, ...] = ("label",)
+
+    def named(self, column: str) -> tuple[str, ...]:
+        """Return a column's name for each text, such as tokens_a and tokens_b."""
+        return tuple(column + suffix for suffix in self.suffixes)
+
+    def holds(self, features: Features) -> bool:
+        """Tell records from rows that have yet to be read."""
+        columns = {name for column in self.per_text for name in self.named(column)}
+        has_classes = "label" not in self.targets or bool(class_names(features))
+        return has_classes and columns.union(self.targets) <= set(features)
+
+
+PAIRS = Schema(suffixes=tuple(f"_{side}" for side in SIDES), per_text=("text", "tokens"))
+
+
+def class_names(features: Features) -> list[str]:
+    return list(getattr(features.get("label"), "names", ()))
+
+
 def pair_features(labels: Sequence[str], annotations: Collection[str] = ()) -> Features:
     per_text = _TEXT | {name: kind for name, kind in _ANNOTATIONS.items() if name in annotations}
     return Features(
         {"id": Value("string")}
-        | {f"{name}_{side}": kind for name, kind in per_text.items() for side in SIDES}
+        | {column: kind for name, kind in per_text.items() for column in PAIRS.named(name)}
         | {"label": ClassLabel(names=list(labels)), "votes": _INTEGERS, "group": Value("string")}
     )
 
 
 def annotated_features(features: Features, annotations: Collection[str]) -> Features:
-    added = {f"{name}_{side}": _ANNOTATIONS[name] for name in annotations for side in SIDES}
+    added = {column: _ANNOTATIONS[name] for name in annotations for column in PAIRS.named(name)}
     return Features({**features, **added, SUPPLIED: _STRINGS})
 
 
@@ -82,7 +109,7 @@ def why_blank(first: str, second: str, names: Sequence[str] = ("first text", "se
 
 
 def blank_reasons(records: pa.Table) -> list[str]:
-    return list(map(why_blank, *(records[f"text_{side}"].to_pylist() for side in SIDES)))
+    return list(map(why_blank, *(records[name].to_pylist() for name in PAIRS.named("text"))))
 
 
 def checked_pairs(pairs: Iterable[Sequence[str]], parts: str) -> Iterator[tuple[str, str]]:

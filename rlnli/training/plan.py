@@ -25,7 +25,7 @@ from rlnli.settings import ObjectiveSettings, flatten
 from rlnli.support.files import require_file
 from rlnli.support.precision import training_dtype
 from rlnli.support.processes import is_writer, wait_for_all
-from rlnli.tasks import hold_out
+from rlnli.tasks import hold_out, task_named
 from rlnli.tasks.pairs.splits import Splits, make_splits
 from rlnli.tasks.roles.splits import make_role_splits
 from rlnli.tasks.spans.splits import make_span_splits
@@ -112,7 +112,10 @@ class Plan:
         splits = self.splits(data, dev)
         self.check_inputs(splits)
         if is_writer():
-            for line in describe_overlap({"train": splits.train, "dev": splits.dev}, splits.task):
+            names = splits.train.column_names
+            name = splits.task if "label" in names else "span" if "questions" in names else "srl"
+            keys = task_named(name).corpus.keys
+            for line in describe_overlap({"train": splits.train, "dev": splits.dev}, keys):
                 logger.warning(line)
         carry_out(self, splits)
         wait_for_all()

@@ -77,6 +77,13 @@ class LabelRules:
             return ""
         return NONE if name in (NONE, MINUS_ONE) else name
 
+    def renamed(self, classes: Sequence[str]) -> list[str]:
+        """Return the classes that a table declares, as its cells will be read."""
+        self.declare(classes)
+        as_written = {spelling(name): name for name in classes}
+        names = dict.fromkeys(map(self.name, classes))
+        return [as_written.get(name, name) for name in names if name and name != NONE]
+
 
 class LabelSet:
     def __init__(self, names: Sequence[str], advice: str, task: PairTask = "nli") -> None:

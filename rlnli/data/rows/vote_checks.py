@@ -10,7 +10,7 @@ from rlnli.data.rows.items import Pair
 from rlnli.data.rows.labels import spelling
 from rlnli.data.rows.votes import label_of_column
 from rlnli.errors import InputError
-from rlnli.support.wording import option
+from rlnli.support.wording import either, option
 
 _ANSWERS = {
     *("yes", "no", "maybe", "true", "false", "agree", "disagree", "positive", "negative"),
@@ -102,9 +102,10 @@ class RepeatCheck:
             most = _REPEATS_ACROSS_FILES if is_across else _REPEATS_IN_A_FILE
             if repeats > 1 and repeats >= most * self._rows:
                 column = pair.columns["gold label"][0]
+                as_votes = either(shell=f"--votes '{column}'", python=f"votes=[{column!r}]")
                 raise InputError(
                     f"{pair.place}: {repeats:,} of {self._rows:,} rows repeat a pair of an earlier "
                     f"{'file' if is_across else 'row'}, here with another label. To join them as "
                     f"votes, name the annotators' column with {option('annotator')} or, without "
-                    f"one, pass {option('votes', [column])}."
+                    f"one, pass {as_votes}."
                 )

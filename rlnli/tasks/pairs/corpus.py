@@ -1,226 +1,146 @@
-"""What a corpus holds, as figures and as the card that shows them."""
+"""A corpus of labelled pairs.
 
-from collections.abc import Mapping
-from itertools import combinations
+Its tables are read twice. The first pass finds every fault, the labels and the groups, so that the
+second, which tokenises and writes, holds no more than a few rows at a time.
+"""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from datasets import DatasetDict
 
-from rlnli.data.pair_tasks import TASK_LABELS, PairTask
-from rlnli.data.records import NO_LABEL, SIDES
-from rlnli.data.sameness import comparable
-from rlnli.data.targets import gold_and_votes
-from rlnli.metrics.labels import confusion_matrix, macro_f1
-from rlnli.metrics.rankings import answer_counts, question_numbers
-from rlnli.support.markdown import escape, table
-from rlnli.tasks.pairs.vote_card import (
-    annotator_statistics,
-    disputed_items,
-    vote_sections,
-    vote_statistics,
-)
-from rlnli.tasks.roles.corpus import role_sections
-from rlnli.tasks.spans.corpus import span_sections
+from rlnli.corpus.corpus import Corpus
+from rlnli.corpus.exclusion import Exclusion
+from rlnli.corpus.request import Records, Request
+from rlnli.corpus.splitting import Splitter
+from rlnli.corpus.survey import Survey, kept_items
+from rlnli.data.label_space import spelling
+from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, PAIRS, pair_features
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.records import PARSE_ANNOTATIONS, text_record
+from rlnli.errors import InputError
+from rlnli.saved.corpus_record import Figures
+from rlnli.support.progress import progress_bar
+from rlnli.support.wording import either, option
+from rlnli.tasks.corpus import CorpusSide
+from rlnli.tasks.pairs import LabelTask
+from rlnli.tasks.pairs.figures import corpus_figures, pair_keys
 
-_ADDED_IN_FORMAT_4 = ("rows_tied", "alpha")  # An older corpus's card is written as it was.
+logger = logging.getLogger(__name__)
 
-
-def _statistics(records: pa.Table, commonest: int | None) -> dict[str, Any]:
-    gold, votes = gold_and_votes(records)
-    gold, n_labels = gold[gold != NO_LABEL], votes.shape[1]
-    statistics = {
-        "rows": len(records),
-        "rows_with_gold": len(gold),
-        "label_counts": np.bincount(gold, minlength=n_labels).tolist(),
-        "rows_with_tree": (
-            pc.and_(records["tree_a"].is_valid(), records["tree_b"].is_valid())
-            .to_numpy()
-            .sum()
-            .item()
-            if "tree_a" in records.column_names
-            else 0
-        ),
-        **vote_statistics(votes),
-    }
-    for side in SIDES:
-        lengths = pc.list_value_length(records[f"tokens_{side}"]).to_numpy()
-        statistics[f"tokens_{side}"] = np.percentile(lengths, [50, 95, 100]).round().tolist()
-    if commonest is not None and len(gold):
-        confusion = confusion_matrix(gold, np.full_like(gold, commonest), n_labels)
-        statistics["majority_accuracy"] = float(np.mean(gold == commonest))
-        statistics["majority_macro_f1"] = macro_f1(confusion)
-    return statistics
+_LEAKING = "unlabelled rows whose first text or group is in another split"
+_MOST_LABELS_SHOWN = 30
+_SHOWN = {
+    "rows": "rows",
+    "rows_with_gold": "with a gold label",
+    "rows_with_several_votes": "with several votes",
+    "pairwise_agreement": "chance that two votes agree",
+    "alpha": "Krippendorff's alpha",
+    "questions": "questions",
+    "questions_without_right": "without a right answer",
+    "questions_without_wrong": "without a wrong answer",
+}
 
 
-def _question_statistics(records: pa.Table) -> dict[str, int]:
-    wrong, right = answer_counts(records["label"].to_numpy(), question_numbers(records))
-    return {
-        "questions": len(right),
-        "questions_without_right": int((right == 0).sum()),
-        "questions_without_wrong": int((wrong == 0).sum()),
-    }
+class PairCorpus(CorpusSide):
+    task: LabelTask
+    schema = PAIRS
+    template = Path(__file__).with_name("corpus.md.jinja")
 
-
-def _hashes(records: pa.Table) -> np.ndarray:
-    """Return ``(n_rows, 2)``: a hash of each row's first text, and one of its pair."""
-    hashes = []
-    for batch in records.select(["text_a", "text_b"]).to_batches():
-        firsts, seconds = (map(comparable, column.to_pylist()) for column in batch.columns)
-        hashes.append(
-            np.array([(hash(a), hash((a, b))) for a, b in zip(firsts, seconds, strict=True)])
-        )
-    return np.concatenate(hashes)
-
-
-def split_statistics(corpus: DatasetDict, task: PairTask) -> dict[str, Any]:
-    tables = {split: dataset.data.table for split, dataset in corpus.items()}
-    commonest = None
-    if "train" in tables:
-        gold = tables["train"]["label"].to_numpy()
-        commonest = int(np.bincount(gold[gold != NO_LABEL], minlength=1).argmax())
-    splits = {split: _statistics(records, commonest) for split, records in tables.items()}
-    hashes = {split: _hashes(records) for split, records in tables.items()}
-    for split, statistics in splits.items():
-        statistics["repeated_pairs"] = statistics["rows"] - len(np.unique(hashes[split][:, 1]))
-        if task == "ranking":
-            statistics |= _question_statistics(tables[split])
-    overlap = [
-        {
-            "split": later,
-            "also_in": earlier,
-            "first_texts": int(np.isin(hashes[later][:, 0], hashes[earlier][:, 0]).sum()),
-            "pairs": int(np.isin(hashes[later][:, 1], hashes[earlier][:, 1]).sum()),
-        }
-        for earlier, later in combinations(tables, 2)
-    ]
-    labels = next(iter(corpus.values())).features["label"].names
-    return {
-        "task": task,
-        "labels": labels,
-        "splits": splits,
-        "overlap": overlap,
-        "annotators": annotator_statistics(tables),
-        "disputed": disputed_items(tables),
-    }
-
-
-def _cell(value: object, key: str = "") -> str:
-    if isinstance(value, list):
-        return " / ".join(f"{item:,.0f}" for item in value)
-    if isinstance(value, float):
-        return f"{value:.3f}" if key == "alpha" else f"{value:.1%}"
-    return "-" if value is None else f"{value:,}"
-
-
-def _pair_sections(record: Mapping[str, Any]) -> dict[str, str]:
-    splits = record["splits"]
-
-    def by_split(titles: Mapping[str, str]) -> str:
-        rows = [
-            [title, *(_cell(split.get(key), key) for split in splits.values())]
-            for key, title in titles.items()
-            if any(key in split for split in splits.values()) or key not in _ADDED_IN_FORMAT_4
-        ]
-        return table(["", *splits], rows)
-
-    def share(split: Mapping[str, Any], label: int) -> str:
-        count = split["label_counts"][label]
-        return f"{count:,} ({count / max(split['rows_with_gold'], 1):.1%})"
-
-    sizes = sorted({size for split in splits.values() for size in split["rows_by_votes"]}, key=int)
-    overlap = [
-        [item["split"], item["also_in"], _cell(item["pairs"]), _cell(item["first_texts"])]
-        for item in record["overlap"]
-    ]
-    # Cards of other tasks stay as they were: annotate tells an edited card by writing it again.
-    task, sections = record.get("task"), {}
-    if task in TASK_LABELS:
-        sections["Task"] = f"{task}; the positive label is {TASK_LABELS[task][1]}."
-    if task == "ranking":
-        sections["Questions"] = by_split(
-            {
-                "questions": "Questions",
-                "questions_without_right": "Without a right answer",
-                "questions_without_wrong": "Without a wrong answer",
-            }
-        )
-    return sections | {
-        "Rows": by_split(
-            {
-                "rows": "Rows",
-                "rows_with_gold": "With a gold label",
-                "rows_with_tree": "With supplied parses",
-                "repeated_pairs": "Repeats of an earlier pair",
-                "tokens_a": "First text, in tokens: median / 95% / longest",
-                "tokens_b": "Second text, likewise",
-            }
-        ),
-        "Labels": table(
-            ["Gold label", *splits],
-            [
-                [name, *(share(split, label) for split in splits.values())]
-                for label, name in enumerate(record["labels"])
-            ],
-        ),
-        "Majority baseline": "Always answering with the commonest label of train.\n\n"
-        + by_split({"majority_accuracy": "Accuracy", "majority_macro_f1": "Macro-F1"}),
-        "Votes per item": table(
-            ["Votes", *splits],
-            [
-                [size, *(_cell(split["rows_by_votes"].get(size, 0)) for split in splits.values())]
-                for size in sizes
-            ],
-        ),
-        "Agreement": by_split(
-            {
-                "rows_with_several_votes": "Rows with several votes",
-                "unanimous": "Of those, unanimous",
-                "rows_tied": "Of those, tied",
-                "pairwise_agreement": "Chance that two votes on one row agree",
-                "alpha": "Krippendorff's alpha",
-            }
-        ),
-        **vote_sections(record),
-        "Overlap between splits": (
-            "Rows are compared without their case, spacing and sentence punctuation.\n\n"
-            + table(["Rows of", "Found in", "By whole pair", "By first text"], overlap)
-            if overlap
-            else "There is one split."
-        ),
-    }
-
-
-def corpus_card(record: Mapping[str, Any]) -> str:
-    skipped = [
-        [split, reason, _cell(count)]
-        for split, counts in record["notes"].items()
-        for reason, count in counts.items()
-    ]
-    sections = {
-        "Sources": "\n".join(f"- {escape(source)}" for source in record["sources"]),
-        **{"srl": role_sections, "span": span_sections}.get(record.get("task", ""), _pair_sections)(
-            record
-        ),
-        "Skipped": table(["Split", "What and why", "Count"], skipped) if skipped else "Nothing.",
-    }
-    if annotations := record.get("annotations"):
-        titles = {"texts": "Texts annotated", "kept": "Supplied and kept", "remark": "Of note"}
-        sections["Annotations"] = (
-            "They are model-labelled, but for those that were supplied.\n\n"
-            + table(
-                ["Column", "Annotator", *titles.values()],
-                [
-                    [
-                        column,
-                        f"{own['annotator']} {own['checksum'][:12]}",
-                        *(own[key] for key in titles),
-                    ]
-                    for column, own in annotations.items()
-                ],
+    def check(self, request: Request) -> None:
+        labels = request.labels
+        if labels and self.task.labels and tuple(labels) != self.task.labels.names:
+            renames = either(
+                shell="--label-map OLD=0 and --label-map OLD=1", python="label_map={OLD: 0, OLD: 1}"
             )
+            raise InputError(
+                f"{option('task', self.task.name)} has the labels "
+                f"{' and '.join(self.task.labels.names)}, so it takes no {option('labels')}. "
+                f"Rename yours with {renames}."
+            )
+        if labels and not 2 <= len({*map(spelling, labels)}) == len(labels):
+            raise InputError(f"{option('labels')} takes two or more different names.")
+        if len(labels) > MAX_LABELS:
+            raise InputError(f"{option('labels')} takes at most {MAX_LABELS:,} names.")
+
+    def records(self, request: Request) -> Records:
+        task, inputs, rules = self.task, request.inputs, request.options.rules or LabelRules()
+        options = replace(request.options, rules=rules, ranks=task.ranks)
+        stated = request.labels
+        if not (stated or task.labels):
+            stated = rules.renamed(inputs[0].table.labels)
+        rules.declare(task.labels.names if task.labels else stated)
+        excluded = Exclusion(request.exclude, options.columns, either_order=task.either_order)
+        survey = Survey()
+        splitter = Splitter(request.split, request.seed, either_order=task.either_order)
+        for source, pair in kept_items(inputs, excluded, options, defaultdict(Counter)):
+            survey.add(source, pair)
+            if source.labelled:
+                splitter.add(source.split, pair.text_a, pair.group, second=pair.text_b)
+        if not survey.rows:
+            raise InputError("No rows are left: each is excluded or has an empty text.")
+        labels = survey.label_space(task.labels, stated, rules)
+        splitter.place()
+        notes: dict[str, Counter[str]] = defaultdict(Counter)
+
+        def rows() -> Iterator[tuple[str, dict[str, Any]]]:
+            kept = kept_items(inputs, excluded, options, notes, quietly=True)
+            for source, pair in progress_bar("Tokenising", "row", kept, total=survey.rows):
+                split = splitter.split_of(source.split, pair.text_a)
+                if source.labelled or not splitter.is_held_out(
+                    pair.text_a, pair.group, pair.text_b
+                ):
+                    notes[split].update(pair.left_out)
+                    default_id = f"{source.table.name}:{pair.row}"
+                    record = text_record(pair, default_id=default_id, notes=notes[split])
+                    yield split, record | survey.vote_columns(pair, labels)
+                else:
+                    notes["train"][_LEAKING] += 1
+            keywords = f"{option('label_map')} or {option('ignore_label')}"
+            for name in sorted(rules.unused):
+                logger.warning(f"No row has the label '{name}' of {keywords}.")
+            for table in excluded.unmatched:
+                logger.warning(
+                    f"No row is an item of {table}, so {option('exclude')} dropped none for it."
+                )
+
+        features = pair_features(labels.names, PARSE_ANNOTATIONS if survey.parses else ())
+        if survey.annotators:
+            features[BALLOTS] = OPTIONAL_VOTES[BALLOTS]
+        return Records(features, rows(), list(map(survey.source_line, inputs)), notes)
+
+    def keys(self, table: pa.Table) -> dict[str, np.ndarray]:
+        return pair_keys(table, either_order=self.task.either_order)
+
+    def figures(self, corpus: Corpus) -> dict[str, Any]:
+        return corpus_figures(corpus.tables, ranks=self.task.ranks)
+
+    def summary(self, figures: Figures) -> Iterator[str]:
+        figure, alpha = figures.get, figures.get("alpha")
+        agreement = "" if alpha is None else f"; Krippendorff's alpha {alpha:.3f}"
+        yield (
+            f"{figures.rows:,} rows, {figures.rows - figure('rows_with_gold'):,} without a gold "
+            f"label, {figure('rows_with_several_votes'):,} with several votes{agreement}"
         )
-    body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())
-    return f"# An rlnli corpus\n\nOpen it with `datasets.load_from_disk`.\n{body}"
+        if self.task.ranks:
+            yield (
+                f"{figure('questions'):,} questions, {figure('questions_without_right'):,} without "
+                f"a right answer, {figure('questions_without_wrong'):,} without a wrong one"
+            )
+
+    def shown(self, figures: Figures, labels: list[str]) -> dict[str, object]:
+        figure = figures.get
+        shown = {title: figure(name) for name, title in _SHOWN.items() if figure(name) is not None}
+        for label, count in zip(labels[:_MOST_LABELS_SHOWN], figure("label_counts"), strict=False):
+            shown[f"label {label}"] = f"{count:,} ({count / max(figure('rows_with_gold'), 1):.1%})"
+        sizes = sorted(map(int, figure("rows_by_votes")))
+        shown["votes on a row"] = " to ".join(map(str, sorted({sizes[0], sizes[-1]})))
+        for text, tokens in zip(PAIRS.named("text"), PAIRS.named("tokens"), strict=True):
+            lengths = " / ".join(f"{length:,.0f}" for length in figure(tokens))
+            shown[f"tokens in {text}: median / 95% / most"] = lengths
+        return shown

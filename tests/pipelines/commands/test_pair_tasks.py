@@ -46,10 +46,10 @@ def test_a_ranking_corpus_keeps_questions_whole_and_counts_them(cli, tmp_path):
     corpus, record = open_corpus(out), corpus_record(out)
     assert [len(set(split["text_a"])) for split in corpus.values()] == [24, 8, 8]
     assert corpus.num_rows == {"train": 96, "dev": 32, "test": 32}
-    assert (record["task"], record["format_version"]) == ("ranking", 5)
+    assert (record.task, record.stored_version) == ("ranking", 5)
     for name, split in corpus.items():
         kinds = [int(text.split()[3]) % 4 for text in set(split["text_a"])]
-        figures = record["splits"][name]
+        figures = record.model_dump()["splits"][name]
         assert figures["questions_without_right"] == kinds.count(0)
         assert figures["questions_without_wrong"] == kinds.count(1)
     assert "| Questions | 24 | 8 | 8 |" in (out / "README.md").read_text()
@@ -89,8 +89,8 @@ def test_scitail_has_the_same_two_labels_in_both_formats(cli, tmp_path):
     labels = [
         {"gold_label": name, "annotator_labels": [name]} for name in ("entailment", "neutral")
     ]
-    write_jsonl(tmp_path / "b.txt", [row | parses | own for own in labels])
-    write_jsonl(tmp_path / "other.jsonl", [row | own for own in labels])
+    write_jsonl(tmp_path / "b.txt", [row | parses | figures for figures in labels])
+    write_jsonl(tmp_path / "other.jsonl", [row | figures for figures in labels])
     for name, n_labels in [("a.tsv", 2), ("b.txt", 2), ("other.jsonl", 3)]:
         cli("prepare", "--train", tmp_path / name, "--out", out := tmp_path / f"{name}.corpus")
         data = open_corpus(out)["train"]
@@ -106,16 +106,16 @@ def test_evaluate_agrees_with_predict_across_chunks_and_states_its_rule(cli, tmp
     for (question, _, right), line in zip(rows, lines, strict=True):
         score = json.loads(line)["probabilities"]["relevant"]
         by_question.setdefault(question, []).append((-score, right))
-    ranked = [[right for _, right in sorted(own)] for own in by_question.values()]
+    ranked = [[right for _, right in sorted(figures)] for figures in by_question.values()]
     for rule, kept in [
-        ("answerable", [own for own in ranked if 1 in own]),
-        ("clean", [own for own in ranked if 1 in own and 0 in own]),
+        ("answerable", [figures for figures in ranked if 1 in figures]),
+        ("clean", [figures for figures in ranked if 1 in figures and 0 in figures]),
         ("all", ranked),
     ]:
         flags = ["--questions", rule] * (rule != "answerable")
         for data in (file, tmp_path / "ranking corpus"):
             found = json.loads(cli("evaluate", run, data, "--json", *flags).out)
-            expected = fmean(1 / (own.index(1) + 1) if 1 in own else 0 for own in kept)
+            expected = fmean(1 / (figures.index(1) + 1) if 1 in figures else 0 for figures in kept)
             assert found["mrr"] == pytest.approx(expected)
             assert (found["questions"], found["question_rule"]) == (len(kept), rule)
             assert found["questions_skipped"] == 24 - len(kept)
@@ -128,12 +128,16 @@ def test_rank_puts_the_answer_first_and_breaks_ties_by_text(cli, tmp_path):
     # Texts that differ only in their spaces have the same tokens.
     texts = ["The owl sleeps .", "The owl hunts .", "The  owl sleeps .", "The owl sleeps ."]
     ranked = model.rank("Who hunts at 2 ?", texts)
-    assert [(own.index, own.text) for own in ranked] == [(n, texts[n]) for n in (1, 2, 0, 3)]
+    assert [(figures.index, figures.text) for figures in ranked] == [
+        (n, texts[n]) for n in (1, 2, 0, 3)
+    ]
     (best,) = model.predict([("Who hunts at 2 ?", texts[1])])
     assert ranked[0].score == pytest.approx(best.probabilities["relevant"], abs=1e-5)
     assert ranked[0].score > ranked[1].score == ranked[3].score
     backwards = model.rank("Who hunts at 2 ?", reversed(texts))
-    assert [(own.text, own.score) for own in backwards] == [(r.text, r.score) for r in ranked]
+    assert [(figures.text, figures.score) for figures in backwards] == [
+        (r.text, r.score) for r in ranked
+    ]
     assert model.rank("Who?", []) == []
     with pytest.raises(rlnli.InputError, match="list of texts"):
         model.rank("Who?", "Owls.")
@@ -172,7 +176,7 @@ def test_him_is_scored_for_its_task(cli, tmp_path):
 )
 def test_the_real_files_give_their_published_counts(cli, tmp_path, name, rows, answerable, clean):
     cli("prepare", "--task", "ranking", "--test", shared_data(name), "--out", tmp_path / "corpus")
-    own = corpus_record(tmp_path / "corpus")["splits"]["test"]
-    with_right = own["questions"] - own["questions_without_right"]
-    found = own["rows"], with_right, with_right - own["questions_without_wrong"]
+    figures = corpus_record(tmp_path / "corpus").model_dump()["splits"]["test"]
+    with_right = figures["questions"] - figures["questions_without_right"]
+    found = figures["rows"], with_right, with_right - figures["questions_without_wrong"]
     assert found == (rows, answerable, clean)

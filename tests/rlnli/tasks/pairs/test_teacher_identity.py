@@ -64,5 +64,5 @@ def test_teaching_a_stored_corpus_again_counts_its_teacher_once(cli, tmp_path):
     for name in ("moved", "again"):
         teacher = shutil.copytree(STORED / "v4/teacher", tmp_path / name)
         cli("teach", corpus, "--teacher", teacher)
-        assert len(corpus_record(corpus)["teachers"]) == 1
+        assert len(corpus_record(corpus).teachers) == 1
         assert set(map(len, open_corpus(corpus)["train"]["model_votes"])) == {1}

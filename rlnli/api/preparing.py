@@ -1,0 +1,204 @@
+"""Making a corpus. The command line and recipes come through here too."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import pandas as pd
+from datasets import Dataset
+
+from rlnli.corpus.building import hold_corpus, require_room, write_corpus
+from rlnli.corpus.corpus import Corpus, described_task
+from rlnli.corpus.request import Input, Request
+from rlnli.corpus.splitting import check_split, our_split
+from rlnli.corpus.storage import open_corpus
+from rlnli.data.label_space import list_labels
+from rlnli.data.overlap import describe_overlap
+from rlnli.data.reading import Reading
+from rlnli.data.records import class_names
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.tables import Data, Table, table_of
+from rlnli.errors import InputError
+from rlnli.saved.cards import CARD
+from rlnli.saved.corpus_record import CorpusRecord
+from rlnli.support.notices import say_once
+from rlnli.support.wording import option
+from rlnli.tasks import TASKS, task_named
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_TASK = "nli"
+Tables = Data | Sequence[Data | Table] | None  # One table, or a list of them.
+Folder = str | os.PathLike[str]
+
+
+def _tables(data: Any, name: str, label: str | None) -> list[Table]:
+    is_list = isinstance(data, list | tuple)
+    if (
+        is_list
+        and data
+        and all(isinstance(one, Table | pd.DataFrame | Dataset | list) for one in data)
+    ):
+        return [table_of(one, f"{name} {n}", label=label) for n, one in enumerate(data, start=1)]
+    return [] if data is None else [table_of(data, name, label=label)]
+
+
+def _by_split(data: Any, **others: Any) -> dict[str, Any]:
+    splits = {"train": data}
+    if isinstance(data, Mapping):
+        splits = {our_split(name): rows for name, rows in data.items()}
+        if len(splits) < len(data):
+            raise InputError(f"Two of the splits {', '.join(data)} would both be dev. Keep one.")
+    for split, rows in others.items():
+        if rows is not None and splits.setdefault(split, rows) is not rows:
+            raise InputError(f"The data has a {split} split, so it takes no {option(split)}.")
+    return {split: rows for split, rows in splits.items() if rows is not None}
+
+
+def checked_request(
+    data: Tables | Mapping[str, Tables],
+    *,
+    task: str,
+    split: str | None = None,
+    seed: int = 0,
+    exclude: Tables = None,
+    labels: Sequence[object] | None = None,
+    unlabelled: Tables = None,
+    **reading: Any,
+) -> Request:
+    """Find every fault that shows before a row is read."""
+    options = ReadOptions.from_keywords(reading)
+    label = options.columns.label
+    inputs = [
+        Input(name, table)
+        for name, rows in _by_split(data).items()
+        for table in _tables(rows, name, label)
+    ]
+    if not inputs:
+        raise InputError("There are no rows to prepare.")
+    check_split(split, [source.split for source in inputs])
+    inputs += [Input("train", table, False) for table in _tables(unlabelled, "unlabelled", label)]
+    names = labels.split(",") if isinstance(labels, str) else () if labels is None else labels
+    keywords = {"labels": labels, "exclude": exclude, "unlabelled": unlabelled, **reading}
+    request = Request(
+        task=task,
+        inputs=inputs,
+        options=options,
+        split=split,
+        seed=seed,
+        exclude=_tables(exclude, "exclude", label),
+        labels=[str(name).strip() for name in names],
+        given=[name for name, value in keywords.items() if value is not None],
+    )
+    task_named(task).corpus.check(request)
+    return request
+
+
+def summary(record: CorpusRecord, out: Path | None) -> Iterator[str]:
+    for split, counts in record.notes.items():
+        for reason, count in counts.items():
+            yield f"Skipped in {split}: {count:,} {reason}."
+    if record.labels:
+        yield f"Labels: {list_labels(record.labels)}"
+    for split, figures in record.splits.items():
+        yield from (f"{split}: {line}" for line in task_named(record.task).corpus.summary(figures))
+    if out:
+        yield f"Wrote {out}. Its card is {out / CARD}"
+
+
+def _log(line: str) -> None:
+    logger.log(logging.WARNING if line.startswith(("Skipped", "Warning")) else logging.INFO, line)
+
+
+def prepare(
+    data: Tables | Mapping[str, Tables] = None,
+    *,
+    dev: Tables = None,
+    test: Tables = None,
+    out: Folder | None = None,
+    overwrite: bool = False,
+    task: str | None = None,
+    split: str | None = None,
+    seed: int = 0,
+    exclude: Tables = None,
+    labels: Sequence[object] | None = None,
+    unlabelled: Tables = None,
+    report: Callable[[str], object] = _log,
+    **reading: Unpack[Reading],
+) -> Corpus:
+    """Make a corpus, as ``rlnli prepare`` does of the same rows in a file.
+
+    Args:
+        data: the rows of train: a DataFrame, a ``Dataset`` or a list of dicts, or a list of
+            several of those. A ``DatasetDict`` or a dict gives the rows of each split.
+        dev: rows to choose the weights on.
+        test: rows for the final score.
+        out: a folder to write. Without it, the corpus is held in memory and no file is written.
+        overwrite: replace the corpus at ``out``. Nothing else is ever replaced.
+        task: ``"nli"`` (the default), ``"paraphrase"``, ``"ranking"``, ``"span"`` or ``"srl"``.
+        split: such as ``"80/10/10"``, to divide ``data`` into train, dev and test.
+        seed: of that division.
+        exclude: rows whose pairs are dropped.
+        labels: the labels and their order. By default a ``ClassLabel``'s, or else inferred.
+        unlabelled: more pairs for train, which ``rlnli teach`` will label.
+        report: takes each line that says what was made and skipped. By default they are logged.
+        reading: the flags for columns and labels, such as ``votes=["ann", "bo"]``.
+    """
+    request = checked_request(
+        _by_split(data, dev=dev, test=test),
+        task=task or DEFAULT_TASK,
+        split=split,
+        seed=seed,
+        exclude=exclude,
+        labels=labels,
+        unlabelled=unlabelled,
+        **reading,
+    )
+    side, folder = task_named(request.task).corpus, Path(out).expanduser() if out else None
+    if folder:
+        require_room(folder, overwrite=overwrite)
+    if request.options.columns.group_by and not split:
+        logger.info(
+            f"Without {option('split')}, {option('group_by')} only fills the corpus's group column."
+        )
+    say_once.cache_clear()  # A cell that is run again warns again.
+    records = side.records(request)
+    if folder:
+        record = write_corpus(folder, records, request.task, side, overwrite=overwrite)
+        corpus = open_corpus(folder)
+    else:
+        corpus, record = hold_corpus(records, request.task, side)
+    for line in [*describe_overlap(corpus.tables, side.keys), *summary(record, folder)]:
+        report(line)
+    return corpus
+
+
+def _task_of_records(rows: object) -> str | None:
+    """Return None unless these are a corpus's records, which may have been selected or joined."""
+    if not isinstance(rows, Dataset):
+        return None
+    fitting = [name for name, task in TASKS.items() if task.corpus.schema.holds(rows.features)]
+    return (described_task(rows) or fitting[0]) if fitting else None
+
+
+def as_corpus(data: Any, *, dev: Any = None, task: str | None = None, **keywords: Any) -> Corpus:
+    """Open a folder, keep records as they are, and prepare any other rows in memory.
+
+    Records keep their task, and rows beside them are read with that task and their labels.
+    """
+    keywords = {name: value for name, value in keywords.items() if value is not None}
+    if isinstance(data, str | os.PathLike):
+        data = open_corpus(Path(data).expanduser())
+    splits = _by_split(data, dev=dev)
+    tasks = {name: found for name, rows in splits.items() if (found := _task_of_records(rows))}
+    if not tasks:
+        return prepare(splits, task=task, **keywords)
+    task = data.task if isinstance(data, Corpus) else next(iter(tasks.values()))
+    if raw := {name: rows for name, rows in splits.items() if name not in tasks}:
+        keywords.setdefault("labels", class_names(splits[next(iter(tasks))].features) or None)
+        splits |= prepare(raw, task=task, **keywords)
+    elif keywords:
+        raise InputError(f"The data is a corpus already, so it takes no {option(min(keywords))}.")
+    return Corpus(splits, task, data.folder if isinstance(data, Corpus) else None)

@@ -1,0 +1,119 @@
+"""What a corpus of pairs holds and how its annotators agree, as the figures of its record."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rlnli.data.overlap import text_hashes
+from rlnli.data.records import BALLOTS, NO_LABEL, PAIRS
+from rlnli.data.targets import elected, gold_and_votes
+from rlnli.metrics.agreement import krippendorff_alpha, pairwise_agreement, several
+from rlnli.metrics.labels import confusion_matrix, macro_f1
+from rlnli.metrics.rankings import answer_counts, question_numbers
+
+_MOST_DISPUTED, _MOST_CHARACTERS = 10, 200
+
+
+def _of_split(records: pa.Table, commonest: int | None) -> dict[str, Any]:
+    gold, votes = gold_and_votes(records)
+    gold, n_labels = gold[gold != NO_LABEL], votes.shape[1]
+    sizes, rows = np.unique(votes.sum(axis=1), return_counts=True)
+    agreement = pairwise_agreement(votes)
+    trees = [name for name in PAIRS.named("tree") if name in records.column_names]
+    figures = {
+        "rows": len(records),
+        "rows_with_gold": len(gold),
+        "label_counts": np.bincount(gold, minlength=n_labels).tolist(),
+        "rows_with_tree": len(records.select(trees).drop_null()) if trees else 0,
+        "rows_by_votes": dict(zip(map(str, sizes), rows.tolist(), strict=True)),
+        "rows_with_several_votes": len(agreement),
+        "rows_tied": int((elected(several(votes)) < 0).sum()),
+        "unanimous": float(np.mean(agreement == 1)) if len(agreement) else None,
+        "pairwise_agreement": float(agreement.mean()) if len(agreement) else None,
+        "alpha": krippendorff_alpha(votes),
+    }
+    for name in PAIRS.named("tokens"):
+        lengths = pc.list_value_length(records[name]).to_numpy()
+        figures[name] = np.percentile(lengths, [50, 95, 100]).round().tolist()
+    if commonest is not None and len(gold):
+        confusion = confusion_matrix(gold, np.full_like(gold, commonest), n_labels)
+        figures["majority_accuracy"] = float(np.mean(gold == commonest))
+        figures["majority_macro_f1"] = macro_f1(confusion)
+    return figures
+
+
+def _disputed(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
+    """List the items whose votes have the most entropy; of equals, those with more votes."""
+    found = []
+    for split, records in tables.items():
+        votes = gold_and_votes(records)[1]
+        rows = np.flatnonzero((votes > 0).sum(axis=1) > 1)
+        votes = votes[rows]
+        totals = votes.sum(axis=1)
+        shares = np.sort(votes, axis=1) / totals[:, None]
+        entropy = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
+        for at in np.lexsort((-totals, -entropy))[:_MOST_DISPUTED]:
+            texts = {key: records[key][rows[at]].as_py() for key in ("id", *PAIRS.named("text"))}
+            item = {key: text[:_MOST_CHARACTERS] for key, text in texts.items()}
+            item |= {"split": split, "votes": votes[at].tolist()}
+            found.append(((-entropy[at], -totals[at]), item))
+    return [item for _, item in sorted(found, key=lambda entry: entry[0])[:_MOST_DISPUTED]]
+
+
+def _annotators(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
+    """Compare each vote with the other votes on its item. The least agreeing come first."""
+    parts = []
+    for records in tables.values():
+        if BALLOTS in records.column_names:
+            ballots = records[BALLOTS].combine_chunks()
+            votes = gold_and_votes(records)[1][pc.list_parent_indices(ballots).to_numpy()]
+            annotators, labels = pc.list_flatten(ballots).flatten()
+            same = votes[np.arange(len(votes)), labels.to_numpy()] - 1
+            others = votes.sum(axis=1) - 1
+            share = pa.array(same / np.maximum(others, 1), mask=others == 0)
+            parts.append(pa.table({"annotator": annotators, "share": share}))
+    if not parts:
+        return []
+    grouped = pa.concat_tables(parts).group_by("annotator", use_threads=False)
+    sums = grouped.aggregate([([], "count_all"), ("share", "count"), ("share", "mean")])
+    names = {"count_all": "votes", "share_count": "shared_items", "share_mean": "agreement"}
+    return sums.rename_columns(names).sort_by("agreement").to_pylist()
+
+
+def pair_keys(table: pa.Table, *, either_order: bool = False) -> dict[str, np.ndarray]:
+    first, second = (text_hashes(table[name]) for name in PAIRS.named("text"))
+    pairs = np.stack([first, second], axis=1)
+    if either_order:
+        pairs.sort(axis=1)
+    return {"pair": pairs[:, 0] * 1_000_003 + pairs[:, 1], "first text": first}
+
+
+def corpus_figures(tables: Mapping[str, pa.Table], *, ranks: bool) -> dict[str, Any]:
+    commonest = None
+    if "train" in tables:
+        gold = tables["train"]["label"].to_numpy()
+        commonest = int(np.bincount(gold[gold != NO_LABEL], minlength=1).argmax())
+    splits = {split: _of_split(records, commonest) for split, records in tables.items()}
+    keys = {split: pair_keys(records) for split, records in tables.items()}
+    for split, figures in splits.items():
+        figures["repeated_pairs"] = figures["rows"] - len(np.unique(keys[split]["pair"]))
+        if ranks:
+            records = tables[split]
+            wrong, right = answer_counts(records["label"].to_numpy(), question_numbers(records))
+            figures["questions"] = len(right)
+            figures["questions_without_right"] = int((right == 0).sum())
+            figures["questions_without_wrong"] = int((wrong == 0).sum())
+    overlap = [
+        {"split": later, "also_in": earlier}
+        | {
+            name: int(np.isin(keys[later][key], keys[earlier][key]).sum())
+            for name, key in (("first_texts", "first text"), ("pairs", "pair"))
+        }
+        for earlier, later in combinations(tables, 2)
+    ]
+    voters, disputed = _annotators(tables), _disputed(tables)
+    return {"splits": splits, "overlap": overlap, "annotators": voters, "disputed": disputed}
