@@ -32,6 +32,11 @@ class _Commands(TyperGroup):
             for name in names:
                 self.add_command(parser_of(command_class(name)), name)
 
+    def get_help_option(self, ctx: Any) -> Any:
+        option: Any = super().get_help_option(ctx)
+        option.default = False  # Typer would import pydantic to check a None, which takes 0.2 s.
+        return option
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for title, names in GROUPS.items():

@@ -96,7 +96,7 @@ from pipelines.cli import GROUPS, main
 for line in [[], *([name] for names in GROUPS.values() for name in names)]:
     with contextlib.suppress(SystemExit):
         main([*line, "--help"])
-heavy = {"torch", "numpy", "pyarrow", "datasets", "nltk", "yaml"} & set(sys.modules)
+heavy = {"torch", "numpy", "pyarrow", "datasets", "pydantic", "nltk", "yaml"} & set(sys.modules)
 sys.exit(" ".join(heavy) or None)
 """
 
