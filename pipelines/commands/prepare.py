@@ -69,7 +69,7 @@ class Prepare(ReadsLabels):
         }
 
     def check(self) -> None:
-        from pipelines.sources.hub import is_hub_name
+        from pipelines.readers.hub import is_hub_name
         from rlnli.api.preparing import checked_request
         from rlnli.support.files import require_file
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from annotators.markers.trees import Paragraph, sentence_text
 from annotators.syntax import Word
 from pipelines.readers.folders import files_of_kind, has_suffix, visible_files
+from pipelines.readers.hub import is_hub_name, stream_texts
 from pipelines.readers.treebanks.conll import FIRST_CONLLU_WORD, read_conllu
 from pipelines.readers.treebanks.stanza_data import CONLLU_SUFFIXES
-from pipelines.sources.hub import is_hub_name, stream_texts
 from rlnli.errors import InputError
 from rlnli.support.files import plain_name, read_text, require_file
 

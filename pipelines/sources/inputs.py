@@ -7,9 +7,9 @@ from pathlib import Path
 
 from datasets import Dataset
 
+from pipelines.readers.hub import hub_splits, is_hub_name
 from pipelines.readers.tables.pairs import file_table
 from pipelines.sources.downloads import CORPORA, ROLE_CORPORA, fetch
-from pipelines.sources.hub import hub_splits, is_hub_name
 from rlnli.api.preparing import DEFAULT_TASK
 from rlnli.data.records import PAIRS
 from rlnli.data.rows.options import ReadOptions

@@ -76,7 +76,9 @@ def _likeliest(source: object, by_separator: Mapping[str, Lines]) -> Shape | Non
             for rank, labels in enumerate(_LABEL_SETS):
                 shape = Shape(separator, tuple(order.split()), labels)
                 rows = [shape.texts(cells) for _, cells in lines if shape.fits(cells)]
-                numbers = any(all(map(_NUMBER.fullmatch, own)) for own in zip(*rows, strict=True))
+                numbers = any(
+                    all(map(_NUMBER.fullmatch, cells)) for cells in zip(*rows, strict=True)
+                )
                 if rows and 2 * len(rows) >= len(lines) and not numbers:
                     fits[shape] = (len(rows), -rank)
     best = [shape for shape, fit in fits.items() if fit == max(fits.values())]

@@ -174,7 +174,7 @@ def test_a_moved_model_annotates_raw_text_as_its_corpus_was(
         shutil.rmtree(folder)
     assert answers(cli("predict", moved, file).out) == expected
     shutil.rmtree(models)
-    assert "--stanza, RLNLI_STANZA" in cli("predict", moved, file, status=2).err
+    assert "--stanza or RLNLI_STANZA" in cli("predict", moved, file, status=2).err
     assert answers(cli("predict", moved, file, "--stanza", stanza_folder).out) == expected
     monkeypatch.setenv("RLNLI_STANZA", str(stanza_folder))
     verbless = rlnli.load(moved).predict([("Two red kites.", "A kite.")])[0]
