@@ -42,7 +42,7 @@ class Teacher:
             )
         self.temperature = temperature or model.calibration.temperature
         self._model = model.with_calibration(Calibration()).in_precision(precision)
-        self.name, self.labels = shareable_name(plain), model.labels
+        self.source, self.name, self.labels = source, shareable_name(plain), model.labels
         self.identity = TeacherIdentity(model)
         self._version = f"{self.identity.answers_digest} {training_dtype(precision)}"
 

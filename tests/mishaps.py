@@ -17,9 +17,9 @@ from rlnli.training.curves import Curves
 KILLED = -signal.SIGKILL
 _FILE_EVENTS = {"open", "os.rename", "os.remove"}
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(
-    [*(f"pipelines.steps.{step}" for step in ("prepare", "train", "teach")), "torch._dynamo"]
-)
+# What the commands import only once they run. Each child would take seconds over it.
+_HEAVY = ("rlnli.api.preparing", "rlnli.api.training", "pipelines.annotating.teaching")
+_context.set_forkserver_preload([*_HEAVY, "torch._dynamo"])
 
 
 class Outcome(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from pipelines.commands.file_flags import reads_labels
-from pipelines.commands.options import Corpus, DevSplit, Model, MovedStanza, model_source
+from pipelines.commands.options import DevSplit, Model, MovedStanza, model_source
 from pipelines.steps import Step
 
 if TYPE_CHECKING:
@@ -59,29 +59,3 @@ def calibrate(
         stanza,
         prior,
     )
-
-
-def teach(
-    corpus: Corpus,
-    teacher: Annotated[
-        str, Option(metavar="RUN_OR_NAME", help="A run, or a Hugging Face classifier.")
-    ],
-    out: Annotated[
-        Path | None, Option(metavar="CORPUS", help="Write a copy here.  [default: in place]")
-    ] = None,
-    temperature: Annotated[
-        float | None, Option(help="Above 1 softens its probabilities.  [default: its own]")
-    ] = None,
-    label_map: Annotated[
-        list[str] | None,
-        Option(metavar="OLD=NEW", help="Rename a label of the teacher's. May be repeated."),
-    ] = None,
-    stanza: MovedStanza = None,
-    precision: Annotated[
-        Literal["auto", "fp32", "bf16"], Option(help="The teacher's arithmetic, as in training.")
-    ] = "auto",
-) -> Step:
-    """Add a model's probabilities to the training rows, for a smaller model to learn from."""
-    from pipelines.steps.teach import Teach
-
-    return Teach(corpus, teacher, out, temperature, label_map or [], stanza, precision)

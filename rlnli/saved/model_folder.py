@@ -71,6 +71,12 @@ def find_model(path: Path) -> Path:
     raise InputError(f"{path} holds no trained model.{hint}")
 
 
+def from_unfinished_run(source: object) -> bool:
+    """Take a run, a model or an export, with or without ``hf:``."""
+    path = Path(str(source).removeprefix(HUB_PREFIX)).expanduser()
+    return is_unfinished(_model_in(path) or path)
+
+
 def _generation(folder: Path) -> object:
     try:
         places = [place.stat() for place in (folder, folder / CHECKSUMS) if place.exists()]

@@ -10,9 +10,9 @@ from rlnli.models.blueprint import around_backbone
 from rlnli.models.transformer import TransformerSettings
 from rlnli.saved.cards import TEMPLATES, render
 from rlnli.saved.ensembles import Member
-from rlnli.saved.model_folder import HUB_PREFIX
+from rlnli.saved.model_folder import HUB_PREFIX, from_unfinished_run
 from rlnli.saved.models import save_model
-from rlnli.saved.unfinished import is_unfinished, warn_if_unfinished
+from rlnli.saved.unfinished import warn_if_unfinished
 from rlnli.support.wording import either
 
 
@@ -45,5 +45,6 @@ def open_hub_classifier(path: object) -> Member:
 def save_hub_classifier(path: object, folder: Path) -> None:
     blueprint, network, *_ = open_hub_classifier(path)
     card = render(TEMPLATES / "hub.md.jinja", blueprint=blueprint)
-    finished = not is_unfinished(Path(str(path).removeprefix(HUB_PREFIX)))
-    save_model(folder, blueprint, network.state_dict(), card, finished=finished)
+    save_model(
+        folder, blueprint, network.state_dict(), card, finished=not from_unfinished_run(path)
+    )

@@ -1,9 +1,11 @@
 import json
+import shutil
 
 import pytest
 
 import rlnli
 from rlnli.corpus.storage import open_corpus
+from rlnli.saved.unfinished import mark_unfinished
 from rlnli.support.precision import cpu_has_bfloat16
 from tests.helpers import FITTING, LABELS, TINY, toy_pairs, write_pairs
 
@@ -99,3 +101,12 @@ def test_a_run_that_ignores_teachers_resumes_on_the_taught_corpus(cli, esim_run,
     cli(*training, "model.hidden=4", "epochs=2", "max_steps=1", "objective.target=gold")
     cli("teach", tmp_path / "c", "--teacher", esim_run)
     assert "Resuming after step 1" in cli(*training, "--resume").err
+
+
+def test_a_corpus_says_that_its_teacher_was_unfinished(cli, corpus, esim_run, tmp_path):
+    early = shutil.copytree(esim_run / "model", tmp_path / "early")
+    mark_unfinished(early)
+    for teacher, is_said in ((early, True), (esim_run, False)):
+        cli("teach", corpus, "--teacher", teacher)
+        assert ("(unfinished)" in (corpus / "README.md").read_text()) == is_said
+        assert ("(unfinished)" in cli("inspect", corpus).out) == is_said
