@@ -13,12 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.readers.answers import LabelledData
+from pipelines.readers.scored import source_at
+from pipelines.readers.tables.pairs import file_table
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.metrics.calibrating import Goals, fit_calibration, under
 from rlnli.metrics.evaluation import Answers, abstention
+from rlnli.tasks.pairs.labelled import LabelledPairs
 
 
 def measure(answers: Answers, accuracy: float, n_rows: int, draws: int) -> str:
@@ -47,8 +49,9 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=1000)
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    data = LabelledData(arguments.data, None, ReadOptions(rules=LabelRules()))
-    answers, _ = data.answers_in(arguments.predictions)
+    options = ReadOptions(rules=LabelRules())
+    pairs = LabelledPairs(source_at(arguments.data, options, None))
+    answers = pairs.answers_in(file_table(arguments.predictions, options))
     answers = answers.of_rows(answers.labelled)
     print(f"{len(answers.gold):,} rows, accuracy {answers.correct.mean():.3f}")
     print("asked\trows\trefused\tshort\tanswered")

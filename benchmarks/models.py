@@ -25,12 +25,12 @@ from benchmarks.timing import ROUNDS, Trainee, in_turns, latencies, machine, mat
 from benchmarks.work import time_shares, useful_flop
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.tokenizer import tokenize
+from rlnli.loading import on_device
 from rlnli.models import DCN, ENSEMBLES, PAIR_MODELS, SRL
 from rlnli.models.config import build_config
 from rlnli.saved.ensembles import Member
 from rlnli.settings import parse_assignments
 from rlnli.support.precision import training_dtype
-from rlnli.tasks.pairs.scorer import ready_to_predict
 from rlnli.training.plan import splits_for
 
 _ROWS = 16_384  # Enough to sort into batches as a whole corpus is.
@@ -53,7 +53,7 @@ def measure(name: str, arguments: argparse.Namespace, settings: dict[str, Any]) 
     batches = trainee.task.batches(0)[: arguments.batches]
     dtypes = {"float32": torch.float32, "auto": training_dtype("auto")}
     turns = {key: through(trainee.step(own), batches, len(batches)) for key, own in dtypes.items()}
-    model = ready_to_predict([Member(trainee.blueprint, trainee.network, 1.0)])
+    model = on_device([Member(trainee.blueprint, trainee.network, 1.0)])
 
     def predict(_: int) -> int:
         tokenize.cache_clear()

@@ -1,41 +1,127 @@
 """``rlnli.load``, which imports torch only for a model that needs it."""
 
 import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from rlnli.errors import InputError
 from rlnli.export.runtime import open_export
+from rlnli.metrics.calibration import Calibration
 from rlnli.saved.exports import is_export
-from rlnli.saved.unfinished import warn_if_unfinished
+from rlnli.saved.model_folder import HUB_PREFIX, find_model, holds_model, is_hub_classifier
+from rlnli.saved.unfinished import is_unfinished, warn_if_unfinished
+from rlnli.tasks import task_named
 from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.predicting import Model, Origin
+
+if TYPE_CHECKING:
+    from rlnli.saved.ensembles import Member
+
+Place = str | os.PathLike[str]
+Kind = TypeVar("Kind", bound=Model[Any])
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
+@overload
+def load(path: Place, *, device: str | None = None, stanza: Place | None = None) -> Predictor: ...
+@overload
 def load(
-    path: str | os.PathLike[str],
+    path: Place, kind: type[Kind], *, device: str | None = None, stanza: Place | None = None
+) -> Kind: ...
+def load(
+    path: Place,
+    kind: type[Model[Any]] | None = None,
     *,
     device: str | None = None,
-    stanza: str | os.PathLike[str] | None = None,
-) -> Predictor | Any:
+    stanza: Place | None = None,
+) -> Model[Any]:
     """Open a run, the model folder from one, or an export.
 
-    The model ``srl`` opens as a ``Labeller``, and ``dcn`` as an ``Answerer``.
+    The model ``srl`` opens as a ``Labeller``, and ``dcn`` as an ``Answerer``. A type checker cannot
+    see into the folder, and takes the result for a ``Predictor`` unless ``kind`` says otherwise.
 
     Args:
         path: the folder, or ``"hf:NAME"`` for a Hugging Face classifier as it comes.
+        kind: the class that the model must have.
         device: a torch device such as ``"cpu"``. By default, CUDA if it is there.
         stanza: where the stanza models are that annotated its corpus, if they have moved.
     """
+    model = open_model(path, device=device, stanza=stanza)
+    if kind and not isinstance(model, kind):
+        raise InputError(f"{path} opens as {type(model).__name__}, not as {kind.__name__}.")
+    return model
+
+
+def open_model(
+    given: Place | Model[Any], *, device: str | None = None, stanza: Place | None = None
+) -> Model[Any]:
+    """Open a model of any task, unless it is open already."""
+    if not isinstance(given, str | os.PathLike):
+        if not hasattr(given, "answers"):
+            raise InputError(f"Expected a model or its folder, got {type(given).__name__}.")
+        return given
     moved = Path(stanza).expanduser() if stanza else None
-    if not str(path).startswith("hf:") and is_export(folder := Path(path).expanduser()):
+    folder = Path(given).expanduser()
+    if is_hub_classifier(given):
+        model = _open_networks(str(given), device, moved)
+    elif _HUB_NAME.fullmatch(name := folder.as_posix()) and not os.path.lexists(folder.parts[0]):
+        raise InputError(f"{given} does not exist. For a Hugging Face model, write hf:{name}")
+    elif is_export(folder):
         if device not in (None, "cpu"):
-            raise InputError(f"{path} is an export, which runs on the CPU alone.")
+            raise InputError(f"{given} is an export, which runs on the CPU alone.")
         warn_if_unfinished(folder)
-        return open_export(folder, moved)
+        model = open_export(folder, moved)
+    else:
+        model = _open_networks(folder, device, moved)
+    model.origin = origin_of(given)
+    return model
+
+
+def origin_of(place: Place) -> Origin:
+    folder = Path(str(place).removeprefix(HUB_PREFIX)).expanduser()
+    prefix = HUB_PREFIX if is_hub_classifier(place) else ""
+    path = f"{prefix}{folder.absolute()}" if folder.exists() else str(place)
+    origin = Origin(
+        str(place), path, is_unfinished(find_model(folder) if holds_model(folder) else folder)
+    )
+    # Read now, since the run may be replaced. A damaged record stops only those who need it.
+    with suppress(InputError, OSError):
+        _ = origin.seen
+    return origin
+
+
+def _open_networks(place: str | Path, device: str | None, stanza: Path | None) -> Model[Any]:
     try:
-        from rlnli.tasks.pairs.scorer import open_networks
+        from rlnli.saved.ensembles import load_calibrated
+        from rlnli.tasks.pairs.hub_classifier import open_hub_classifier
     except ModuleNotFoundError as error:
         raise InputError(
-            f"{path} is not an export, and any other model needs {error.name}."
+            f"{place} is not an export, and any other model needs {error.name}."
         ) from error
-    return open_networks(path, device, moved)
+    if isinstance(place, str):
+        return on_device([open_hub_classifier(place)], None, device, stanza)
+    return on_device(*load_calibrated(place), device, stanza)
+
+
+def on_device(
+    members: Sequence["Member"],
+    calibration: Calibration | None = None,
+    device: str | None = None,
+    stanza: Path | None = None,
+) -> Model[Any]:
+    import torch
+
+    members = [m._replace(blueprint=replace(m.blueprint, device=device)) for m in members]
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    for member in members:
+        member.network.to(device)
+        for encoder in member.blueprint.contextual_encoders:
+            encoder.device = device
+    task, tasks = members[0].blueprint.task, members[0].network.tasks
+    return task_named(task if task in tasks else tasks[0]).predicting.open(
+        members, calibration, stanza
+    )

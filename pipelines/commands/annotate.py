@@ -113,8 +113,9 @@ class Annotate(ReadsFiles):
 
     def _lines(self, cache: "AnnotationCache") -> Iterator[str]:
         from pipelines.annotating.texts import annotated_lines
-        from pipelines.readers.tables.texts import single_record, single_texts
+        from pipelines.readers.tables.texts import single_texts
         from rlnli.data.rows.columns import ColumnChoices
+        from rlnli.data.rows.texts import single_record
         from rlnli.support.files import require_file
 
         columns = list(self._annotators)

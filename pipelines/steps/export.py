@@ -5,30 +5,30 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipelines.readers.answers import dev_data, summary
+from pipelines.readers.scored import source_at
 from pipelines.reports.layout import aligned
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError, import_extra
 from rlnli.export.runtime import open_export
 from rlnli.export.writing import write_export
 from rlnli.loading import load
-from rlnli.metrics.evaluation import Answers
+from rlnli.metrics.evaluation import Answers, summary
 from rlnli.saved.hub_classifier import HUB_PREFIX
 from rlnli.saved.model_folder import find_model, holds_model
 from rlnli.saved.unfinished import is_unfinished, mark_unfinished
 from rlnli.support.markdown import escape
 from rlnli.support.outputs import new_folder, require_vacant, write_text
-from rlnli.tasks.pairs.predictor import Predictor, scorers_of
+from rlnli.tasks.pairs.labelled import LabelledPairs
+from rlnli.tasks.pairs.predictor import Predictor
 
 logger = logging.getLogger(__name__)
 
-_COMPARED = ("accuracy", "f1", "map", "jsd", "kl", "ece", "ece_votes")
 # A warning follows if a metric gets worse by more than this.
 _ALLOWED = {"accuracy": -0.003, "ece": 0.01}
 
 
 def _comparison(original: Answers, exported: Answers) -> Iterator[str]:
-    old, new = (summary(own, _COMPARED) for own in (original, exported))
+    old, new = (summary(own) for own in (original, exported))
     for name, allowed in _ALLOWED.items():
         before, after = (own.report.metrics[name] for own in (original, exported))
         if (after - before) / allowed > 1:
@@ -39,11 +39,11 @@ def _comparison(original: Answers, exported: Answers) -> Iterator[str]:
 
 
 def _card(model: Predictor, checks: list[str], *, int8: bool) -> str:
-    names = escape(", ".join(own.name for own in scorers_of(model)))
+    names = escape(", ".join(own.name for own in model.scorers))
     report = "\n".join(f"    {line}" for line in checks)
     serving = (
         "It reads annotations, so it needs rlnli's whole installation."
-        if any(own.reader.annotations for own in scorers_of(model))
+        if any(own.reader.annotations for own in model.scorers)
         else "Without torch, install `requirements.txt`, then rlnli with `pip install --no-deps`."
     )
     return (
@@ -84,7 +84,7 @@ class Export:
             checks = [f"In float32, the graph's probabilities are within {gap:.0e} of torch's."]
             if self.data:
                 data, exported = (
-                    dev_data(self.data, self.split, self.options),
+                    LabelledPairs(source_at(self.data, self.options, self.split, "dev")),
                     open_export(folder, self.stanza),
                 )
                 checks += _comparison(data.answers_of(model), data.answers_of(exported))

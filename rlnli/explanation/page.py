@@ -8,14 +8,17 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rlnli.explanation.cases import Section
+from rlnli.errors import visible
 from rlnli.support.outputs import write_text
+from rlnli.tasks.sections import Section
 
 _START = '<!DOCTYPE html>\n<html lang="en" data-generator="rlnli explain">'
 _TEMPLATES = Environment(
     loader=PackageLoader("rlnli.explanation"),
     autoescape=True,
     undefined=StrictUndefined,
+    # As in the terminal, no code in a user's text may hide or reorder what is around it.
+    finalize=lambda value: type(value)(visible(value)) if isinstance(value, str) else value,
     trim_blocks=True,
     lstrip_blocks=True,
 )
@@ -37,8 +40,9 @@ class Page:
         return f'<iframe sandbox title="Explanation" style="{style}" srcdoc="{page}"></iframe>'
 
 
-def render(sections: Sequence[Section]) -> Page:
-    return Page(_START + _TEMPLATES.get_template("page.html").render(sections=sections))
+def render(sections: Sequence[Section], *, unfinished: bool) -> Page:
+    template = _TEMPLATES.get_template("page.html")
+    return Page(_START + template.render(sections=sections, unfinished=unfinished))
 
 
 def is_page(path: Path) -> bool:

@@ -1,5 +1,8 @@
 """The one way in which a model says what an explanation may show of it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Literal
 
 from torch import Tensor, nn
@@ -8,7 +11,7 @@ Axis = Literal["a", "b", "steps", "labels"]  # a and b are the tokens of the two
 
 
 class Probe(nn.Module):
-    """Takes ``(batch, rows, columns)`` values and does nothing, until someone hooks into it.
+    """Takes ``(batch, rows, columns)`` values and does nothing, unless this thread is watching.
 
     Args:
         softmax: whether the values are scores, which become shares of each row.
@@ -21,4 +24,20 @@ class Probe(nn.Module):
         self.title, self.axes, self.softmax = title, (rows, columns), softmax
 
     def forward(self, values: Tensor) -> Tensor:
+        if (seen := _SEEN.get()) is not None:
+            seen.append((self, values))
         return values
+
+
+_SEEN: ContextVar[list[tuple[Probe, Tensor]] | None] = ContextVar("seen", default=None)
+
+
+@contextmanager
+def watching() -> Iterator[list[tuple[Probe, Tensor]]]:
+    """Collect what passes through probes. Other threads may use the same network meanwhile."""
+    seen: list[tuple[Probe, Tensor]] = []
+    token = _SEEN.set(seen)
+    try:
+        yield seen
+    finally:
+        _SEEN.reset(token)

@@ -20,5 +20,5 @@ def _f1(answer: list[str], gold: list[str]) -> float:
 
 def answer_scores(answer: str, golds: Sequence[str]) -> dict[str, float]:
     """Take each metric's best over the gold answers."""
-    own, others = _words(answer), list(map(_words, golds))
-    return {"exact_match": float(own in others), "f1": max(_f1(own, gold) for gold in others)}
+    words, others = _words(answer), list(map(_words, golds))
+    return {"exact_match": float(words in others), "f1": max(_f1(words, gold) for gold in others)}

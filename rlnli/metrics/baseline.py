@@ -10,7 +10,7 @@ from rlnli.data.targets import vote_shares
 from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.evaluation import Answers
 from rlnli.metrics.label_match import LabelMatch
-from rlnli.metrics.labels import LOWER_IS_BETTER, metric_names
+from rlnli.metrics.names import METRICS
 
 logger = logging.getLogger(__name__)
 
@@ -20,27 +20,21 @@ def label_shares(votes: np.ndarray) -> np.ndarray | None:
     return vote_shares(voted).mean(axis=0) if len(voted) else None
 
 
-def against_prior(
-    answers: Answers, shares: np.ndarray, source: str, *, labels_alone: bool = False
-) -> dict[str, Any]:
+def against_prior(answers: Answers, shares: np.ndarray, source: str) -> dict[str, Any]:
     """Score the shares, and warn if the answers are no better. ``source`` says whose they are."""
     constant = replace(
         answers,
-        match=LabelMatch.unchanged(answers.labels, answers.task),
+        match=LabelMatch(answers.match.space, list(range(len(shares)))),
         model_probabilities=np.tile(shares, (len(answers.gold), 1)),
         model_calibration=Calibration(),
     )
-    shown: tuple[str, ...]
-    if labels_alone:
-        shown, decisive = ("accuracy", "macro_f1", "f1"), ["accuracy"]
-    else:
-        shown = metric_names(answers.task)
-        decisive = ["map"] if answers.task == "ranking" else ["accuracy", "kl"]
+    shown, decisive = list(METRICS), ["accuracy", "kl"] if answers.questions is None else ["map"]
+    if answers.labels_alone:
+        shown, decisive = ["accuracy", "macro_f1", "f1"], ["accuracy"]
     model, prior = answers.report.metrics, constant.report.metrics
     failures = []
     for name in decisive:
-        gain = prior[name] - model[name] if name in LOWER_IS_BETTER else model[name] - prior[name]
-        if gain < 1e-9:
+        if METRICS[name].sign * (model[name] - prior[name]) < 1e-9:
             failures.append(f"{name} {model[name]:.4f} against {prior[name]:.4f}")
     if failures:
         logger.warning(
@@ -48,7 +42,7 @@ def against_prior(
             f"of {source}: {', '.join(failures)}."
         )
     return {
-        "prior": {name: prior[name] for name in shown if name in prior},
+        "prior": {name: value for name, value in prior.items() if name in shown},
         "prior_shares": dict(zip(answers.labels, shares.tolist(), strict=True)),
         "prior_source": source,
         "beats_prior": not failures,

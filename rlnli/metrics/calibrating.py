@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rlnli.data.pair_tasks import POSITIVE
+from rlnli.data.label_space import POSITIVE
+from rlnli.errors import InputError
 from rlnli.metrics import calibration as fitting
 from rlnli.metrics.accuracy_bound import cut_for_accuracy
 from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.metrics.evaluation import Answers
+from rlnli.support.wording import option
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +23,19 @@ class Goals:
     threshold: str | None = None  # The metric that a threshold between two labels maximises.
     accuracy: float | None = None
     coverage: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.accuracy is not None and self.coverage is not None:
+            raise InputError(
+                f"Abstaining takes {option('accuracy')} or {option('coverage')}, not both."
+            )
+        for name, share in (("accuracy", self.accuracy), ("coverage", self.coverage)):
+            if share is not None and not 0 < share <= 1:
+                raise InputError(f"{option(name)} takes a share above 0 and up to 1, such as 0.9.")
+        if not 0 <= self.prior < float("inf"):
+            raise InputError(f"{option('prior')} takes a number of votes, from 0 up.")
+        if self.threshold not in (None, "f1", "accuracy"):
+            raise InputError(f"{option('threshold')} takes 'f1' or 'accuracy'.")
 
 
 def under(raw: Answers, calibration: Calibration) -> Answers:
@@ -52,11 +67,8 @@ def fit_calibration(raw: Answers, goals: Goals) -> Calibration:
     rule = Calibration(temperature=goals.temperature or _temperature(raw, goals.prior))
     labelled = raw.of_rows(raw.labelled)
     if goals.threshold:
-        scores, positive = (
-            under(labelled, rule).probabilities[:, POSITIVE],
-            labelled.gold == POSITIVE,
-        )
-        threshold = fitting.fit_threshold(scores, positive, goals.threshold)
+        scores = under(labelled, rule).probabilities[:, POSITIVE]
+        threshold = fitting.fit_threshold(scores, labelled.gold == POSITIVE, goals.threshold)
         rule = raw.match.turned(rule.model_copy(update={"threshold": threshold}))
     least = None
     if goals.accuracy is not None:

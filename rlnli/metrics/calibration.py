@@ -5,7 +5,7 @@ from pydantic import Field
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from rlnli.data.pair_tasks import POSITIVE
+from rlnli.data.label_space import POSITIVE
 from rlnli.settings import Settings
 
 # Rows that a model gets all right, or all wrong, would drive the temperature without end.

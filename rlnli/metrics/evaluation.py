@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rlnli.data.pair_tasks import POSITIVE, PairTask
+from rlnli.data.label_space import POSITIVE
 from rlnli.data.records import NO_LABEL
 from rlnli.data.targets import vote_shares
 from rlnli.metrics.calibration import Calibration, cuts
@@ -16,10 +16,11 @@ from rlnli.metrics.label_match import LabelMatch
 from rlnli.metrics.labels import (
     Report,
     calibration_error,
+    classification_report,
     confusion_matrix,
     distances,
     macro_f1,
-    pair_report,
+    mean_distances,
     positive_f1,
     reliability,
 )
@@ -46,6 +47,7 @@ class Answers:
     blank: int = 0  # Rows that are not among these, because a text is blank.
     truncated: int | None = None  # Rows that the model cut, if that is known.
     rule: QuestionRule = "answerable"
+    labels_alone: bool = False  # Whether the probabilities only stand for bare labels.
 
     def of_rows(self, rows: np.ndarray) -> Self:
         return replace(
@@ -59,12 +61,8 @@ class Answers:
         )
 
     @property
-    def task(self) -> PairTask:
-        return self.match.task
-
-    @property
-    def labels(self) -> list[str]:
-        return self.match.names
+    def labels(self) -> tuple[str, ...]:
+        return self.match.space.names
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -86,8 +84,15 @@ class Answers:
 
     @cached_property
     def report(self) -> Report:
-        targets = self.gold, self.votes, self.questions, self.rule
-        return pair_report(self.task, self.probabilities, *targets, self.calibration)
+        return classification_report(
+            self.probabilities,
+            self.gold,
+            self.votes,
+            self.calibration,
+            binary=self.match.space.is_binary,
+            questions=self.questions,
+            rule=self.rule,
+        )
 
     @property
     def labelled(self) -> np.ndarray:
@@ -108,7 +113,7 @@ class Answers:
     def by_item(self) -> dict[str, np.ndarray]:
         """Return the values whose means are metrics. In MAP and MRR an item is a question."""
         values = {"accuracy": self.correct[self.labelled].astype(float)}
-        values |= {name: own[self.voted] for name, own in self.distances.items()}
+        values |= {name: rows[self.voted] for name, rows in self.distances.items()}
         if self.questions is None:
             return values
         scores = self.probabilities[:, POSITIVE]
@@ -175,10 +180,17 @@ def abstention(answers: Answers) -> dict[str, float | None]:
     return {"answered": _mean(answered), "accuracy_answered": _mean(correct[answered])}
 
 
+def summary(answers: Answers) -> dict[str, float | None]:
+    """Return the scores that a calibration or rounding moves, and the effect of abstaining."""
+    moved = ("accuracy", "f1", "map", "jsd", "kl", "ece", "ece_votes")
+    found = {name: value for name, value in answers.report.metrics.items() if name in moved}
+    return {**found, **abstention(answers)}
+
+
 def uniform_baseline(answers: Answers) -> dict[str, float]:
     shares = vote_shares(answers.votes[answers.voted])
     even = np.full_like(shares, 1 / len(answers.labels))
-    return {name: float(own.mean()) for name, own in distances(shares, even).items()}
+    return mean_distances(shares, even)
 
 
 def _resamples(n: int) -> Iterator[np.ndarray]:
@@ -208,7 +220,7 @@ def intervals(answers: Answers) -> Mapping[str, list[float]]:
         "macro_f1": lambda rows: macro_f1(confusion(rows)),
         "ece": lambda rows: calibration_error(reliability(confidence[rows], top_is_gold[rows])),
     }
-    if answers.task != "nli":
+    if answers.match.space.is_binary:
         statistics["f1"] = lambda rows: positive_f1(confusion(rows))
     on_voted, shares = (
         answers.probabilities[answers.voted],
@@ -219,21 +231,20 @@ def intervals(answers: Answers) -> Mapping[str, list[float]]:
     found["ece_votes"] = _interval(
         len(top), lambda rows: calibration_error(reliability(top[rows], its_share[rows]))
     )
-    return found | {name: _interval(len(gold), own) for name, own in statistics.items()}
+    return found | {name: _interval(len(gold), score) for name, score in statistics.items()}
 
 
-def scores(answers: Answers, *, labels_alone: bool = False) -> dict[str, Any]:
-    """Return all that is reported. Answers that are ``labels_alone`` have no true probabilities."""
+def scores(answers: Answers) -> dict[str, Any]:
     counts = {"blank": answers.blank}
     if answers.truncated is not None:
         counts["truncated"] = answers.truncated
     metrics = answers.report.metrics
     found: dict[str, Any] = {"n": metrics["n"], "skipped": metrics["skipped"], **counts, **metrics}
-    if answers.task == "ranking":
+    if answers.questions is not None:
         found["question_rule"] = answers.rule
     found |= abstention(answers)
     found |= {"intervals": intervals(answers), "per_label": per_label(answers)}
-    if labels_alone:
+    if answers.labels_alone:
         return _of_labels_alone(found) | {"intervals": _of_labels_alone(found["intervals"])}
     return found | {
         "by_agreement": by_agreement(answers),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlnli.data.pair_tasks import POSITIVE
+from rlnli.data.label_space import POSITIVE
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
 from rlnli.metrics.calibration import Calibration

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from rlnli.data.pair_tasks import POSITIVE
+from rlnli.data.label_space import POSITIVE
 from rlnli.data.records import NO_LABEL
 from rlnli.errors import InputError
 
@@ -79,8 +79,8 @@ def question_scores(
     labelled = (by_question[at][gold[by_question[at]] != NO_LABEL] for at in np.flatnonzero(kept))
     lists = [(scores[rows], gold[rows] == POSITIVE) for rows in labelled]
     return {
-        "map": np.array([average_precision(*own) for own in lists]),
-        "mrr": np.array([reciprocal_rank(*own) for own in lists]),
+        "map": np.array([average_precision(*ranked) for ranked in lists]),
+        "mrr": np.array([reciprocal_rank(*ranked) for ranked in lists]),
     }
 
 
@@ -89,5 +89,5 @@ def ranking_metrics(
 ) -> dict[str, float]:
     by_question = question_scores(scores, gold, questions, rule)
     kept = len(by_question["map"])
-    means = {name: float(own.mean()) for name, own in by_question.items()}
+    means = {name: float(values.mean()) for name, values in by_question.items()}
     return means | {"questions": kept, "questions_skipped": len(np.unique(questions)) - kept}

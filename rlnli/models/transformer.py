@@ -1,5 +1,6 @@
 """A Hugging Face encoder as a cross-encoder: Devlin et al., "BERT", NAACL 2019."""
 
+import copy
 from typing import Any, ClassVar
 
 import torch
@@ -63,15 +64,14 @@ class Transformer(PairClassifier):
 
     def mean_attention(self, pieces: TextBatch) -> Tensor | None:
         """Return ``(batch, length, length)``, over all layers and heads, if the backbone tells."""
-        usual = self.backbone.config._attn_implementation
-        self.backbone.set_attn_implementation("eager")  # The fused kernels keep no weights.
-        try:
-            output = self.backbone(**pieces, output_attentions=True)
-        finally:
-            self.backbone.set_attn_implementation(usual)
+        # Other threads may be using the backbone, so a copy that shares its weights is switched.
+        tensors = [*self.backbone.parameters(), *self.backbone.buffers()]
+        eager = copy.deepcopy(self.backbone, {id(tensor): tensor for tensor in tensors})
+        eager.set_attn_implementation("eager")  # The fused kernels keep no weights.
+        output = eager(**pieces, output_attentions=True)
         layers = output.get("attentions") or output.get("encoder_attentions") or ()
         length = pieces["input_ids"].shape[1]
-        if not layers or any(own.shape[2:] != (length, length) for own in layers):
+        if not layers or any(layer.shape[2:] != (length, length) for layer in layers):
             return None
         return torch.cat(layers, dim=1).mean(dim=1)
 

@@ -9,6 +9,7 @@ from typing import Any
 from datasets import Dataset
 
 from rlnli.data.targets import gold_and_votes
+from rlnli.loading import on_device
 from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.labels import pair_report
 from rlnli.metrics.rankings import question_numbers
@@ -24,8 +25,7 @@ from rlnli.saved.unfinished import MARK
 from rlnli.settings import flatten
 from rlnli.support.outputs import write_text
 from rlnli.support.processes import is_writer, wait_for_all
-from rlnli.tasks.pairs.predictor import Predictor, probabilities
-from rlnli.tasks.pairs.scorer import on_device
+from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.pairs.splits import Splits
 from rlnli.training.execution import reopen_model
 from rlnli.training.plan import Plan, plan_run
@@ -105,7 +105,7 @@ class EnsemblePlan:
         # Not by load, which would call the run unfinished until its metrics are written.
         model = on_device(*read_members(self.folder.model), None, None)
         assert isinstance(model, Predictor)
-        averaged = probabilities(model, splits.dev)
+        averaged = model.probabilities(splits.dev)
         targets = gold_and_votes(splits.dev)
         report = pair_report(splits.task, averaged, *targets, question_numbers(splits.dev))
         members = {member.model: member.folder.read_metrics() for member in self.members}

@@ -4,11 +4,7 @@ import logging
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
-
-from pipelines.readers.answers import LabelledData, warn_of_seen
-from pipelines.readers.asked import scored_questions
-from pipelines.readers.chunks import corpus_split, refuse_split
+from pipelines.readers.scored import model_or_predictions, source_at
 from pipelines.readers.tables.pairs import read_pairs
 from pipelines.readers.tables.questions import read_questions
 from pipelines.reports.comparison.groups import (
@@ -20,14 +16,11 @@ from pipelines.reports.comparison.groups import (
     seed_of,
 )
 from pipelines.reports.comparison.summary import Scored
+from rlnli.api.evaluating import scores_of
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
-from rlnli.loading import load
 from rlnli.models import DCN
 from rlnli.saved.run_folder import RunFolder
-from rlnli.tasks.pairs.predictor import Predictor
-from rlnli.tasks.spans.answering import mean_scores
-from rlnli.tasks.spans.predictor import Answerer
 
 logger = logging.getLogger(__name__)
 
@@ -51,39 +44,30 @@ def on_dev(rows: Rows) -> dict[str, list[Scored]]:
     return scored
 
 
-def _on(run: Source, data: LabelledData) -> Scored:
-    logger.info("Scoring %s", run)
-    if isinstance(run, Path) and run.is_file():
-        answers, has_probabilities = data.answers_in(run)
-        if not has_probabilities:
-            raise InputError(f"{run} holds labels alone, and compare needs probabilities.")
-    elif isinstance(model := load(run), Predictor):
-        answers = data.answers_of(model)
-        warn_of_seen(run, answers.digests)
-    elif isinstance(model, Answerer):
-        rows, _ = scored_questions(model, data.path, data.split, data.options)
-        by_item = {name: np.array([row[name] for row in rows]) for name in ("exact_match", "f1")}
-        return Scored(run, seed_of(run), mean_scores(rows), by_item)
-    else:
-        raise InputError(f"{run} labels roles, and --on takes pairs or questions.")
-    return Scored(run, seed_of(run), answers.report.metrics, answers.by_item())
-
-
 def on_data(
     rows: Rows, path: Path, split: str | None, options: ReadOptions
 ) -> dict[str, list[Scored]]:
-    data = LabelledData(path, split, options)
-    return {name: [_on(run, data) for run in runs] for name, runs in rows.items()}
+    data = source_at(path, options, split)
+
+    def scored(run: Source) -> Scored:
+        logger.info("Scoring %s", run)
+        scores = scores_of(model_or_predictions(run, options), data)
+        if not scores.by_item:
+            raise InputError(
+                f"{run} holds labels alone, or labels roles. compare --on needs probabilities for "
+                "pairs, or answers to questions."
+            )
+        return Scored(run, seed_of(run), dict(scores.metrics), dict(scores.by_item))
+
+    return {name: list(map(scored, runs)) for name, runs in rows.items()}
 
 
 def check_data(
     path: Path, split: str | None, options: ReadOptions, models: Collection[str]
 ) -> None:
     """A fault here should not show only after hours of training the ``models``."""
-    if path.is_dir():
-        corpus_split(path, split, options)
+    if source_at(path, options, split).corpus is not None:
         return
-    refuse_split(path, split)
     if DCN in models:
         list(read_questions(path, options, labelled=True))
     elif models and not sum(bool(pair.gold or pair.votes) for pair in read_pairs(path, options)):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
 
 import pyarrow as pa
 import torch
@@ -10,11 +9,12 @@ from torch import Tensor
 
 from rlnli.features.batches import PairBatch, PairReader, TextBatch
 from rlnli.features.word_pieces import PieceReader
-from rlnli.layers.probe import Probe
+from rlnli.layers.probe import Probe, watching
 from rlnli.models.base import PairClassifier
 from rlnli.models.transformer import Transformer
 from rlnli.support.heat_maps import HeatMap
 from rlnli.support.precision import exact_inference
+from rlnli.tasks.predicting import ENCODING
 from rlnli.tasks.spans.answering import Trace
 
 _EXAMPLES = 3
@@ -39,14 +39,10 @@ def _names(tokens: list[str], text: TextBatch) -> list[str]:
 
 
 def _probed(network: PairClassifier, batch: PairBatch) -> list[tuple[Probe, Tensor]]:
-    seen: list[tuple[Probe, Tensor]] = []
-    with ExitStack() as hooks:
-        for name, probe in network.named_modules():
-            if isinstance(probe, Probe) and not name.startswith("embedder."):
-                hook = probe.register_forward_hook(lambda own, _, out: seen.append((own, out[0])))
-                hooks.callback(hook.remove)
+    with watching() as seen:
         network.in_order(batch)
-    return seen
+    shown = {part for name, part in network.named_modules() if not name.startswith("embedder.")}
+    return [(probe, values[0]) for probe, values in seen if probe in shown]
 
 
 def _matcher_grids(
@@ -64,7 +60,9 @@ def _matcher_grids(
         rows, columns = (axes[axis] for axis in probe.axes)
         values = values[: len(rows), : len(columns)].float()
         numbers[probe.title] += 1
-        title = probe.title + f", layer {numbers[probe.title]}" * (totals[probe.title] > 1)
+        title = probe.title
+        if totals[title] > 1:
+            title += f", layer {numbers[title]}"
         yield HeatMap(
             title, rows, columns, (values.softmax(1) if probe.softmax else values).cpu().numpy()
         )
@@ -76,9 +74,10 @@ def _transformer_grid(
     weights = network.mean_attention(pieces)
     if weights is not None:
         names = list(map(reader.tokenizer.id_to_token, pieces["input_ids"][0].tolist()))
-        first, second = reader.positions(row["text_a"][0].as_py(), row["text_b"][0].as_py())
+        with ENCODING:
+            first, second = reader.positions(row["text_a"][0].as_py(), row["text_b"][0].as_py())
         values = torch.nn.functional.normalize(weights[0, second][:, first], p=1, dim=1)
-        rows, columns = ([names[at] for at in own] for own in (second, first))
+        rows, columns = ([names[at] for at in side] for side in (second, first))
         yield HeatMap("Attention, over all layers and heads", rows, columns, values.cpu().numpy())
 
 

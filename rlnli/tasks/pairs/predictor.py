@@ -2,24 +2,35 @@
 
 import copy
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from operator import attrgetter
-from typing import Protocol, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
-from datasets import Dataset
 
-from rlnli.data.pair_tasks import POSITIVE, PairTask
-from rlnli.data.records import SIDES, blank_reasons, check_text, pair_table
-from rlnli.data.tagging import Provenance, read_provenance
+from rlnli.data.label_space import POSITIVE
+from rlnli.data.records import SIDES, blank_reasons, check_text
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.scripts import is_unspaced
+from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
-from rlnli.features.batches import PairReader, Pairs
+from rlnli.features.batches import Featurizer, PairReader, Pairs
 from rlnli.metrics.calibration import Calibration, tempered
-from rlnli.metrics.label_match import UNNAMED_TWO
+from rlnli.saved.seen import Seen, was_seen
 from rlnli.support.heat_maps import HeatMap
+from rlnli.support.wording import option
+from rlnli.tasks.pairs.chunks import pair_chunks
+from rlnli.tasks.pairs.matching import (
+    UNNAMED_TWO,
+    Match,
+    label_task,
+    match_labels,
+    matched,
+    renames_of,
+)
 from rlnli.tasks.predicting import ENCODING, Model, not_a_number
+from rlnli.tasks.source import Source
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +42,7 @@ class Prediction:
     abstain: bool = False  # Whether the label is less likely than the model's threshold asks.
     truncated: bool = False  # Whether the model read only a part of the pair.
     reason: str | None = None  # Why there is no label.
+    id: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,7 @@ class Scorer(Protocol):
 
     name: str
     labels: list[str]
-    task: PairTask
+    task: str
     reader: PairReader
     annotators: dict[str, Provenance]
     label_shares: list[float] | None  # In its training data, if that is known.
@@ -69,19 +81,44 @@ class Predictor(Model[Prediction]):
 
     def __init__(self, scorers: Sequence[Scorer], calibration: Calibration | None = None) -> None:
         self.scorers, self.calibration = scorers, calibration or Calibration()
-        self.task, self._scorers = scorers[0].task, scorers
+        self.task = scorers[0].task
+        self.tuned_on: Sequence[Seen] = ()  # The pairs of calibrations since it was opened.
 
     @property
     def labels(self) -> list[str]:
         return list(self.scorers[0].labels)
 
-    def predict(self, pairs: Iterable[Sequence[str]]) -> list[Prediction]:
-        """Return one prediction for each ``(premise, hypothesis)``, in order."""
-        return self.predictions(pair_table(pairs))
+    def answers(self, source: Source) -> Iterator[Prediction]:
+        task, rules = label_task(self.task), source.renames or LabelRules()
+        match = matched(task, self.labels)
+        if renames := renames_of(self.labels, rules):
+            match = match_labels(self.labels, task, renames=renames)
+        elif rules.unused:
+            logger.warning(
+                f"The model has none of the labels in {option('label_map')}, which is unused."
+            )
+        for chunk in pair_chunks(source, match, self.scorers):
+            for answer in self.predictions(chunk):
+                yield self.restated(answer, match) if renames else answer
+
+    def restated(self, answer: Prediction, match: Match) -> Prediction:
+        """Give an answer the matched labels, adding up those that share one."""
+        if answer.label is None:
+            return answer
+        names, row = match.space.names, np.array([[*answer.probabilities.values()]]) @ match.matrix
+        label = names[match.turned(self.calibration).decide(row)[0]]
+        shares = dict(zip(names, row[0].tolist(), strict=True))
+        return replace(answer, label=label, probabilities=shares)
+
+    def line(self, answer: Prediction) -> dict[str, Any]:
+        fields = super().line(answer)
+        if self.calibration.abstain_below is None:
+            del fields["abstain"]
+        return fields
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
         """Return every candidate, best first and blank ones last. Equals are sorted by text."""
-        if self.task == "nli" and self.labels != UNNAMED_TWO:
+        if not label_task(self.task).labels and self.labels != UNNAMED_TWO:
             raise InputError(
                 "Only a model trained for ranking or paraphrase can rank. Use predict, and sort by "
                 "the probability of the label that you want."
@@ -143,14 +180,16 @@ class Predictor(Model[Prediction]):
         readable = records.filter(pa.array([not reason for reason in reasons], pa.bool_()))
         rows, cuts = self.probabilities_and_cuts(readable)
         columns = rows, rule.decide(rows), rule.abstains(rows), cuts
-        answers = (
-            Prediction(labels[label], dict(zip(labels, row, strict=True)), abstain, cut)
-            for row, label, abstain, cut in zip(*map(np.ndarray.tolist, columns), strict=True)
-        )
-        return [
-            Prediction(None, {}, abstain=True, reason=reason) if reason else next(answers)
-            for reason in reasons
-        ]
+        decided = zip(*map(np.ndarray.tolist, columns), strict=True)
+        answers = []
+        for identifier, reason in zip(records["id"].to_pylist(), reasons, strict=True):
+            if reason:
+                answers.append(Prediction(None, {}, abstain=True, reason=reason, id=identifier))
+            else:
+                row, label, abstain, cut = next(decided)
+                shares = dict(zip(labels, row, strict=True))
+                answers.append(Prediction(labels[label], shares, abstain, cut, id=identifier))
+        return answers
 
     def heat_maps(self, row: pa.Table) -> list[HeatMap]:
         """Return every member's maps of a table's one pair."""
@@ -162,24 +201,29 @@ class Predictor(Model[Prediction]):
             for grid in scorer.grids(row)
         ]
 
-    def without_foreign_annotations(self, dataset: Dataset) -> Dataset:
-        made_by = read_provenance(dataset.info.description)
-        foreign = {
-            column
-            for scorer in self.scorers
-            for column, annotator in scorer.annotators.items()
-            if made_by.get(column, annotator).checksum != annotator.checksum
+    def has_seen(self, digests: np.ndarray) -> dict[str, np.ndarray]:
+        """Say which pairs were in train and in dev, as far as there is a record of that."""
+        records = [self.origin.seen, *self.tuned_on]
+        return {
+            use: np.logical_or.reduce([was_seen(seen, use, digests) for seen in records])
+            for use in ("train", "dev")
+            if any(use in seen for seen in records)
         }
-        if not foreign:
-            return dataset
+
+
+def _warn_if_unspaced(model: str, records: pa.Table) -> None:
+    sample = records.take(np.arange(0, len(records), len(records) // 32 + 1))
+    texts = [tokens for side in SIDES for tokens in sample[f"tokens_{side}"].to_pylist()]
+    if sum(map(is_unspaced, texts)) > len(texts) / 5:
         logger.warning(
-            "The corpus has %s from other annotators than the model's, so the model makes its own.",
-            ", ".join(sorted(foreign)),
+            f"Warning: these texts are written without spaces, as Chinese, Japanese and Thai are, "
+            f"so {model} reads whole phrases as unknown words. Use a multilingual transformer."
         )
-        return dataset.remove_columns([f"{name}_{side}" for name in foreign for side in SIDES])
 
 
 def _scored(scorer: Scorer, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(scorer.reader, Featurizer):
+        _warn_if_unspaced(scorer.name, records)
     with ENCODING:
         pairs = scorer.reader.encode(records)
     if pairs.texts_cut:
@@ -196,10 +240,9 @@ def _scored(scorer: Scorer, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     return tempered(given, scorer.temperature), pairs.truncated
 
 
-# Going
-calibration_of, scorers_of = attrgetter("calibration"), attrgetter("scorers")
-recalibrated, in_precision = Predictor.with_calibration, Predictor.in_precision
-training_shares, probabilities = attrgetter("training_shares"), Predictor.probabilities
-probabilities_and_cuts, grids_of = Predictor.probabilities_and_cuts, Predictor.heat_maps
-without_foreign_annotations = Predictor.without_foreign_annotations
-predictions = Predictor.predictions
+def require_labels(model: Model[Any], use: str) -> Predictor:
+    if not isinstance(model, Predictor):
+        raise InputError(
+            f"{model.origin.name} gives no label to a pair. {use} takes a model of pairs."
+        )
+    return model

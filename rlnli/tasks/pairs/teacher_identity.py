@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rlnli.tasks.pairs.predictor import Predictor, scorers_of
+from rlnli.tasks.pairs.predictor import Predictor
 
 # Corpora of format 4 name a teacher by a digest of the repr that its settings then had. This is
 # that repr's class and keys, in order. It describes stored files, so it never follows the code.
@@ -48,7 +48,7 @@ class TeacherIdentity:
     """A teacher is its weights. Its settings, its place and its calibration play no part."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self._members = [(scorer, *scorer.identity()) for scorer in scorers_of(predictor)]
+        self._members = [(scorer, *scorer.identity()) for scorer in predictor.scorers]
         lines = sorted(f"{weights} {scorer.share:.6f}" for scorer, weights, _ in self._members)
         self.digest = _digest("\n".join(lines))
 

@@ -11,6 +11,7 @@ import torch
 
 from rlnli.data.roles import Frame, predicate_of, spans_of
 from rlnli.data.tagging import Texts
+from rlnli.data.windows import windows
 from rlnli.features.batches import EncodedTexts, Featurizer
 from rlnli.metrics.labels import role_metrics
 from rlnli.models.srl import RoleModel
@@ -49,8 +50,8 @@ def label_roles(
     A text longer than ``max_length`` is read in windows of that length, and no span crosses one.
     """
     width = min(voter.featurizer.max_length for voter in voters)
-    windows = [(n, start) for n, text in enumerate(texts) for start in range(0, len(text), width)]
-    tokens = [texts[n][start : start + width] for n, start in windows]
+    places = [(n, window) for n, text in enumerate(texts) for window in windows(len(text), width)]
+    tokens = [texts[n][window] for n, window in places]
     table = pa.table({"tokens": pa.array(tokens, pa.list_(pa.string()))})
     with ENCODING:
         encoded = [(EncodedTexts(table, voter.featurizer), voter.network) for voter in voters]
@@ -66,10 +67,10 @@ def label_roles(
             predicates = ((torch.stack(chances).sum(dim=0) > 0.5) & mask).nonzero()
         else:
             cells = [
-                (row, position - start)
-                for row, (n, start) in enumerate(windows[window] for window in rows)
+                (row, position - window.start)
+                for row, (n, window) in enumerate(places[at] for at in rows)
                 for position in given[n]
-                if start <= position < start + width
+                if window.start <= position < window.stop
             ]
             predicates = torch.tensor(cells, dtype=torch.int64, device=mask.device).view(-1, 2)
         frames = []
@@ -80,9 +81,9 @@ def label_roles(
                 raise not_a_number("srl")
             in_batch, positions = part.cpu().numpy().T
             paths = constrained_decode(scores, lengths[rows[in_batch]], positions)
-            for window, path in zip(rows[in_batch], paths.tolist(), strict=True):
-                n, start = windows[window]
-                frames.append((n, spans_of([tags[tag] for tag in path], start)))
+            for at, path in zip(rows[in_batch], paths.tolist(), strict=True):
+                n, window = places[at]
+                frames.append((n, spans_of([tags[tag] for tag in path], window.start)))
         return frames
 
     found: list[list[Frame]] = [[] for _ in texts]

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from rlnli.data.passages import window_starts
 from rlnli.data.records import why_blank
 from rlnli.data.tokenizer import tokenize
+from rlnli.data.windows import windows
 from rlnli.features.batches import Featurizer
 from rlnli.features.bucketing import similar_length_batches
 from rlnli.layers.pointer import best_spans
@@ -34,7 +34,7 @@ class Asked(NamedTuple):
 
     @property
     def golds(self) -> list[str]:
-        return [own["text"] for own in self.answers]
+        return [answer["text"] for answer in self.answers]
 
     @property
     def why_unanswered(self) -> str:
@@ -46,9 +46,9 @@ class Asked(NamedTuple):
 
 def asked_of(passages: Iterable[Mapping[str, Any]]) -> list[Asked]:
     return [
-        Asked(own["id"], own["text"], row["text"], row["tokens"], row["offsets"], own["answers"])
+        Asked(q["id"], q["text"], row["text"], row["tokens"], row["offsets"], q["answers"])
         for row in passages
-        for own in row["questions"]
+        for q in row["questions"]
     ]
 
 
@@ -56,13 +56,12 @@ def asked_raw(context: str, question: str, identifier: str = "") -> Asked:
     return Asked(identifier, question, context, *tokenize(context), [])
 
 
-def window_table(windows: Sequence[tuple[Asked, int]], size: int) -> pa.Table:
+def window_table(places: Sequence[tuple[Asked, int]], size: int) -> pa.Table:
     """Return the pairs that the model reads, for questions and the starts of their windows."""
-    columns = {
-        "tokens_a": (own.tokens[at : at + size] for own, at in windows),
-        "tokens_b": (tokenize(own.question)[0] for own, _ in windows),
-    }
-    return pa.table({name: pa.array(own, pa.list_(pa.string())) for name, own in columns.items()})
+    passages = [asked.tokens[at : at + size] for asked, at in places]
+    questions = [tokenize(asked.question)[0] for asked, _ in places]
+    schema = pa.schema(dict.fromkeys(("tokens_a", "tokens_b"), pa.list_(pa.string())))
+    return pa.table([passages, questions], schema=schema)
 
 
 @dataclass(frozen=True)
@@ -106,24 +105,23 @@ class Windows:
     def __init__(self, asked: Sequence[Asked], featurizer: Featurizer) -> None:
         self.asked, size = asked, featurizer.max_length
         self.places = [  # Each one's question, and its first token.
-            (number, at)
-            for number, own in enumerate(asked)
-            if own.tokens
-            for at in window_starts(len(own.tokens), size)
+            (number, window.start)
+            for number, one in enumerate(asked)
+            for window in windows(len(one.tokens), size, "overlapping")
         ]
         self.pairs = featurizer.encode(
             window_table([(asked[n], at) for n, at in self.places], size)
         )
 
 
-def trace_answers(network: Dcn, windows: Windows, *, shared: bool = False) -> list[Trace]:
+def trace_answers(network: Dcn, read: Windows, *, shared: bool = False) -> list[Trace]:
     """Of a passage's windows, the one whose best span has the highest raw score answers."""
-    asked, pairs = windows.asked, windows.pairs
-    traces = [Trace(own, 0, np.zeros((0, 2, 0)), [], None) for own in asked]
+    asked, pairs = read.asked, read.pairs
+    traces = [Trace(one, 0, np.zeros((0, 2, 0)), [], None) for one in asked]
     merits = [(-np.inf, 0)] * len(asked)
 
     def point(rows: np.ndarray) -> list[torch.Tensor]:
-        return [own.cpu() for own in network(batch_for(network, pairs, rows))]
+        return [part.cpu() for part in network(batch_for(network, pairs, rows))]
 
     batches = similar_length_batches(np.arange(len(pairs)), pairs.lengths[:1], _BATCH_SIZE)
     pointed = for_each_batch(network, point, batches, shared=shared)
@@ -131,25 +129,25 @@ def trace_answers(network: Dcn, windows: Windows, *, shared: bool = False) -> li
         counts = ran.sum(dim=1)
         last = scores[torch.arange(len(rows)), counts - 1]
         spans, totals = best_spans(last, network.settings.longest_answer)
-        for row, own, count, span, total in zip(
+        for row, logits, count, span, total in zip(
             rows, scores, counts.tolist(), spans.tolist(), totals.tolist(), strict=True
         ):
-            number, at = windows.places[row]
+            number, at = read.places[row]
             if (total, -at) > merits[number]:
                 merits[number] = (total, -at)
-                own = own[:count, :, : pairs.lengths[0, row]]
-                guesses = [(at + first, at + last) for first, last in own.argmax(dim=2).tolist()]
+                logits = logits[:count, :, : pairs.lengths[0, row]]
+                guesses = [(at + first, at + last) for first, last in logits.argmax(dim=2).tolist()]
                 final = (at + span[0], at + span[1])
-                traces[number] = Trace(asked[number], at, own.softmax(2).numpy(), guesses, final)
+                traces[number] = Trace(asked[number], at, logits.softmax(2).numpy(), guesses, final)
     return traces
 
 
 def scores_by_question(traces: Iterable[Trace]) -> list[dict[str, float]]:
     return [
-        answer_scores(own.answer, own.asked.golds)
-        | {"iterations": len(own.guesses), "changed": own.guesses[:1] != own.guesses[-1:]}
-        | {"converged": own.converged, "cycled": own.cycled}
-        for own in traces
+        answer_scores(trace.answer, trace.asked.golds)
+        | {"iterations": len(trace.guesses), "changed": trace.guesses[:1] != trace.guesses[-1:]}
+        | {"converged": trace.converged, "cycled": trace.cycled}
+        for trace in traces
     ]
 
 

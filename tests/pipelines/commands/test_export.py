@@ -175,7 +175,7 @@ def test_int8_is_smaller_and_reports_what_evaluate_finds(cli, tmp_path):
 
 
 def test_a_bad_int8_graph_is_refused_or_warned_of(cli, esim_run, tmp_path, monkeypatch):
-    other = untrained("esim", data=toy_pairs(96))._scorers[0]
+    other = untrained("esim", data=toy_pairs(96)).scorers[0]
     monkeypatch.setattr(writing, "quantise", lambda path: writing.trace(other, path))
     data = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(seed=3))
     command = ("export", esim_run, data, "--int8", "--out", tmp_path / "int8")

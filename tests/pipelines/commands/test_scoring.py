@@ -41,7 +41,7 @@ def test_rows_without_gold_are_skipped_in_scores_but_still_predicted(cli, esim_r
 
 
 def test_every_way_to_predict_agrees(cli, esim_run, rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("pipelines.readers.chunks.ROWS_PER_CHUNK", 4)
+    monkeypatch.setattr("rlnli.tasks.source.ROWS_PER_CHUNK", 4)
     rows[3] |= {"hypothesis": "", "label": "not a label"}
     pairs = [(row["premise"], row["hypothesis"]) for row in rows]
     printed = cli("predict", esim_run, write_jsonl(tmp_path / "a.jsonl", rows)).out
@@ -54,7 +54,7 @@ def test_every_way_to_predict_agrees(cli, esim_run, rows, tmp_path, monkeypatch)
 
 
 def test_a_late_fault_stops_predict_before_it_prints(cli, esim_run, rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("pipelines.readers.chunks.ROWS_PER_CHUNK", 4)
+    monkeypatch.setattr("rlnli.tasks.source.ROWS_PER_CHUNK", 4)
     file = write_jsonl(tmp_path / "a.jsonl", [*rows, {"premise": "alone"}])
     output = cli("predict", esim_run, file, status=2)
     assert not output.out and "line 10" in output.err

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import rlnli
-from rlnli.tasks.pairs.predictor import scorers_of
 from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs
 
 BLANKS = ["", " \t", "\xa0\u3000", "\u200b\ufeff", "\u3164\xad"]
@@ -86,7 +85,7 @@ def test_blank_and_cut_questions(cli, dcn_run, tmp_path):
 @pytest.mark.parametrize("run", ["esim_run", "dcn_run"])
 def test_scores_that_overflow_are_an_error(run, request):
     model = rlnli.load(request.getfixturevalue(run))
-    network = model._network if run == "dcn_run" else scorers_of(model)[0].network
+    network = model._network if run == "dcn_run" else model.scorers[0].network
     with torch.no_grad():
         for weights in network.parameters():
             weights.fill_(3e38)

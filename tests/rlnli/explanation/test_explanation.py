@@ -9,11 +9,11 @@ from datasets import ClassLabel, Dataset
 
 import rlnli
 from rlnli.data.records import pair_table
-from rlnli.explanation.cases import _sections
 from rlnli.models import MODELS
 from rlnli.saved.ensembles import Member
-from rlnli.tasks.pairs.predictor import Predictor, grids_of
+from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.pairs.scorer import NetworkScorer
+from rlnli.tasks.sections import sections
 from tests.helpers import LABELS, TINY, batch_of, build_model, toy_pairs, write_jsonl
 from tests.span_helpers import toy_questions, write_squad
 
@@ -54,7 +54,7 @@ def grids(name, settings=None, pair=PAIR, **options):
     return (
         blueprint,
         network,
-        grids_of(Predictor([NetworkScorer(Member(blueprint, network, 1.0))]), pair_table([pair])),
+        Predictor([NetworkScorer(Member(blueprint, network, 1.0))]).heat_maps(pair_table([pair])),
     )
 
 
@@ -97,7 +97,7 @@ def test_a_transformer_shows_the_attention_between_its_texts(tiny_bert, tmp_path
     settings = {"model.backbone": tiny_bert, "max_steps": 1, "precision": "fp32"}
     model = rlnli.train(toy_pairs(), model="transformer", out=tmp_path, settings=settings)
     before = model.predict([PAIR])
-    (grid,) = grids_of(model, pair_table([("The dog runs", "cats")]))
+    (grid,) = model.heat_maps(pair_table([("The dog runs", "cats")]))
     assert (grid.rows, grid.columns) == (["cat", "##s"], ["the", "dog", "runs"])
     np.testing.assert_allclose(grid.values.sum(axis=1), 1, atol=1e-5)
     assert model.predict([PAIR]) == before
@@ -105,8 +105,8 @@ def test_a_transformer_shows_the_attention_between_its_texts(tiny_bert, tmp_path
 
 def test_rankings_take_turns_and_no_row_comes_twice():
     def shown(limit):
-        sections = _sections({"x": [4, 2, 0], "y": [4, 3]}, 7, limit, lambda row: row)
-        return [tuple(own) for own in sections]
+        found = sections({"x": [4, 2, 0], "y": [4, 3]}, 7, limit, lambda row: row)
+        return list(map(tuple, found))
 
     assert shown(3) == [("x", 3, [4, 2]), ("y", 2, [3])]
     assert shown(10**12) == [("x", 3, [4, 2, 0]), ("y", 2, [3]), ("Other rows", 3, [1, 5, 6])]

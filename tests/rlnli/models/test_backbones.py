@@ -12,7 +12,6 @@ from transformers import (
 )
 
 import rlnli
-from rlnli.tasks.pairs.predictor import scorers_of
 from tests.rlnli.models.test_transformer import STILL, answers, train, with_head
 
 WORDS = ["<s>", "<pad>", "</s>", "<unk>", "the", "dog", "runs", "a", "cat", "moves"]
@@ -104,7 +103,7 @@ def test_every_usable_position_is_read(tmp_path, kind, length):
     model = rlnli.load(f"hf:{source}")
     expected = logits_alone(source, long, truncation=True, max_length=length).softmax(-1)
     np.testing.assert_allclose(answers(model, long), expected, atol=1e-5)
-    assert scorers_of(model)[0].reader.max_length == length
+    assert model.scorers[0].reader.max_length == length
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from rlnli.metrics.calibration import tempered
 from rlnli.models.backbone import Backbone
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.models import load_model
-from rlnli.tasks.pairs.predictor import probabilities
 from tests.helpers import LABELS, toy_pairs, write_pairs
 
 PAIRS = [("The dog runs.", "A cat moves"), ("the " * 90, "dog"), ("A kettle", ""), ("", "")]
@@ -30,7 +29,7 @@ def train(out, backbone, data=None, more=None, **settings):
 
 
 def answers(model, pairs=PAIRS):
-    return probabilities(model, pair_table(pairs))
+    return model.probabilities(pair_table(pairs))
 
 
 def plainly(folder, pairs=PAIRS):

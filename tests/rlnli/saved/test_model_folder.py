@@ -19,7 +19,6 @@ from rlnli.saved import ensembles as ensemble
 from rlnli.saved import model_folder
 from rlnli.saved.model_folder import copy_model, model_checksum, seal
 from rlnli.saved.models import fingerprint, load_model, recalibrate, save_model
-from rlnli.tasks.pairs.predictor import calibration_of, scorers_of
 from rlnli.training.updater import Updater
 from tests.helpers import ROOT, TINY, toy_pairs
 from tests.rlnli.models.test_backbones import logits_alone
@@ -65,8 +64,8 @@ def test_transformers_gives_our_probabilities_and_our_network_never_changes(
     source = STORED / "v4/teacher" if released else transformer_run
     folder = shutil.copytree(source / "model", tmp_path / "model")
     before, first = identity(folder), rlnli.load(folder)
-    raw = tempered(answers(first, PAIRS), 1 / calibration_of(first).temperature)
-    assert calibration_of(first).temperature != 1
+    raw = tempered(answers(first, PAIRS), 1 / first.calibration.temperature)
+    assert first.calibration.temperature != 1
     if not released:
         np.testing.assert_allclose(plainly(folder, PAIRS), answers(first, PAIRS), atol=1e-5)
     for temperature in (3, 0.7, 1):
@@ -137,7 +136,7 @@ def test_at_every_rename_of_a_calibration_the_model_is_old_or_new(
 ):
     run, moments = shutil.copytree(transformer_run, tmp_path / "run"), []
     (run / "model/LICENCE").write_text("mine")
-    old = calibration_of(rlnli.load(run))
+    old = rlnli.load(run).calibration
 
     def keeping(move):
         def kept(*arguments):
@@ -153,7 +152,7 @@ def test_at_every_rename_of_a_calibration_the_model_is_old_or_new(
     assert any(not (moment / "model").exists() for moment in moments)
     for moment, expected in [*((moment, old) for moment in moments), (run, RULES)]:
         files, loaded = contents(moment), rlnli.load(moment)
-        assert calibration_of(loaded) == expected and contents(moment) == files
+        assert loaded.calibration == expected and contents(moment) == files
         outside = plainly(model_folder.find_model(moment), PAIRS)
         np.testing.assert_allclose(outside, answers(loaded, PAIRS), atol=1e-5)
     assert (run / "model/LICENCE").read_text() == "mine"
@@ -170,15 +169,15 @@ def test_a_reader_starts_again_when_the_folder_is_replaced(model, encoder_run, m
 
     monkeypatch.setattr(ensemble, "read_description", overtaken)
     loaded = rlnli.load(model)
-    assert scorers_of(loaded)[0].name == "marker"
-    assert calibration_of(loaded) == calibration_of(rlnli.load(encoder_run))
+    assert loaded.scorers[0].name == "marker"
+    assert loaded.calibration == rlnli.load(encoder_run).calibration
 
 
 def test_the_working_directory_is_calibrated_where_it_is(model, monkeypatch):
     monkeypatch.chdir(model)
     for calibration in (RULES, Calibration()):
         recalibrate(Path(), calibration)
-        assert calibration_of(rlnli.load(".")) == calibration
+        assert rlnli.load(".").calibration == calibration
 
 
 @pytest.mark.parametrize("name", ["esim", "him"])
@@ -190,9 +189,9 @@ def test_resuming_keeps_a_calibration_or_says_that_it_is_dropped(tmp_path, caplo
     go(1)
     recalibrate(tmp_path, RULES)
     checksum = model_checksum(tmp_path)
-    assert calibration_of(go(1)) == RULES and model_checksum(tmp_path) == checksum
+    assert go(1).calibration == RULES and model_checksum(tmp_path) == checksum
     assert "is dropped" not in caplog.text
-    assert calibration_of(go(2)).abstain_below is None
+    assert go(2).calibration.abstain_below is None
     assert caplog.text.count("abstain_below 0.5) is dropped") == 1
     assert "unfinished" not in caplog.text and not list(tmp_path.rglob("UNFINISHED"))
 
@@ -250,7 +249,7 @@ def test_links_lead_no_copy_and_no_write_out_of_a_folder(model, tmp_path):
     (run / "model").symlink_to(model)
     with pytest.raises(InputError, match="leads out of"):
         recalibrate(run, Calibration())
-    assert calibration_of(rlnli.load(run)) == RULES
+    assert rlnli.load(run).calibration == RULES
 
 
 def test_a_snapshot_in_the_hubs_cache_is_copied(model, tmp_path):
@@ -310,8 +309,8 @@ def test_the_label_shares_are_the_mean_over_training_rows(cli, esim_run, tmp_pat
     expected = np.mean([votes / votes.sum() for votes in rows], axis=0)
     cli("export", esim_run, "--out", tmp_path / "export")
     for folder in (esim_run, tmp_path / "export"):
-        np.testing.assert_allclose(scorers_of(rlnli.load(folder))[0].label_shares, expected)
-    assert scorers_of(rlnli.load(STORED / "v4/export"))[0].label_shares is None
+        np.testing.assert_allclose(rlnli.load(folder).scorers[0].label_shares, expected)
+    assert rlnli.load(STORED / "v4/export").scorers[0].label_shares is None
 
 
 def test_a_released_model_keeps_its_checksum_and_calibration_while_its_weights_stay(tmp_path):
@@ -319,7 +318,7 @@ def test_a_released_model_keeps_its_checksum_and_calibration_while_its_weights_s
     recalibrate(run, RULES)
     blueprint, network = load_model(run)
     assert save_model(run / "model", blueprint, network.state_dict(), "A new card") is None
-    assert calibration_of(rlnli.load(run)) == RULES
+    assert rlnli.load(run).calibration == RULES
     # As the last release computed them.
     assert model_checksum(run).startswith("200ea252ed233bdf")
     assert model_checksum(STORED / "v2/out/him").startswith("5caf886e465d4390")

@@ -7,7 +7,6 @@ import rlnli
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.metrics.calibration import Calibration
 from rlnli.models import PAIR_MODELS
-from rlnli.tasks.pairs.predictor import recalibrated, scorers_of
 from rlnli.tasks.pairs.teacher_identity import _FORMAT_4, TeacherIdentity
 from tests.helpers import ROOT
 
@@ -31,11 +30,11 @@ def test_a_teacher_is_known_after_a_new_key_a_renamed_class_and_recalibration(na
     model = rlnli.load(STORED / name)
     before = TeacherIdentity(model)
     digest, answers = before.digest, before.answers_digest
-    for scorer in scorers_of(model):
+    for scorer in model.scorers:
         if network := getattr(scorer, "network", None):
             later = create_model("Renamed", __base__=type(network.settings), new_key=(int, 1))
             network.settings = later(**network.settings.model_dump())
-    identity = TeacherIdentity(recalibrated(model, Calibration(temperature=3.0)))
+    identity = TeacherIdentity(model.with_calibration(Calibration(temperature=3.0)))
     assert identity.digest == digest
     # A new key may change the answers, so those in the cache are not used. An export has none.
     assert (identity.answers_digest == answers) == (name == "v4/export")

@@ -1,24 +1,33 @@
 """A file of answers that some model gave elsewhere."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from pipelines.readers.tables.files import read_rows
-from rlnli.data.pair_tasks import TASK_LABELS, PairTask
-from rlnli.data.rows.columns import MissingColumn, column_key
-from rlnli.data.rows.labels import LabelRules, LabelSet, spelling
+from rlnli.data.label_space import LabelSpace, spelling
+from rlnli.data.rows.columns import ColumnChoices, MissingColumn, column_key, find_layout
+from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import Row
+from rlnli.data.rows.tables import Table
 from rlnli.data.rows.votes import label_of_column, number, optional_text
+from rlnli.data.sameness import comparable
 from rlnli.data.targets import vote_shares
 from rlnli.errors import InputError
 from rlnli.metrics.evaluation import Answers
-from rlnli.metrics.label_match import say_two_way, two_way_negative, usual_name
+from rlnli.tasks.pairs import NLI, LabelTask
+from rlnli.tasks.pairs.matching import (
+    advice,
+    binary_tasks,
+    say_two_way,
+    two_way_negative,
+    usual_name,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +37,7 @@ _LABEL = (*_PREDICTION, "label")
 _PROBABILITIES = ("probabilities", "probs")
 _GOLD = ("gold", "goldlabel", "truelabel", "ytrue")
 _REMARKS = ("abstain", "truncated", "reason")  # As ``predict`` writes them.
+_CONFIDENCE = ("confidence", "score", "probability", "prob")
 _ROWS_SEARCHED_FOR_TASK = 100
 
 
@@ -40,39 +50,40 @@ def _is_empty(value: object) -> bool:
     return optional_text(value) is None
 
 
-def _read(
-    path: Path, options: ReadOptions, check: Callable[[tuple[str, ...]], None]
-) -> Iterator[Row]:
-    settings = options.of("model")
-    return read_rows(path, encoding=settings.encoding, sheet=settings.sheet, check_header=check)
+def _text_columns(columns: tuple[str, ...], choices: ColumnChoices) -> list[str]:
+    """Return the columns of the two texts, if the predictions repeat them."""
+    for named in (ColumnChoices(choices.text_a, choices.text_b), ColumnChoices()):
+        with suppress(InputError):
+            roles = find_layout(columns, named).roles
+            return [columns[roles[role]] for role in ("text_a", "text_b")]
+    return []
 
 
-def task_of_predictions(path: Path, options: ReadOptions) -> PairTask:
+def task_of_predictions(table: Table, rules: LabelRules) -> LabelTask:
     """Tell a task by its labels' names, which data that has 0 and 1 cannot."""
-    rules = options.rules or LabelRules()
-    for row in islice(_read(path, options, lambda _: None), _ROWS_SEARCHED_FOR_TASK):
+    for row in islice(table.rows("table", lambda _: None), _ROWS_SEARCHED_FOR_TASK):
         nested = _cell(row, _PROBABILITIES)
         written = nested if isinstance(nested, Mapping) else map(label_of_column, row.columns)
         names = {rules.name(name) for name in [*written, _cell(row, _LABEL)]}
-        for task, labels in TASK_LABELS.items():
-            if names & set(labels):
+        for task, space in binary_tasks().items():
+            if names & set(space.names):
                 return task
-    return "nli"
+    return NLI
 
 
 class PredictionFile:
-    def __init__(self, path: Path, options: ReadOptions, labels: LabelSet) -> None:
-        self._path, self._labels = path, labels
-        self._rules = options.rules or LabelRules()
+    def __init__(self, table: Table, options: ReadOptions, labels: LabelSpace) -> None:
+        self._path, self._rules, self._labels = str(table), options.rules or LabelRules(), labels
         self._negative, self._is_three_way = two_way_negative(labels.names), False
-        self._rows = list(_read(path, options, self._check))
+        self._rows = list(table.rows("table", self._check))
         if not self._rows:
-            raise InputError(f"{path} has no rows.")
+            raise InputError(f"{self._path} has no rows.")
         self._columns: dict[str, dict[int, Any]] = {}  # Each one's filled cells, by row.
         for at, row in enumerate(self._rows):
             for column, value in zip(row.columns, row.values, strict=False):
                 if not _is_empty(value):
                     self._columns.setdefault(column, {})[at] = value
+        self._texts = _text_columns(tuple(self._columns), options.columns)
         self.has_probabilities = any(map(self._given, self._rows))
         if not self.has_probabilities:
             self._require_one_prediction()
@@ -99,7 +110,9 @@ class PredictionFile:
             candidates = self._named(["label"])
             for column, cells in self._columns.items():
                 if column_key(column) not in (*_ID, "label", *_GOLD, *_REMARKS):
-                    known = sum(self._name(value) in self._labels for value in cells.values())
+                    known = sum(
+                        self._name(value) in self._labels.indices for value in cells.values()
+                    )
                     if 2 * known > len(cells):
                         candidates.append(column)
         contents = {
@@ -119,7 +132,7 @@ class PredictionFile:
         other = 0
         for row, given in zip(self._rows, self._probabilities, strict=True):
             if name := self._name(_cell(row, _LABEL)):
-                other += given[self._labels.index(name, row.place)] < given.max()
+                other += given[self._labels.index(name, row.place, advice())] < given.max()
         if other:
             logger.warning(
                 f"Warning: {other:,} labels in {self._path} are not the likeliest of their row. "
@@ -128,7 +141,7 @@ class PredictionFile:
 
     def _label_columns(self, columns: Sequence[str]) -> list[int]:
         names = (self._name(label_of_column(column)) for column in columns)
-        return [at for at, name in enumerate(names) if name in self._labels]
+        return [at for at, name in enumerate(names) if name in self._labels.indices]
 
     def _check(self, columns: tuple[str, ...]) -> None:
         is_named = not {*_LABEL, *_PROBABILITIES}.isdisjoint(map(column_key, columns))
@@ -170,13 +183,16 @@ class PredictionFile:
                 raise InputError(f"{row.place}: '{value}' is not a probability.")
             name = self._name(written)
             self._is_three_way |= name != (self._rules.name(written) or "")
-            probabilities[self._labels.index(name or spelling(written), row.place)] += probability
+            probabilities[self._labels.index(name or spelling(written), row.place, advice())] += (
+                probability
+            )
         if abs(probabilities.sum() - 1) > 0.02:
             raise InputError(f"{row.place}: the probabilities add up to {probabilities.sum():.4g}.")
         return probabilities / probabilities.sum()
 
-    def for_rows(self, ids: list[str], readable: np.ndarray, data: Path) -> np.ndarray:
+    def for_rows(self, items: pa.Table, readable: np.ndarray, data: str) -> np.ndarray:
         """Return the probabilities of the ``readable`` items, whose texts are not blank."""
+        ids = items["id"].to_pylist()
         if self._ids == ids or not any(self._ids):
             if len(self._ids) != len(ids):
                 raise InputError(
@@ -192,9 +208,17 @@ class PredictionFile:
                 f"{self._rows[unanswered[0]].place}: no {lacking}, though the item's texts in "
                 f"{data} are not blank. {len(unanswered):,} rows are so."
             )
+        for column, side in zip(self._texts, ("text_a", "text_b"), strict=False):
+            cells = self._columns[column]
+            for at, text in zip(rows, items[side].filter(readable).to_pylist(), strict=True):
+                if at in cells and comparable(str(cells[at])) != comparable(text):
+                    raise InputError(
+                        f"{self._rows[at].place}: '{column}' is not that of the same item in "
+                        f"{data}, {text!r:.60}. The ids, or the order of the rows, differ."
+                    )
         return self._probabilities[rows]
 
-    def _by_id(self, ids: list[str], readable: np.ndarray, data: Path) -> np.ndarray:
+    def _by_id(self, ids: list[str], readable: np.ndarray, data: str) -> np.ndarray:
         # Rows that each hold a vote give an item the same prediction several times, or none where
         # they leave its texts out.
         answered = np.flatnonzero(self._probabilities.any(axis=1))
@@ -213,7 +237,21 @@ class PredictionFile:
             )
         return np.array([positions[identifier] for identifier in needed], int)
 
-    def refuse_gold(self, answers: Answers, data: Path) -> None:
+    def _require_no_rival(self) -> None:
+        """Beside a column that may be the model's, label may be an older copy of the gold one."""
+        known = self._texts + self._named([*_ID, "label", *_REMARKS, *_CONFIDENCE])
+        rivals = [
+            name
+            for name, cells in self._columns.items()
+            if name not in known and len(set(map(str, cells.values()))) > 1
+        ]
+        if rivals and not self._named(_GOLD):
+            raise InputError(
+                f"{self._path}: 'label' may be the gold label, with the model's answers in "
+                f"'{rivals[0]}'. Name the model's column prediction."
+            )
+
+    def refuse_gold(self, answers: Answers, data: str) -> None:
         """Refuse a copy of the data, whose own labels or votes were taken for the predictions."""
         if self._named(_PROBABILITIES):
             return
@@ -227,6 +265,8 @@ class PredictionFile:
         else:
             read, is_gold = self._named(["label"]), bool(answers.correct[answers.labelled].all())
         if not is_gold:
+            if not self.has_probabilities:
+                self._require_no_rival()
             return
         others = [name for name in self._columns if name not in read + self._named(_ID + _REMARKS)]
         fault = f"{self._path}: '{', '.join(read)}' is what people said in {data}, on every row."

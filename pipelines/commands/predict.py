@@ -1,0 +1,43 @@
+"""``rlnli predict``."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from typer import Option
+
+from pipelines.flags.inputs import RunsOnInputs
+from pipelines.flags.reading import IgnoresLabels
+from rlnli.errors import InputError
+
+
+@dataclass(kw_only=True)
+class Predict(RunsOnInputs, IgnoresLabels):
+    """Print each pair's probabilities, or each question's answer, as JSON Lines, in order."""
+
+    squad: Annotated[
+        bool, Option("--squad", help="For dcn: print SQuAD's prediction file, answers by id.")
+    ] = False
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The label map is for the model's labels."""
+        return {key: value for key, value in super().reading.items() if key != "label_map"}
+
+    def run(self) -> Iterator[str]:
+        from rlnli.data.rows.labels import LabelRules
+        from rlnli.loading import open_model
+
+        model = open_model(self.model, stanza=self.stanza)
+        source = replace(self.source(), renames=LabelRules(self.label_map))
+        if self.squad:
+            yield json.dumps(model.texts_by_id(source))
+        elif self.data is None and model.n_texts == 1:
+            raise InputError(
+                f"{self.model} labels single texts. Give it a file, or run: "
+                f"rlnli annotate --text TEXT --with srl --labeller {self.model}"
+            )
+        else:
+            for answer in model.answers(source):
+                yield json.dumps(model.line(answer))

@@ -1,0 +1,204 @@
+"""A model's answers on labelled pairs, beside what people said."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from rlnli.data.label_space import LabelSpace
+from rlnli.data.records import NO_LABEL, blank_reasons
+from rlnli.data.rows.census import LabelCensus
+from rlnli.data.rows.items import Pair
+from rlnli.data.rows.labels import NONE, SCITAIL_LABELS, TWO_WAY_LABELS, LabelRules, is_scitail
+from rlnli.data.rows.pairs import pairs_in
+from rlnli.data.rows.tables import Table
+from rlnli.data.targets import gold_and_votes
+from rlnli.errors import InputError
+from rlnli.metrics.baseline import label_shares
+from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.evaluation import Answers
+from rlnli.metrics.rankings import question_numbers
+from rlnli.saved.seen import pair_digests
+from rlnli.support.wording import option
+from rlnli.tasks.pairs import NLI
+from rlnli.tasks.pairs.chunks import pair_chunks
+from rlnli.tasks.pairs.matching import (
+    Match,
+    advice,
+    binary_tasks,
+    is_three_way,
+    label_task,
+    match_labels,
+    matched,
+    renames_of,
+    usual_name,
+)
+from rlnli.tasks.pairs.prediction_file import PredictionFile, task_of_predictions
+from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.source import Source
+
+logger = logging.getLogger(__name__)
+
+
+class LabelledPairs:
+    def __init__(self, source: Source) -> None:
+        self._rules = source.options.rules or LabelRules()
+        self._source = replace(source, options=replace(source.options, rules=self._rules))
+
+    def _written(self) -> Iterator[Pair]:
+        table = self._source.table
+        return pairs_in(table, self._source.options) if table else iter(())
+
+    def _corpus_labels(self) -> list[str]:
+        assert self._source.corpus is not None
+        return [self._rules.name(name) or name for name in self._source.corpus.labels]
+
+    def _two_way_labels(self) -> Sequence[str]:
+        """Return a file's labels if they are those of two-way inference, and else none."""
+        names: set[str] = set()
+        parses: set[str] = set()
+        for pair in self._written():
+            names.update(filter(None, [pair.gold, *pair.votes]))
+            parses.update(pair.parses)
+            if "contradiction" in map(usual_name, names):
+                return ()
+        if is_scitail(names, parses):
+            return SCITAIL_LABELS
+        usual = set(map(usual_name, names))
+        is_two_way = "not_entailment" in usual and "neutral" not in usual
+        return TWO_WAY_LABELS if is_two_way else ()
+
+    def match(self, model: Predictor) -> Match:
+        renames, corpus = renames_of(model.labels, self._rules), self._source.corpus
+        data_labels: Sequence[str] = ()
+        if corpus is not None:
+            data_labels = self._corpus_labels()
+        elif is_three_way([renames.get(label, label) for label in model.labels]):
+            data_labels = self._two_way_labels()
+        return match_labels(
+            model.labels,
+            label_task(model.task),
+            renames=renames,
+            data_labels=data_labels,
+            data_ranks=corpus is not None and label_task(corpus.task).ranks,
+        )
+
+    def _targets(self, records: pa.Table, space: LabelSpace) -> tuple[np.ndarray, np.ndarray]:
+        """Return gold labels and votes, numbered as in ``space``, which may lack an unused one."""
+        if "label" not in records.column_names:
+            return np.full(len(records), NO_LABEL), np.zeros((len(records), len(space.names)), int)
+        gold, votes = gold_and_votes(records)
+        if self._source.corpus is None:
+            return gold, votes
+        new_gold = np.full_like(gold, NO_LABEL)
+        new_votes = np.zeros((len(votes), len(space.names)), votes.dtype)
+        for old, name in enumerate(map(self._rules.name, self._source.corpus.labels)):
+            if name and name != NONE and (votes[:, old].any() or (gold == old).any()):
+                new = space.index(name, self._source.name, advice())
+                new_gold[gold == old] = new
+                new_votes[:, new] += votes[:, old]
+        return new_gold, new_votes
+
+    def chunks(
+        self, match: Match, model: Predictor | None
+    ) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
+        """Yield records with their gold labels and votes."""
+        self._rules.declare(match.space.names)
+        options = replace(self._source.options, ranks=match.task.ranks)
+        source = replace(self._source, options=options)
+        for chunk in pair_chunks(source, match, model.scorers if model else ()):
+            yield chunk, *self._targets(chunk, match.space)
+
+    def _answers(
+        self,
+        match: Match,
+        model: Predictor | None,
+        visit: Callable[[pa.Table, np.ndarray], None],
+        collect: Callable[[], np.ndarray],
+    ) -> Answers:
+        """``visit`` gets each chunk, and which of its rows have no blank text."""
+        parts, asked, blank = [], [], 0
+        for chunk, gold, votes in self.chunks(match, model):
+            readable = np.array([not reason for reason in blank_reasons(chunk)])
+            visit(chunk, readable)
+            blank += int((~readable).sum())
+            parts.append((gold[readable], votes[readable], pair_digests(chunk)[readable]))
+            if match.task.ranks and "group" in chunk.column_names:  # A question may span chunks.
+                asked.append(chunk.select(["text_a", "group"]).filter(readable))
+        if blank:
+            logger.warning(f"Skipped: {blank:,} rows with a blank text.")
+        if not any((gold != NO_LABEL).any() for gold, *_ in parts):
+            raise InputError(
+                f"{self._source.name} has no row with a gold label. See {option('label')} and "
+                f"{option('votes')}."
+            )
+        gold, votes, digests = map(np.concatenate, zip(*parts, strict=True))
+        questions = question_numbers(pa.concat_tables(asked)) if asked else None
+        calibration = model.calibration if model else Calibration()
+        answers = Answers(match, collect(), calibration, gold, votes, questions, digests, blank)
+        return replace(answers, rule=self._source.question_rule)
+
+    def answers_of(self, model: Predictor) -> Answers:
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
+        answers = self._answers(
+            self.match(model),
+            model,
+            visit=lambda chunk, rows: parts.append(
+                model.probabilities_and_cuts(chunk.filter(rows))
+            ),
+            collect=lambda: np.concatenate([given for given, _ in parts]),
+        )
+        return replace(answers, truncated=sum(int(cut.sum()) for _, cut in parts))
+
+    def _match_of(self, predictions: Table) -> Match:
+        if (corpus := self._source.corpus) is not None:
+            if not corpus.labels:
+                raise InputError(f"{self._source.name} holds no labelled pairs.")
+            self._rules.declare(corpus.labels)
+            return matched(label_task(corpus.task), list(dict.fromkeys(self._corpus_labels())))
+        census = LabelCensus()
+        parses: set[str] = set()
+        for pair in self._written():
+            census.add(pair)
+            parses.update(pair.parses)
+        used, predicted = set(census.first_places), task_of_predictions(predictions, self._rules)
+        for task, space in binary_tasks().items():
+            if used and used <= set(space.indices if task == predicted else space.names):
+                return matched(task, space.names)
+        is_two_way = is_scitail(used, parses)
+        return matched(NLI, SCITAIL_LABELS if is_two_way else census.labels(self._rules))
+
+    def answers_in(self, predictions: Table) -> Answers:
+        match, name = self._match_of(predictions), self._source.name
+        self._rules.declare(match.space.names)
+        file = PredictionFile(predictions, self._source.options, match.space)
+        items: list[pa.Table] = []
+        masks: list[np.ndarray] = []
+
+        def visit(chunk: pa.Table, readable: np.ndarray) -> None:
+            items.append(chunk.select(["id", "text_a", "text_b"]))
+            masks.append(readable)
+
+        def collect() -> np.ndarray:
+            return file.for_rows(pa.concat_tables(items), np.concatenate(masks), name)
+
+        answers = self._answers(match, None, visit, collect)
+        file.refuse_gold(answers, name)
+        return replace(answers, labels_alone=not file.has_probabilities)
+
+    def prior(self, answers: Answers, model: Predictor | None) -> tuple[np.ndarray, str]:
+        """Return the label shares of the baseline, and whose they are."""
+        if model and (shares := model.training_shares) is not None:
+            return shares @ answers.match.matrix, "its training data"
+        if (corpus := self._source.corpus) and "train" in corpus:
+            with suppress(InputError):  # Train may have a label that the model lacks.
+                train = corpus["train"].select_columns(["label", "votes"]).with_format("arrow")
+                _, votes = self._targets(train[:], answers.match.space)
+                if (shares := label_shares(votes)) is not None:
+                    return shares, "the corpus's train split"
+        shares = label_shares(answers.votes)
+        assert shares is not None  # A gold label is a vote.
+        return shares, "the scored rows"

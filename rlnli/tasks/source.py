@@ -1,0 +1,103 @@
+"""What a trained model is run on."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from datasets import Dataset, DatasetDict
+
+from rlnli.corpus.corpus import Corpus, described_task
+from rlnli.corpus.storage import open_corpus
+from rlnli.data.rows.columns import ColumnChoices
+from rlnli.data.rows.labels import LabelRules
+from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.tables import Data, Table, table_of
+from rlnli.errors import InputError
+from rlnli.metrics.rankings import QuestionRule
+from rlnli.support.wording import option
+from rlnli.tasks import TASKS, task_named
+from rlnli.tasks.base import Task
+
+ROWS_PER_CHUNK = 4096
+Item = TypeVar("Item")
+Inputs = Data | Table | DatasetDict | str | os.PathLike[str] | Iterable[str | Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table as people wrote it, or a split of a corpus, or else bare texts."""
+
+    name: str
+    options: ReadOptions
+    table: Table | None = None
+    corpus: Corpus | None = None
+    split: str = "test"
+    texts: Sequence[Any] = ()  # As ``predict`` takes them, and still unchecked.
+    question_rule: QuestionRule = "answerable"
+    renames: LabelRules | None = None  # For a model's labels, where the data's are not read.
+
+    def records(self, task: Task) -> Dataset:
+        """Return the corpus's split, if a model of that task can read it."""
+        assert self.corpus is not None
+        if not task.corpus.schema.holds((dataset := self.corpus[self.split]).features):
+            held = task_named(self.corpus.task)
+            raise InputError(
+                f"{self.name} is a corpus for {held.name} ({held.summary}), and the model is for "
+                f"{task.name} ({task.summary})."
+            )
+        return dataset
+
+
+def chunked(items: Iterable[Item]) -> Iterator[list[Item]]:
+    waiting = iter(items)
+    while chunk := list(islice(waiting, ROWS_PER_CHUNK)):
+        yield chunk
+
+
+def _of_corpus(corpus: Corpus, name: str, options: ReadOptions, split: str) -> Source:
+    if options.columns != ColumnChoices():
+        raise InputError(f"{name} is a corpus, so the options that name columns do not apply.")
+    if split not in corpus:
+        raise InputError(
+            f"{name} has no {split} split. Pass {option('split')} with one of: {', '.join(corpus)}."
+        )
+    return Source(name, options, corpus=corpus, split=split)
+
+
+def task_of_records(dataset: Dataset) -> str | None:
+    """Tell a corpus's split, which keeps its annotations, from a table."""
+    fitting = [name for name, task in TASKS.items() if task.corpus.schema.holds(dataset.features)]
+    return (described_task(dataset) or fitting[0]) if fitting else None
+
+
+def source_of(
+    data: Inputs, options: ReadOptions, split: str | None = None, *, usual_split: str = "test"
+) -> Source:
+    if isinstance(data, str | os.PathLike):
+        data, name = open_corpus(Path(data).expanduser()), str(data)
+        return _of_corpus(data, name, options, split or usual_split)
+    if isinstance(data, Corpus):
+        return _of_corpus(data, str(data.folder or "data"), options, split or usual_split)
+    if isinstance(data, DatasetDict):
+        if (chosen := split or usual_split) not in data:
+            raise InputError(f"Pass {option('split')} with one of: {', '.join(map(str, data))}.")
+        return source_of(data[chosen], options)
+    name = str(data) if isinstance(data, Table) else "data"
+    if split:
+        raise InputError(f"{option('split')} chooses a part of a corpus, and {name} is a table.")
+    if isinstance(data, Dataset) and (task := task_of_records(data)):
+        is_whole = {"id", "group"} <= set(data.column_names)
+        if is_whole and options.columns == ColumnChoices():
+            return _of_corpus(Corpus({usual_split: data}, task), name, options, usual_split)
+    if isinstance(data, Iterable) and not isinstance(data, pd.DataFrame | Dataset | Mapping):
+        items: list[Any] = list(data)
+        if not (items and isinstance(items[0], Mapping)):
+            if options.names_columns_or_labels:
+                raise InputError("Bare texts have no columns or labels to name.")
+            return Source(name, options, texts=items)
+        data = items
+    return Source(name, options, table=table_of(data, label=options.columns.label))
