@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
+import pyarrow as pa
 from datasets import Dataset, DatasetDict
 
 from rlnli.corpus.corpus import Corpus, described_task
@@ -56,6 +57,10 @@ def chunked(items: Iterable[Item]) -> Iterator[list[Item]]:
     waiting = iter(items)
     while chunk := list(islice(waiting, ROWS_PER_CHUNK)):
         yield chunk
+
+
+def table_chunks(records: Dataset) -> Iterator[pa.Table]:
+    return records.with_format("arrow").iter(ROWS_PER_CHUNK)
 
 
 def _of_corpus(corpus: Corpus, name: str, options: ReadOptions, split: str) -> Source:

@@ -14,7 +14,7 @@ from rlnli.data.rows.records import PARSE_ANNOTATIONS, label_columns, text_recor
 from rlnli.data.rows.vote_checks import RepeatCheck
 from rlnli.data.tagging import read_provenance
 from rlnli.tasks.pairs.matching import Match, advice
-from rlnli.tasks.source import ROWS_PER_CHUNK, Source, chunked
+from rlnli.tasks.source import Source, chunked, table_chunks
 
 if TYPE_CHECKING:
     from rlnli.tasks.pairs.predictor import Scorer
@@ -43,7 +43,7 @@ def pair_chunks(source: Source, match: Match, scorers: Sequence["Scorer"]) -> It
     """Yield records, but only after a whole table has been read once without a fault."""
     if source.corpus is not None:
         dataset = _without_foreign_annotations(source.records(match.task), scorers)
-        yield from dataset.with_format("arrow").iter(ROWS_PER_CHUNK)
+        yield from table_chunks(dataset)
     elif source.table:
         left_out: Counter[str] = Counter()
         mend, repeats = advice(), RepeatCheck()

@@ -9,8 +9,8 @@ import pytest
 from datasets import Dataset
 
 import rlnli
-from pipelines.readers import chunks
 from rlnli.corpus.storage import corpus_record, open_corpus
+from rlnli.tasks import source
 from rlnli.tasks.pairs.splits import make_splits
 from tests.helpers import FITTING, TINY, shared_data, write_jsonl
 
@@ -100,7 +100,7 @@ def test_scitail_has_the_same_two_labels_in_both_formats(cli, tmp_path):
 def test_evaluate_agrees_with_predict_across_chunks_and_states_its_rule(cli, tmp_path, monkeypatch):
     run = train(cli, tmp_path, "ranking", max_steps=1)
     rows = write_answers(file := tmp_path / "answers.txt")
-    monkeypatch.setattr(chunks, "ROWS_PER_CHUNK", 7)
+    monkeypatch.setattr(source, "ROWS_PER_CHUNK", 7)
     lines = cli("predict", run, file).out.splitlines()
     by_question = {}
     for (question, _, right), line in zip(rows, lines, strict=True):
