@@ -96,8 +96,7 @@ class Compare(ReadsLabels):
         self._rows: Rows = grid.runs() if grid else grouped([*map(model_source, self.arguments)])
         self._baseline = baseline_of(self._rows, self.baseline)
         if self.on:
-            models = {keys["model"] for keys in grid.variants.values()} if grid else set()
-            check_data(self.on, self.split, self.options, models)
+            check_data(self.on, self.split, self.options, grid.corpora() if grid else ())
         elif self.split or self.options.names_columns_or_labels:
             raise InputError("--split and the flags for columns are for the data of --on.")
         if grid:

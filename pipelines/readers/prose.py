@@ -58,30 +58,32 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
 
 def _treebank_parts(path: Path, encoding: str) -> Iterator[tuple[str, list[list[list[Word]]]]]:
     """Yield each document's own id, which may be empty, and its paragraphs."""
-    own_id = ""
+    stated_id = ""
     paragraphs: list[list[list[Word]]] = []
     for sentence in read_conllu(path, encoding):
         starts = {key.partition(" ")[0]: value for key, value in sentence.comments.items()}
         if "newdoc" in starts:
             if paragraphs:
-                yield own_id, paragraphs
-            own_id, paragraphs = starts["newdoc"], []
+                yield stated_id, paragraphs
+            stated_id, paragraphs = starts["newdoc"], []
         if "newpar" in starts or not paragraphs:
             paragraphs.append([])
         paragraphs[-1].append(sentence.words)
     if not paragraphs:
         raise InputError(f"{path} holds no sentences.")
-    yield own_id, paragraphs
+    yield stated_id, paragraphs
 
 
 def _treebank_documents(path: Path, name: str, encoding: str) -> Iterator[Document]:
     seen: Counter[str] = Counter()
-    for own_id, trees in _treebank_parts(path, encoding):
+    for stated_id, trees in _treebank_parts(path, encoding):
         # Parsers number the documents of each file anew, so an id alone may not tell them apart.
-        document = name if own_id in ("", name) else f"{name}/{own_id}"
+        document = name if stated_id in ("", name) else f"{name}/{stated_id}"
         seen[document] += 1
         text = "\n\n".join(" ".join(map(sentence_text, paragraph)) for paragraph in trees)
-        yield Document(document + f"#{seen[document]}" * (seen[document] > 1), text, trees)
+        if seen[document] > 1:
+            document += f"#{seen[document]}"
+        yield Document(document, text, trees)
 
 
 def _prose(path: Path, encoding: str) -> str:

@@ -77,6 +77,9 @@ class Grid:
     def _corpus(self, name: str) -> Path:
         return Path(str(self.variants[name].get("corpus") or self.corpus))
 
+    def corpora(self) -> set[Path]:
+        return set(map(self._corpus, self.variants))
+
     def _command(self, name: str, seed: int) -> Command:
         keys = self.variants[name] | {"seed": seed, "corpus": self._corpus(name)}
         return from_keys(self.trainer, keys, out=self._run(name, seed), resume=True)

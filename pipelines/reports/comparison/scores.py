@@ -17,9 +17,9 @@ from pipelines.reports.comparison.groups import (
 )
 from pipelines.reports.comparison.summary import Scored
 from rlnli.api.evaluating import scores_of
+from rlnli.corpus.storage import corpus_record
 from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
-from rlnli.models import DCN
 from rlnli.saved.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -63,12 +63,12 @@ def on_data(
 
 
 def check_data(
-    path: Path, split: str | None, options: ReadOptions, models: Collection[str]
+    path: Path, split: str | None, options: ReadOptions, corpora: Collection[Path]
 ) -> None:
-    """A fault here should not show only after hours of training the ``models``."""
-    if source_at(path, options, split).corpus is not None:
+    """A fault here should not show only after hours of training on the ``corpora``."""
+    if source_at(path, options, split).corpus is not None or not corpora:
         return
-    if DCN in models:
+    if not all(corpus_record(corpus).labels for corpus in corpora):
         list(read_questions(path, options, labelled=True))
-    elif models and not sum(bool(pair.gold or pair.votes) for pair in read_pairs(path, options)):
+    elif not sum(bool(pair.gold or pair.votes) for pair in read_pairs(path, options)):
         raise InputError(f"{path} has no labels. See --label and --votes.")

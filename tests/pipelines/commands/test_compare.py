@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from transformers import AutoTokenizer, BertForSequenceClassification
 
 from pipelines.commands import command_class
 from tests.helpers import TINY, toy_pairs, write_pairs
@@ -92,3 +93,16 @@ def test_a_faulty_file_of_rows_is_refused(cli, grid, tmp_path, rows, message):
     (tmp_path / "rows.yaml").write_text(rows)
     assert message in cli(*grid, "--grid", tmp_path / "rows.yaml", status=2).err
     assert not (tmp_path / "grid").exists()
+
+
+def test_a_hub_name_is_no_path(cli, tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
+    BertForSequenceClassification.from_pretrained(tiny_bert, id2label=labels).save_pretrained("a/b")
+    AutoTokenizer.from_pretrained(tiny_bert).save_pretrained("a/b")
+    file = write_pairs(tmp_path / "pairs.jsonl", toy_pairs(12))
+    (row,) = json.loads(cli("compare", "hf:./a//b", "--on", file, "--json").out)["rows"]
+    assert (row["name"], row["runs"]) == ("hf:./a//b", ["hf:./a//b"])
+    scores = json.loads(cli("evaluate", "hf:./a//b", file, "--json").out)
+    assert row["metrics"]["kl"]["values"] == [scores["kl"]]
+    assert "Pass --on" in cli("compare", "hf:./a//b", status=2).err
