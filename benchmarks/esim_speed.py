@@ -28,7 +28,8 @@ from rlnli.corpus.storage import open_corpus
 from rlnli.data.records import NO_LABEL
 from rlnli.models.config import build_config
 from rlnli.support.precision import training_dtype
-from rlnli.tasks.pairs.splits import Splits, make_splits
+from rlnli.tasks.pairs import NLI
+from rlnli.tasks.splits import Splits
 
 
 def contenders(ours: Trainee, splits: Splits, per_round: int) -> dict[str, Turn]:
@@ -43,7 +44,7 @@ def contenders(ours: Trainee, splits: Splits, per_round: int) -> dict[str, Turn]
 
 def paper_esim(corpus: Path, vectors: str | None) -> tuple[Trainee, Splits]:
     data = open_corpus(corpus)
-    splits = make_splits(data["train"], data.get("dev"))
+    splits = NLI.training.splits(data["train"], data.get("dev"))
     settings = {"batch_size": BATCH_SIZE, "vectors": vectors, "embedder.keep_words": 0}
     return Trainee("esim", build_config("esim", "paper", settings), splits), splits
 

@@ -23,15 +23,15 @@ from datasets import Dataset
 
 from benchmarks.timing import ROUNDS, Trainee, in_turns, latencies, machine, matrix_product, through
 from benchmarks.work import time_shares, useful_flop
-from rlnli.corpus.storage import corpus_record, open_corpus
+from rlnli.corpus.storage import open_corpus
 from rlnli.data.tokenizer import tokenize
 from rlnli.loading import on_device
-from rlnli.models import DCN, ENSEMBLES, PAIR_MODELS, SRL
+from rlnli.models import ENSEMBLES, models_for
 from rlnli.models.config import build_config
 from rlnli.saved.ensembles import Member
 from rlnli.settings import parse_assignments
 from rlnli.support.precision import training_dtype
-from rlnli.training.plan import splits_for
+from rlnli.tasks import task_named
 
 _ROWS = 16_384  # Enough to sort into batches as a whole corpus is.
 _PREDICTED, _TIMED_ALONE = 512, 100
@@ -46,9 +46,10 @@ def raw_inputs(data: Dataset) -> list[Any]:
 
 def measure(name: str, arguments: argparse.Namespace, settings: dict[str, Any]) -> dict[str, str]:
     logging.disable(logging.WARNING)
-    data = open_corpus(arguments.corpus)["train"]
+    corpus = open_corpus(arguments.corpus)
+    data, side = corpus["train"], task_named(corpus.task).training
     config, inputs = build_config(name, arguments.preset, settings), raw_inputs(data)
-    splits = splits_for(name, data.take(min(len(data), _ROWS)), data.take(min(len(data), 100)))
+    splits = side.splits(data.take(min(len(data), _ROWS)), data.take(min(len(data), 100)))
     trainee = Trainee(name, config, splits)
     batches = trainee.task.batches(0)[: arguments.batches]
     dtypes = {"float32": torch.float32, "auto": training_dtype("auto")}
@@ -90,8 +91,8 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
 
     settings = parse_assignments(word for word in arguments.words if "=" in word)
-    fitting = {"span": [DCN], "srl": [SRL]}.get(corpus_record(arguments.corpus).task)
-    names = [word for word in arguments.words if "=" not in word] or fitting or PAIR_MODELS
+    fitting = models_for(open_corpus(arguments.corpus).task)
+    names = [word for word in arguments.words if "=" not in word] or fitting
     print(f"{machine()}; auto is {training_dtype('auto')}. Rates are rows a second.\n")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for number, name in enumerate(chain(*(ENSEMBLES.get(own, [own]) for own in names))):

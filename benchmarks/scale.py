@@ -27,9 +27,9 @@ from pathlib import Path
 from benchmarks.timing import Trainee
 from rlnli.corpus.storage import open_corpus
 from rlnli.models.config import build_config
-from rlnli.tasks.pairs.splits import make_splits
+from rlnli.tasks.pairs import NLI
 train = open_corpus(Path(sys.argv[1]))["train"]
-splits = make_splits(train, train.take(100))
+splits = NLI.training.splits(train, train.take(100))
 task = Trainee("esim", build_config("esim", None), splits).task
 for rows in task.batches(0):
     task._train.batch(rows)

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from rlnli.models.config import Config
-from rlnli.tasks.pairs.splits import Splits
-from rlnli.training.assembly import assemble, make_task
+from rlnli.tasks import task_named
+from rlnli.tasks.splits import Splits
+from rlnli.training.assembly import assemble
 from rlnli.training.updater import Updater
 
 ROUNDS = 5
@@ -24,9 +25,8 @@ class Trainee:
 
     def __init__(self, name: str, config: Config, splits: Splits) -> None:
         torch.manual_seed(0)
-        self.config = config
-        self.blueprint, self.network = assemble(name, config, splits, None)
-        self.task = make_task(splits, self.blueprint, config)
+        self.blueprint, self.network, self.config, _ = assemble(name, config, splits)
+        self.task = task_named(splits.task).training.workload(splits, self.blueprint, self.config)
 
     def step(self, dtype: torch.dtype) -> Callable[[np.ndarray], object]:
         """Return a whole update: batching, both passes, clipping and the optimiser."""

@@ -20,7 +20,7 @@ from transformers import TrainerCallback
 from benchmarks.timing import ROUNDS, Trainee, Turn, machine, print_against_last, rate, through
 from rlnli.corpus.storage import open_corpus
 from rlnli.models.config import build_config
-from rlnli.tasks.pairs.splits import make_splits
+from rlnli.tasks.pairs import NLI
 
 _BATCH_SIZE = 32
 
@@ -74,7 +74,7 @@ def main() -> None:
 
     corpus = open_corpus(arguments.corpus)
     keys = {"model.backbone": arguments.backbone, "batch_size": _BATCH_SIZE}
-    splits = make_splits(corpus["train"], corpus.get("dev"))
+    splits = NLI.training.splits(corpus["train"], corpus.get("dev"))
     ours = Trainee("transformer", build_config("transformer", None, keys), splits)
     turn = through(ours.step(torch.float32), ours.task.batches(0), arguments.batches)
     turns = TakingTurns({"rlnli": turn}, arguments.batches)

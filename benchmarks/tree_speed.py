@@ -19,7 +19,7 @@ from rlnli.features.batches import EncodedPairs
 from rlnli.layers.tree_lstm import Forest, TreeLstm
 from rlnli.models.config import build_config
 from rlnli.tasks.inference import batch_for
-from rlnli.tasks.pairs.splits import make_splits
+from rlnli.tasks.pairs import NLI
 
 
 def main() -> None:
@@ -33,7 +33,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     corpus = open_corpus(arguments.corpus)
-    splits = make_splits(corpus["train"], corpus.get("dev"))
+    splits = NLI.training.splits(corpus["train"], corpus.get("dev"))
     settings = {"vectors": arguments.vectors, "objective.consistency_weight": 0}
     trainees = {
         name: Trainee(name, build_config(name, None, settings), splits)

@@ -27,7 +27,7 @@ class Settings(BaseModel):
     @classmethod
     def _choice_in_any_case(cls, value: object, info: ValidationInfo) -> object:
         kind = cls.model_fields[info.field_name or ""].annotation
-        choices = [own for part in (kind, *get_args(kind)) for own in get_args(part)]
+        choices = [choice for part in (kind, *get_args(kind)) for choice in get_args(part)]
         return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
 

@@ -12,7 +12,6 @@ import torch
 
 import rlnli
 from pipelines.cli import main
-from rlnli.data import tagging
 from rlnli.training.curves import Curves
 from tests.helpers import FITTING, TINY, TINY_LABELLER, toy_pairs, toy_roles
 from tests.span_helpers import FITTING_DCN, toy_questions
@@ -98,16 +97,13 @@ def dcn_run(tmp_path_factory):
 
 @pytest.fixture
 def annotators(tmp_path, monkeypatch):
-    """Install a package whose entry points tag each token by its length."""
+    """Install a package whose annotator tags each token by its length."""
     package = tmp_path / "site" / "length_tagger-1.dist-info"
     package.mkdir(parents=True)
     (package / "METADATA").write_text("Metadata-Version: 2.1\nName: length-tagger\nVersion: 1\n")
-    points = [f"{tag} = tests.helpers:load_length_tagger" for tag in ("pos", "ner", "lemma")]
-    points.append("srl = tests.helpers:load_length_labeller")
-    (package / "entry_points.txt").write_text("\n".join(["[rlnli.annotators]", *points]))
+    points = "[rlnli.annotators]\nlength = tests.helpers:LengthAnnotator"
+    (package / "entry_points.txt").write_text(points)
     monkeypatch.syspath_prepend(package.parent)
-    yield package
-    tagging._tagger.cache_clear()
 
 
 @pytest.fixture

@@ -10,10 +10,14 @@ import pytest
 import torch
 from datasets import ClassLabel, Dataset
 
+from rlnli.api.preparing import as_corpus
+from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.data.tokenizer import tokenize
 from rlnli.features.batches import EncodedPairs, PairBatch
 from rlnli.models.config import build_config
-from rlnli.tasks.pairs.splits import make_splits
+from rlnli.saved.model_folder import model_checksum
+from rlnli.tasks import task_named
+from rlnli.tasks.hold_out import VERSION
 from rlnli.training.assembly import assemble
 
 ROOT = Path(__file__).parents[1]
@@ -51,11 +55,21 @@ def toy_pairs(n=48, seed=0):
     return Dataset.from_list(rows).cast_column("label", ClassLabel(names=LABELS))
 
 
+def make_splits(train, dev, task=None, version=VERSION):
+    corpus = as_corpus(train, dev=dev, task=task)
+    side = task_named(task or corpus.task).training
+    return side.splits(corpus["train"], corpus.get("dev"), version)
+
+
+def make_task(splits, blueprint, config):
+    return task_named(splits.task).training.workload(splits, blueprint, config)
+
+
 def build_model(name, settings=None, *, encoder=None, preset=None, data=None):
     data = data or toy_pairs()
     config = build_config(name, preset, {} if preset else TINY, settings or {})
     torch.manual_seed(0)
-    blueprint, network = assemble(name, config, make_splits(data, data), encoder)
+    blueprint, network, *_ = assemble(name, config, make_splits(data, data), encoder)
     return blueprint, network.eval()
 
 
@@ -81,30 +95,36 @@ def tag_by_length(texts):
     return [[f"L{len(token)}" for token in tokens] for tokens in texts]
 
 
-def load_length_tagger():
-    return tag_by_length
-
-
 def frames_by_length(texts):
     """Make each text's first longest token a predicate."""
     predicates = [[tokens.index(max(tokens, key=len))] if tokens else [] for tokens in texts]
     return [[[span("V", at, at + 1)] for at in own] for own in predicates]
 
 
-def load_length_labeller():
-    return frames_by_length
+class LengthAnnotator:
+    """The entry point "length" of the fixture ``annotators``."""
 
+    def __init__(self, *_):
+        pass
 
-def with_tags(data, *tags):
-    return data.map(
-        lambda row: {
-            f"{tag}_{side}": (frames_by_length if tag == "srl" else tag_by_length)(
-                [tokenize(row[f"text_{side}"])[0]]
-            )[0]
-            for tag in tags
-            for side in "ab"
+    def annotate(self, texts, columns):
+        return {
+            column: (frames_by_length if column == "srl" else tag_by_length)(texts)
+            for column in columns
         }
-    )
+
+
+def with_tags(data, *tags, on_record=True):
+    def tagged(row):
+        by_side = {side: LengthAnnotator().annotate([row[f"tokens_{side}"]], tags) for side in "ab"}
+        return {f"{tag}_{side}": by_side[side][tag][0] for tag in tags for side in "ab"}
+
+    data = as_corpus(data)["train"].map(tagged)
+    if on_record:
+        labeller = ROOT / "tests/stored/v2/out/srl/model"  # A model that reads roles copies one.
+        record = Provenance("length", model_checksum(labeller), str(labeller))
+        data.info.description = describe_provenance(dict.fromkeys(tags, record))
+    return data
 
 
 def span(role, start, end):

@@ -1,80 +1,159 @@
-"""Training from Python. The command line comes through here too."""
+"""Training, for Python, the commands and recipes alike."""
 
+import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset
-
+from rlnli.api.preparing import as_corpus
+from rlnli.data.overlap import describe_overlap
+from rlnli.errors import InputError
 from rlnli.loading import load
-from rlnli.models import ENSEMBLES
+from rlnli.models import ENSEMBLES, model_class, models_for, source_of_settings
+from rlnli.saved.ensembles import save_ensemble
 from rlnli.saved.run_folder import RunFolder
-from rlnli.support.processes import processes
-from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.saved.seen import read_seen, write_seen
+from rlnli.settings import flatten
+from rlnli.support.outputs import new_folder
+from rlnli.support.processes import is_writer, processes
+from rlnli.support.wording import option
+from rlnli.tasks import task_named
+from rlnli.tasks.base import Task
 from rlnli.training.ensemble_plan import EnsemblePlan, plan_ensemble
-from rlnli.training.plan import Plan, plan_run
+from rlnli.training.plan import Plan, Request, plan_run
+from rlnli.training.sources import load_encoder
+
+logger = logging.getLogger(__name__)
+
+Place = str | os.PathLike[str]
 
 
-def plan_training(
+def usual_model(task: str) -> str:
+    if not (serving := models_for(task_named(task).name)):
+        raise InputError(f"No model serves the task {task}.")
+    usual = task_named(task).training.default_model
+    return usual if usual in serving else serving[0]
+
+
+def make_request(
     *,
-    model: str,
-    out: Path,
-    encoder: Path | None,
-    preset: str | None,
-    settings: Mapping[str, Any],
-    resume: bool,
-) -> Plan | EnsemblePlan:
-    """Check a run's settings and its folder."""
-    return (plan_ensemble if model in ENSEMBLES else plan_run)(
-        model=model,
-        folder=RunFolder(out.expanduser()),
-        encoder=encoder.expanduser() if encoder else None,
-        preset=preset,
-        settings=settings,
-        resume=resume,
-    )
-
-
-def train(
-    data: Dataset,
-    *,
-    model: str,
-    out: str | os.PathLike[str],
-    dev: Dataset | None = None,
-    encoder: str | os.PathLike[str] | None = None,
+    out: Place,
+    model: str | None = None,
+    encoder: Place | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
-    init: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    init: Place | None = None,
     task: str | None = None,
-) -> Predictor | Any:
+) -> Request:
+    if resume and overwrite:
+        raise InputError(f"Give {option('resume', True)} or {option('overwrite', True)}, not both.")
+    folder = RunFolder(Path(out).expanduser())
+    keys = flatten(settings or {})
+    keys |= {key: value for key, value in (("init", init), ("task", task)) if value}
+    if not model and resume and folder.started:
+        model = folder.record().model
+    elif not model and keys.get("task"):
+        model = usual_model(str(keys["task"]).lower())
+    path = Path(encoder).expanduser() if encoder else None
+    return Request(model, folder, path, preset, keys, resume, overwrite)
+
+
+def plan_training(model: str, request: Request) -> Plan | EnsemblePlan:
+    """Check a run's settings and its folder."""
+    return (plan_ensemble if model in ENSEMBLES else plan_run)(model, request)
+
+
+def run_training(
+    data: Any, request: Request, *, find_vectors: Callable[[str], str] = str, **preparing: Any
+) -> Task:
+    """Train, and return the task that the data turned out to be for."""
+    # Where the model is known, its settings are checked before the data is read.
+    plan = plan_training(request.model, request) if request.model else None
+    served = model_class(source_of_settings(plan.model)).tasks if plan else ()
+    named = plan.config.task if plan else None
+    corpus = as_corpus(data, task=served[0] if len(served) == 1 else named, **preparing)
+    if "train" not in corpus:
+        raise InputError(f"{corpus.folder or 'The corpus'} has no train split.")
+    plan = plan or plan_training(usual_model(corpus.task), request)
+    if served and corpus.task not in served:
+        raise InputError(
+            f"{plan.model} does not train on {corpus.folder or 'this corpus'}, which is for the "
+            f"task {corpus.task}: {task_named(corpus.task).summary}. "
+            f"Use {option('model', usual_model(corpus.task))}."
+        )
+    task = task_named(named or corpus.task)
+    if empty := [split for split in ("train", "dev") if corpus.num_rows.get(split) == 0]:
+        raise InputError(f"{empty[0]} has no rows.")
+    splits = task.training.splits(corpus["train"], corpus.get("dev"), plan.hold_out_rule)
+    if is_writer():
+        tables = {"train": splits.train, "dev": splits.dev}
+        others = [split for split in corpus if split not in tables]
+        tables |= {split: corpus[split].with_format("arrow")[:] for split in others}
+        for line in describe_overlap(tables, task.corpus.keys):
+            logger.warning(line)
+    if plan.vectors:
+        if request.encoder:  # A mistake here should not cost a long download.
+            load_encoder(request.encoder)
+        plan = plan.with_vectors(find_vectors(plan.vectors))
+    plan.execute(splits)
+    return task
+
+
+def train(
+    data: Any,
+    *,
+    out: Place,
+    model: str | None = None,
+    dev: Any = None,
+    encoder: Place | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    init: Place | None = None,
+    task: str | None = None,
+    **preparing: Any,
+) -> Any:
     """Train a model, write the run to ``out``, and return the weights that did best on dev.
 
     Args:
-        data: rows with ``text_a`` and ``text_b`` (or ``premise`` and ``hypothesis``), ``label``
-            and, optionally, ``votes``: counts in the order of a ``ClassLabel``. For ``"srl"``,
-            rows with ``tokens`` and ``srl``; the result is then a ``Labeller``. For ``"dcn"``,
-            rows with ``context``, ``question`` and ``answers``; the result is an ``Answerer``.
-        model: a name that ``--model`` takes, or ``"marker"`` to pretrain an encoder.
+        data: a corpus, its folder, one of its splits, or anything that ``rlnli.prepare`` takes.
         out: the run's folder.
-        dev: rows to choose the weights on. Without them, part of ``data`` is held out.
+        model: one that ``rlnli models`` lists, or ``"marker"`` to pretrain an encoder. The default
+            is ``"dman"`` for labels, ``"dcn"`` for spans and ``"srl"`` for roles.
+        dev: rows to choose the weights on. Without any, part of train is held out.
         encoder: the run of a marker encoder or a matcher, whose states the model also reads.
         preset: ``"paper"`` for the published sizes, optimiser and schedule.
         settings: keys as on the command line, such as ``{"model.hidden": 100}``.
         resume: go on from the last checkpoint in ``out``.
+        overwrite: replace the run in ``out``, once the settings and data have passed their checks.
         init: a run of the same model to start from.
-        task: ``"paraphrase"`` or ``"ranking"``, for data that ``rlnli prepare`` did not make.
+        task: such as ``"paraphrase"`` or ``"ranking"``, for data that is not yet a corpus.
+        preparing: the keywords of ``rlnli.prepare``, for such data.
     """
     device = processes().device  # First, since under a launcher this selects the process's GPU.
-    given = {key: value for key, value in (("init", init), ("task", task)) if value}
-    plan = plan_training(
+    request = make_request(
+        out=out,
         model=model,
-        out=Path(out),
-        encoder=Path(encoder) if encoder else None,
+        encoder=encoder,
         preset=preset,
-        settings={**(settings or {}), **given},
+        settings=settings,
         resume=resume,
+        overwrite=overwrite,
+        init=init,
+        task=task,
     )
-    plan.execute(data, dev)
-    return load(plan.folder.path, device=str(device))
+    if "seed" in preparing and not preparing.get("split"):
+        raise InputError("seed= only seeds split=. To seed training, pass settings={'seed': ...}.")
+    run_training(data, request, dev=dev, **preparing)
+    return load(request.folder.path, device=str(device))
+
+
+def join_runs(runs: Sequence[Path], out: Path) -> None:
+    """Save a model that averages the runs' probabilities, and has seen what they saw."""
+    with new_folder(out) as folder:
+        save_ensemble(folder / "model", runs)
+        write_seen(folder, map(read_seen, runs))

@@ -1,14 +1,12 @@
 """How a model gets annotations for raw text, without importing its annotators.
 
 Annotators are entry points in the group ``rlnli.annotators``. A corpus and a model record, for each
-column, which one filled it and with what models; that entry point is a ``Reopen``. A column with no
-such record may have an entry point of its own name, which returns a ``Tagger``.
+column, which one filled it and with what models; that entry point is a ``Reopen``.
 """
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Protocol
@@ -23,7 +21,6 @@ _GROUP = "rlnli.annotators"
 _DESCRIPTION_PREFIX = "rlnli annotators: "
 
 Texts = Sequence[Sequence[str]]
-Tagger = Callable[[Texts], list[list[str]]]
 
 
 @dataclass(frozen=True)
@@ -60,17 +57,6 @@ def read_provenance(description: str | None) -> dict[str, Provenance]:
         return TypeAdapter(dict[str, Provenance]).validate_json(text)
     except ValueError as error:
         raise InputError("The data's record of its annotators is damaged.") from error
-
-
-def has_annotator(name: str) -> bool:
-    return bool(entry_points(group=_GROUP, name=name))
-
-
-@cache
-def _tagger(tag: str) -> Tagger:
-    if not has_annotator(tag):
-        raise InputError(f"This model reads {tag} tags, and no annotator for them is installed.")
-    return entry_points(group=_GROUP)[tag].load()()
 
 
 def all_rows_have(table: pa.Table, column: str) -> bool:
@@ -116,11 +102,11 @@ class Annotators:
 
     def _open(self, name: str) -> Annotator:
         if name not in self._opened:
-            if not has_annotator(name):
+            if not entry_points(group=_GROUP, name=name):
                 raise InputError(f"This model needs the annotator '{name}'. Install rlnli again.")
             reopen: Reopen = entry_points(group=_GROUP)[name].load()
-            own = {key: record for key, record in self._records.items() if record.annotator == name}
-            self._opened[name] = reopen(own, self._stanza, self._device)
+            records = {key: one for key, one in self._records.items() if one.annotator == name}
+            self._opened[name] = reopen(records, self._stanza, self._device)
         return self._opened[name]
 
     def fill(self, table: pa.Table, columns: Collection[str]) -> pa.Table:
@@ -132,10 +118,13 @@ class Annotators:
             if column in self._records:
                 by_annotator.setdefault(self._records[column].annotator, []).append(column)
             elif column != "tree":
-                texts = list(texts_lacking(table, column))
-                table = filled(table, column, dict(zip(texts, _tagger(column)(texts), strict=True)))
-        for name, own in by_annotator.items():
-            texts = list({text: None for column in own for text in texts_lacking(table, column)})
-            for column, values in self._open(name).annotate(texts, own).items():
+                raise InputError(
+                    f"This model reads {column} tags, and has no record of an annotator for them."
+                )
+        for name, lacking in by_annotator.items():
+            texts = list(
+                {text: None for column in lacking for text in texts_lacking(table, column)}
+            )
+            for column, values in self._open(name).annotate(texts, lacking).items():
                 table = filled(table, column, dict(zip(texts, values, strict=True)))
         return table

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rlnli.data.records import NO_LABEL, TEACHERS
+from rlnli.data.records import BALLOTS, NO_LABEL, TEACHERS
 from rlnli.settings import ObjectiveSettings
 
 
@@ -16,6 +16,7 @@ class Targets(NamedTuple):
     votes: np.ndarray  # (n_rows, n_labels): people's, as far as they are used.
     shares: np.ndarray  # (n_rows, n_labels)
     weights: np.ndarray  # (n_rows,), with a mean of one over ``rows``.
+    ballots: pa.ChunkedArray | None  # Who cast each vote, where that is known and none is cut.
 
 
 def _matrix(records: pa.Table, column: str) -> np.ndarray:
@@ -66,4 +67,7 @@ def training_targets(records: pa.Table, settings: ObjectiveSettings, seed: int) 
     rows = np.flatnonzero(totals > 0 if settings.learns_votes else gold != NO_LABEL)
     weights = totals**settings.vote_weighting
     weights /= weights[rows].mean() if len(rows) else 1
-    return Targets(rows, gold, votes, vote_shares(counts), weights)
+    ballots = (
+        records[BALLOTS] if BALLOTS in records.column_names and not settings.max_votes else None
+    )
+    return Targets(rows, gold, votes, vote_shares(counts), weights, ballots)

@@ -88,8 +88,9 @@ class Featurizer:
 
     @property
     def annotations(self) -> list[str]:
-        own = [*self.vocabulary.tags, *["lemma"] * self.lemmas, *["tree"] * self.trees]
-        return list(dict.fromkeys(own + (self.encoder.annotations if self.encoder else [])))
+        reads = {"lemma": self.lemmas, "tree": self.trees}
+        columns = [*self.vocabulary.tags, *(name for name in reads if reads[name])]
+        return list(dict.fromkeys(columns + (self.encoder.annotations if self.encoder else [])))
 
     def encode(self, table: pa.Table) -> "EncodedPairs":
         return EncodedPairs(table, self)
@@ -168,8 +169,8 @@ class EncodedPairs(EncodedTexts):
                 table, featurizer.contextual, max_length=self._max_length, kept=featurizer.training
             )
         if featurizer.encoder:  # It must see as many tokens as the model that it feeds.
-            own = replace(featurizer.encoder, max_length=self._max_length)
-            self._encoder = EncodedPairs(table, own)
+            encoder = replace(featurizer.encoder, max_length=self._max_length)
+            self._encoder = EncodedPairs(table, encoder)
 
         # Matching compares strings, not table rows, so that unknown words match only themselves.
         self._matchers = []

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt
 
+from rlnli.data.windows import windows
 from rlnli.features.pretrained import (
     load_pretrained,
     position_limit,
@@ -91,7 +92,7 @@ class ContextualEncoder:
         for number, words, states in self._windows(texts):
             sums[number].index_add_(0, words[words >= 0], states[words >= 0])
         # Standardising removes the scale, so the sum does as well as the mean.
-        return [torch.layer_norm(own, shape[1:]).half().numpy() for own in sums]
+        return [torch.layer_norm(total, shape[1:]).half().numpy() for total in sums]
 
     def _windows(
         self, texts: Sequence[Sequence[str]]
@@ -103,23 +104,24 @@ class ContextualEncoder:
         if not numbers:
             return
         positions = position_limit(model, self.record.unused_positions)
-        windows = tokenizer(
-            [list(texts[number]) for number in numbers],
-            is_split_into_words=True,
-            truncation=True,
-            max_length=min(tokenizer.model_max_length, positions, _LONGEST_WINDOW),
-            return_overflowing_tokens=True,
+        longest = min(tokenizer.model_max_length, positions, _LONGEST_WINDOW)
+        whole = tokenizer(
+            [list(texts[number]) for number in numbers], is_split_into_words=True, verbose=False
         )
         by_length = defaultdict(list)  # Windows of one length need no padding.
-        for window, pieces in enumerate(windows["input_ids"]):
-            if pieces:
-                by_length[len(pieces)].append(window)
+        for row, number in enumerate(numbers):
+            pieces = torch.tensor(whole["input_ids"][row])
+            words = torch.tensor([-1 if word is None else word for word in whole.word_ids(row)])
+            inner = (words >= 0).nonzero().flatten()
+            for window in windows(len(inner), longest - (len(words) - len(inner))):
+                is_read = (words < 0).index_fill(0, inner[window], True)  # With special pieces.
+                by_length[int(is_read.sum())].append((number, words[is_read], pieces[is_read]))
         for length, alike in by_length.items():
-            for batch in np.array_split(alike, -(-len(alike) * length // _PIECES_PER_BATCH)):
-                pieces = torch.tensor([windows["input_ids"][window] for window in batch])
+            count = -(-len(alike) * length // _PIECES_PER_BATCH)
+            for rows in np.array_split(range(len(alike)), count):
+                batch = [alike[row] for row in rows]
+                pieces = torch.stack([window[2] for window in batch])
                 layers = _layer_states(model, pieces.to(self.device))
                 states = torch.stack([layers[layer] for layer in self.record.layers], dim=2).cpu()
-                for window, own in zip(batch.tolist(), states, strict=True):
-                    words = [-1 if word is None else word for word in windows.word_ids(window)]
-                    number = numbers[windows["overflow_to_sample_mapping"][window]]
-                    yield number, torch.tensor(words), own
+                for (number, words, _), window_states in zip(batch, states, strict=True):
+                    yield number, words, window_states

@@ -69,7 +69,9 @@ class ContextualColumns:
         with progress_bar("Encoding", "text", total=len(lacking), hidden=hidden) as bar:
             for start in range(0, len(lacking), _TEXTS_PER_COMMIT):
                 keys = lacking[start : start + _TEXTS_PER_COMMIT]
-                values = [own.tobytes() for own in encoder.encode([texts[key] for key in keys])]
+                values = [
+                    states.tobytes() for states in encoder.encode([texts[key] for key in keys])
+                ]
                 with self._database:
                     self._database.executemany(
                         "INSERT OR IGNORE INTO vectors VALUES (?, ?)",
@@ -84,6 +86,6 @@ class ContextualColumns:
         with self._reading, explaining_faults(self._name):
             for target, row in zip(vectors, rows, strict=True):
                 (stored,) = self._database.execute(query, [self._keys[side][row]]).fetchone()
-                own = np.frombuffer(stored, np.float16).reshape(-1, *self._shape)
-                target[: len(own)] = own
+                states = np.frombuffer(stored, np.float16).reshape(-1, *self._shape)
+                target[: len(states)] = states
         return vectors

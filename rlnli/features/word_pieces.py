@@ -56,7 +56,7 @@ class PieceReader:
     def positions(self, first: str, second: str) -> list[list[int]]:
         """Return where each text's pieces lie in the sequence."""
         sides = self.joined([first.strip()], [second.strip()])[0].sequence_ids
-        return [[at for at, own in enumerate(sides) if own == side] for side in (0, 1)]
+        return [[at for at, text in enumerate(sides) if text == side] for side in (0, 1)]
 
 
 class _OneOrder:
@@ -70,14 +70,14 @@ class _OneOrder:
             texts = [side[start : start + _ROWS_PER_CALL] for side in (first, second)]
             encoded = reader.joined(*texts)
             lengths += map(len, encoded)
-            columns = {"input_ids": (own.ids for own in encoded)}
+            columns = {"input_ids": (pair.ids for pair in encoded)}
             if reader.type_ids:
-                columns["token_type_ids"] = (own.type_ids for own in encoded)
+                columns["token_type_ids"] = (pair.type_ids for pair in encoded)
             for name, rows in columns.items():
                 parts.setdefault(name, []).append(np.fromiter(chain(*rows), np.int32))
-            for own, a, b in zip(encoded, *texts, strict=True):
-                cut.append(bool(own.overflowing) or max(len(a), len(b)) > limit)
-        self._columns = {name: np.concatenate(own) for name, own in parts.items()}
+            for pair, a, b in zip(encoded, *texts, strict=True):
+                cut.append(bool(pair.overflowing) or max(len(a), len(b)) > limit)
+        self._columns = {name: np.concatenate(ids) for name, ids in parts.items()}
         self.lengths, self.truncated = np.array(lengths, np.int64), np.array(cut, bool)
         self._starts = run_starts(self.lengths)
 

@@ -1,7 +1,7 @@
 """The registry of models, a file per paper."""
 
 from rlnli.errors import InputError, suggest
-from rlnli.models.base import Network, PairClassifier, PairModel
+from rlnli.models.base import Model, Network, PairClassifier, PairModel
 from rlnli.models.cafe import Cafe
 from rlnli.models.csran import Csran, CsranHighway
 from rlnli.models.dcn import Dcn
@@ -31,7 +31,6 @@ TRANSFORMER = "transformer"
 PAIR_MODELS: dict[str, type[PairClassifier]] = {**MODELS, TRANSFORMER: Transformer}
 DCN, SRL = "dcn", "srl"
 NETWORKS: dict[str, type[Network]] = {**PAIR_MODELS, DCN: Dcn, SRL: RoleModel}
-Dcn.tasks, RoleModel.tasks = ("span",), ("srl",)
 # Trained apart by one command, and then averaged. Members have the same keys.
 ENSEMBLES = {"him": ("esim", "tree-esim")}
 
@@ -50,3 +49,12 @@ def model_class(name: str) -> type[Network]:
     if name not in NETWORKS:
         raise InputError(f"Unknown model '{name}'. {suggest(name, [*NETWORKS, *ENSEMBLES])}")
     return NETWORKS[name]
+
+
+def models_for(task: str) -> list[str]:
+    return [name for name, network in NETWORKS.items() if task in network.tasks]
+
+
+def has_backbone(name: str) -> bool:
+    """Say whether a model is a pretrained one with its own word pieces, and not our embedder."""
+    return not issubclass(model_class(source_of_settings(name)), Model)

@@ -29,7 +29,7 @@ class Network(nn.Module):
     # Dotted keys by preset name. Every model has "default" and "paper".
     presets: ClassVar[dict[str, dict[str, Any]]]
     tasks: ClassVar[tuple[str, ...]]  # Those that it serves, by their names in the registry.
-    selectable: ClassVar[tuple[str, ...]]  # The values that the key "select" may take.
+    can_be_averaged: ClassVar[bool] = True  # Whether several of it make an ensemble.
 
     def __init__(self, settings: Any) -> None:
         super().__init__()
@@ -92,7 +92,6 @@ class PairClassifier(Network):
     """Scores the labels of a pair."""
 
     tasks = ("nli", "paraphrase", "ranking")
-    selectable = ("auto", "accuracy", "macro_f1", "f1", "map", "mrr", "jsd", "kl", "brier")
 
     def in_order(self, batch: PairBatch) -> Output:
         raise NotImplementedError

@@ -1,11 +1,10 @@
 """The full configuration of a training run."""
 
 from collections.abc import Mapping
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
-from rlnli.data.pair_tasks import PairTask
 from rlnli.errors import InputError, suggest
 from rlnli.metrics.calibration import PRIOR_VOTES
 from rlnli.models import model_class
@@ -19,6 +18,7 @@ from rlnli.settings import (
 )
 
 M = TypeVar("M", bound=Settings)
+_Name = Annotated[str, StringConstraints(to_lower=True)]  # Checked against the registry of tasks.
 
 
 class Config(Settings, Generic[M]):
@@ -40,23 +40,11 @@ class Config(Settings, Generic[M]):
     """That file's encoding, such as cp1252."""
     init: str | None = None
     """A run of the same model whose weights this one starts from. --init sets it."""
-    task: PairTask | None = None
-    """What the labels answer. By default, what the corpus was prepared for."""
+    task: _Name | None = None
+    """What the labels answer: nli, paraphrase or ranking. By default, the corpus's own."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """Arithmetic in training. auto takes bf16 on a CPU where it is faster."""
-    select: Literal[
-        "auto",
-        "accuracy",
-        "macro_f1",
-        "f1",
-        "f1_detected",
-        "exact_match",
-        "map",
-        "mrr",
-        "jsd",
-        "kl",
-        "brier",
-    ] = "auto"
+    select: _Name = "auto"
     """The dev metric that picks the weights. auto: map to rank, kl for votes, else accuracy."""
     calibrate: Literal["auto", "none", "dev", "held-out", "with-target"] = "auto"
     """The rows that a temperature is fitted on. auto: if dev has several votes on a row."""
@@ -93,7 +81,6 @@ def build_config(model: str, preset: str | None, *overrides: Mapping[str, Any]) 
 
 
 def layered_config(model: str, *layers: Mapping[str, Any]) -> Config:
-    """A key that no layer has takes its own default, which is how runs behaved before it came."""
     values: dict[str, Any] = {}
     for layer in layers:
         values |= flatten(layer)

@@ -78,7 +78,8 @@ class Dcn(Model):
             "select": "f1",
         },
     }
-    selectable = ("f1", "exact_match")
+    tasks = ("span",)
+    can_be_averaged = False
 
     def __init__(self, settings: DcnSettings, embedder: Embedder, n_labels: int) -> None:
         super().__init__(settings, embedder, n_labels)

@@ -78,7 +78,7 @@ class RoleModel(Model):
             "patience": 20,
         },
     }
-    selectable = ("f1", "f1_detected")
+    tasks = ("srl",)
 
     def __init__(self, settings: SrlSettings, embedder: Embedder, n_labels: int) -> None:
         super().__init__(settings, embedder, n_labels)

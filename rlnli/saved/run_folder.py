@@ -2,7 +2,8 @@
 
 import platform
 import shlex
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -12,22 +13,22 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlnli.errors import InputError
+from rlnli.models import ENSEMBLES
 from rlnli.models.config import Config
+from rlnli.saved.run_record import CONFIG, Metrics, RunRecord
+from rlnli.saved.seen import SEEN_FILE
 from rlnli.settings import flatten
-from rlnli.support.checksums import accepted_checksums, file_checksum, sealed, unsealed
-from rlnli.support.files import read_record, read_versioned
+from rlnli.support.checksums import accepted_checksums, file_checksum
 from rlnli.support.outputs import (
     entries,
     json_bytes,
-    recover_folder,
     require_no_link_out,
     require_vacant,
     write_bytes,
-    write_json,
 )
-from rlnli.support.yaml_files import read_yaml
+from rlnli.support.scratch import recover_folder
+from rlnli.support.wording import option
 
-FORMAT_VERSION = 2
 _LOCK = ".lock"
 _VERSIONED = ("rlnli", "torch", "nltk", "numpy", "datasets", "accelerate")
 PATH_KEYS = ("vectors", "init")
@@ -44,6 +45,11 @@ PRETRAINED_KEYS = ("embedder.contextual", "model.backbone")  # A folder, or else
 _MAY_MOVE = (*PATH_KEYS, *PRETRAINED_KEYS)  # Their content is compared instead.
 
 
+def files_named(settings: Mapping[str, Any]) -> list[str]:
+    """List the files, folders and hub models that dotted settings name."""
+    return [str(settings[key]) for key in _MAY_MOVE if settings.get(key)]
+
+
 def tensorboard_hint(folder: Path) -> str:
     return f"See the curves with: tensorboard --logdir {shlex.quote(str(folder))}"
 
@@ -54,9 +60,9 @@ class RunFolder:
         self.model = path / "model"
         self.checkpoint = path / "checkpoints" / "last.pt"
         self.tensorboard = path / "tensorboard"
-        self.config = path / "config.yaml"
-        self.metrics = path / "metrics.json"
-        self._record = path / "run.json"
+        self.config = path / CONFIG
+        self.metrics = path / Metrics.FILE
+        self._record = path / RunRecord.FILE
         self._root = path  # Of a member, the ensemble's folder.
 
     def member(self, name: str) -> "RunFolder":
@@ -77,29 +83,38 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return self.metrics.exists() and self.read_metrics()["finished"]
+        return self.metrics.exists() and self.results().finished
 
-    def mark_unfinished(self) -> None:
-        if self.metrics.exists():
-            self.write_metrics(self.read_metrics() | {"finished": False})
+    def record(self) -> RunRecord:
+        return RunRecord.read(self.path)
 
-    def read_metrics(self) -> dict[str, Any]:
+    def results(self) -> Metrics:
         # The file before the record, which a run under way writes in the other order.
         digest = file_checksum(self.metrics)
         if not self._accepts(self.metrics, digest):
             raise InputError(f"{self.metrics} is damaged: it does not match its checksum.")
-        return read_record(self.metrics)
+        return Metrics.read(self.path)
 
-    def write_metrics(self, metrics: Mapping[str, Any]) -> None:
-        self._write_recorded(self.metrics, json_bytes(metrics), self.record())
+    def read_metrics(self) -> dict[str, Any]:
+        return self.results().facts()
+
+    def stored_settings(self) -> dict[str, Any]:
+        return self.record().settings
+
+    def write_metrics(self, metrics: Metrics) -> None:
+        self._write_recorded(self.metrics, json_bytes(metrics.facts()), self.record())
+
+    def mark_unfinished(self) -> None:
+        if self.metrics.exists():
+            self.write_metrics(self.results().model_copy(update={"finished": False}))
 
     def _accepts(self, file: Path, digest: str) -> bool:
-        recorded = self.record().get("sha256", {}) if self.started else {}
-        return digest in recorded.get(file.name, [digest])  # Version 1 has no checksums.
+        recorded = self.record().sha256 if self.started else {}
+        return digest in recorded.get(file.name, [digest])
 
-    def _write_recorded(self, file: Path, content: bytes, record: dict[str, Any]) -> None:
-        digests = record.get("sha256", {}) | {file.name: accepted_checksums(file, content)}
-        write_json(self._record, sealed(record | {"sha256": digests}))
+    def _write_recorded(self, file: Path, content: bytes, record: RunRecord) -> None:
+        digests = record.sha256 | {file.name: accepted_checksums(file, content)}
+        record.model_copy(update={"sha256": digests}).write(self.path)
         write_bytes(file, content)
 
     def _is_barely_begun(self) -> bool:
@@ -111,8 +126,40 @@ class RunFolder:
     def require_new(self) -> None:
         if self._is_barely_begun():
             return
-        advice = "Pass --resume to go on with it, or choose" if self.started else "Choose"
-        require_vacant(self.path, f"{advice} another --out.")
+        advice = f"Choose another {option('out')}."
+        if self.started:
+            advice = (
+                f"Pass {option('resume', True)} to go on with it or {option('overwrite', True)} to "
+                f"replace it, or choose another {option('out')}."
+            )
+        require_vacant(self.path, advice)
+
+    @property
+    def _written(self) -> list[Path]:
+        """All that a run writes, but for its record. The folder may hold a user's files too."""
+        members = [self.member(name) for name in ENSEMBLES.get(self.record().model, ())]
+        parts = [part for member in members for part in (member.path, member.checkpoint.parent)]
+        seen = self.path / SEEN_FILE
+        return [self.metrics, self.checkpoint, self.model, self.tensorboard, seen, *parts]
+
+    def require_replaceable(self, inputs: Iterable[str | Path]) -> None:
+        parts = [self.path.resolve() / part.relative_to(self.path) for part in self._written]
+        for source in inputs:
+            place = Path(source).resolve()
+            if place == self.path.resolve() or any(map(place.is_relative_to, parts)):
+                raise InputError(
+                    f"The new run reads {source}, which {option('overwrite', True)} would delete. "
+                    f"Choose another {option('out')}."
+                )
+
+    def clear(self) -> None:
+        """The record stays until the next replaces it, so a kill leaves what is still a run."""
+        for part in self._written:
+            require_no_link_out(part.parent, self.path)
+            if part.is_dir() and not part.is_symlink():
+                shutil.rmtree(part)
+            else:
+                part.unlink(missing_ok=True)
 
     def require_checkpoint(self) -> None:
         """Without one, resuming would start afresh and overwrite the finished model."""
@@ -122,37 +169,19 @@ class RunFolder:
                 "resumes with the whole run."
             )
 
-    def record(self) -> dict[str, Any]:
-        record = read_versioned(self._record, FORMAT_VERSION)
-        return unsealed(record, self._record, required=record["format_version"] != 1)
-
-    def stored_settings(self) -> dict[str, Any]:
-        if (record := self.record())["format_version"] != 1:
-            return flatten(record["settings"])
-        if not (settings := flatten(read_yaml(self.config))):
-            raise InputError(f"{self.config} is damaged: it is empty.")
-        if settings.get("calibrate", "auto") == "auto":
-            settings["calibrate"] = "with-target"  # What auto meant in version 1.
-        return settings
-
-    def stored_encoder(self) -> Path | None:
-        path = self.record()["encoder"]
-        return Path(path) if path else None
-
-    def require_same_model(self, model: str, preset: str | None) -> str:
-        """Return the preset that the run started with."""
+    def require_same_model(self, model: str, preset: str | None) -> RunRecord:
         record = self.record()
-        if record["model"] != model or preset not in (None, record["preset"]):
+        if record.model != model or preset not in (None, record.preset):
             raise InputError(
-                f"Cannot resume {self.path}: it trains {record['model']} from the "
-                f"{record['preset']} preset."
+                f"Cannot resume {self.path}: it trains {record.model} from the "
+                f"{record.preset} preset."
             )
         if self.config.exists() and not self._accepts(self.config, file_checksum(self.config)):
             raise InputError(
                 f"Cannot resume {self.path}: {self.config} is damaged or edited. Move it away, "
                 "and it is written again. Give any changes as KEY=VALUE."
             )
-        return record["preset"]
+        return record
 
     def require_same_settings(self, stored: Config, given: Config) -> None:
         before, now = flatten(stored.model_dump()), flatten(given.model_dump())
@@ -165,7 +194,7 @@ class RunFolder:
             raise InputError(f"Cannot resume {self.path}: {'; '.join(changes)}.")
 
     def require_same_inputs(self, fingerprints: Mapping[str, str | None]) -> None:
-        stored = self.record()["fingerprints"]
+        stored = self.record().fingerprints
         changed = [name for name, value in fingerprints.items() if stored.get(name) != value]
         if changed:
             raise InputError(
@@ -191,27 +220,27 @@ class RunFolder:
 
     def write_start(
         self,
-        *,
         model: str,
         preset: str,
-        settings: Mapping[str, Any],
-        encoder: Path | None = None,
-        fingerprints: Mapping[str, str | None] | None = None,
+        config: Config,
+        encoder: Path | None,
+        fingerprints: Mapping[str, str | None],
+        settled: Mapping[str, Any],
     ) -> None:
+        settings = config.model_dump()
         # Paths are stored whole, so that the run resumes from any working directory.
-        paths = {key: str(Path(settings[key]).absolute()) for key in PATH_KEYS if settings[key]}
-        settings = {**settings, **paths}
-        record = {
-            "format_version": FORMAT_VERSION,
-            "model": model,
-            "preset": preset,
-            "encoder": str(encoder.absolute()) if encoder else None,
-            "fingerprints": fingerprints or {},
-            "versions": {"python": platform.python_version()}
-            | {package: version(package) for package in _VERSIONED},
-            "settings": settings,
-            "sha256": self.record().get("sha256", {}) if self.started else {},
-        }
+        settings |= {key: str(Path(settings[key]).absolute()) for key in PATH_KEYS if settings[key]}
+        versions = {package: version(package) for package in _VERSIONED}
+        record = RunRecord(
+            model=model,
+            preset=preset,
+            encoder=str(encoder.absolute()) if encoder else None,
+            fingerprints=dict(fingerprints),
+            versions={"python": platform.python_version()} | versions,
+            settings=flatten(settings),
+            settled=dict(settled),
+            sha256=self.record().sha256 if self.started else {},
+        )
         # The record goes first, so a config.yaml with none beside it is always a user's.
         content = yaml.safe_dump(settings, sort_keys=False).encode()
         self._write_recorded(self.config, content, record)

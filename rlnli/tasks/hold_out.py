@@ -45,11 +45,13 @@ def hold_out(
     table: pa.Table,
     texts: list[str],
     *,
-    labelled: np.ndarray,
-    task: str = "",
-    version: str | None = VERSION,
+    rule: str | None,
+    labelled: np.ndarray | None = None,
+    ranks: bool = False,
+    either_order: bool = False,
 ) -> tuple[pa.Table, pa.Table]:
     """Return train and dev, which share no first text unless all rows have the same one."""
+    labelled = np.ones(len(table), bool) if labelled is None else labelled
     wanted = min(max(1, round(_SHARE * labelled.sum())), _MOST_ROWS)
     blank = [None] * len(table)
     groups = table["group"].to_pylist() if "group" in table.column_names else blank
@@ -58,11 +60,11 @@ def hold_out(
     def first_rule() -> Iterator[tuple[str, np.ndarray]]:
         yield "group", _crcs(by_group)
         yield "first text", _crcs(texts)
-        if task != "ranking":
+        if not ranks:
             yield "row", _crcs(range(len(table)))
 
     def current_rule() -> Iterator[tuple[str, np.ndarray]]:
-        partners = table["text_b"].to_pylist() if task == "paraphrase" else blank
+        partners = table["text_b"].to_pylist() if either_order else blank
         yield "group", _joined(by_group, list(map(row_keys, texts, groups, partners)))
         # A few huge groups, such as one or two books, cannot give a small dev split.
         by_text = _joined(texts, list(map(row_keys, texts, blank, partners)))
@@ -70,11 +72,11 @@ def hold_out(
         if len(set(by_text[labelled])) > 1:
             order = _smallest_first(by_text, labelled, wanted)
             yield "first text", np.where(order == order[labelled].max(), np.inf, order)
-        elif "text_b" in table.column_names and task != "ranking":
+        elif "text_b" in table.column_names and not ranks:
             pairs = zip(texts, table["text_b"].to_pylist(), strict=True)
             yield "pair", _crcs([sorted(map(comparable, pair)) for pair in pairs])
 
-    for way, order in current_rule() if version else first_rule():  # noqa: B007
+    for way, order in current_rule() if rule else first_rule():  # noqa: B007
         candidates = np.sort(order[labelled & np.isfinite(order)])
         is_dev = order <= candidates[:wanted][-1]
         if (is_dev & labelled).sum() <= 2 * wanted:

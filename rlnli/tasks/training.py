@@ -1,15 +1,32 @@
-"""What the training loop needs of a task."""
+"""What training needs of a task."""
 
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
+import pyarrow as pa
+from datasets import Dataset
 from torch import nn
 
+from rlnli.data.label_space import LabelSpace
+from rlnli.errors import InputError
 from rlnli.metrics.labels import Report
+from rlnli.metrics.names import headline
+from rlnli.models.blueprint import Blueprint
+from rlnli.models.config import Config
 from rlnli.objectives.pair import Loss
+from rlnli.saved.model_card import PLAIN
+from rlnli.saved.seen import Seen
+from rlnli.settings import ObjectiveSettings
+from rlnli.tasks.base import Task
+from rlnli.tasks.hold_out import VERSION
+from rlnli.tasks.splits import Splits
 
 
-class Task(Protocol):
+class Workload(Protocol):
+    """What the loop trains on: a run's rows, as its model reads them."""
+
     labels: list[str]
     metric_names: tuple[str, ...]  # The dev metrics that get a curve.
     counts: dict[str, int]  # What was trained on, skipped or cut.
@@ -25,4 +42,50 @@ class Task(Protocol):
 
 
 class TrainingSide(Protocol):
-    """Made from its task."""
+    """A task's side inherits from this, and gives ``selectable``, ``splits`` and ``workload``."""
+
+    task: Task
+    selectable: Sequence[str]  # The dev metrics that may pick the weights, the usual one first.
+    unit: str = "rows"  # What its rate of training counts.
+    card: Path = PLAIN
+    default_model: str | None = None  # Without one, the first that serves the task.
+    ranks: bool = False  # Then a transformer is saved with the log-odds alone.
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def splits(self, train: Dataset, dev: Dataset | None, rule: str | None = VERSION) -> Splits:
+        """Read a corpus's splits. A missing dev is held out of train, by that version's rule."""
+
+    def workload(self, splits: Splits, blueprint: Blueprint, config: Config) -> Workload: ...
+
+    def check(self, model: str, config: Config) -> None:
+        """Refuse the settings that mean nothing to this task, which by default has no votes."""
+        usual = ObjectiveSettings()
+        for key in ("reward", "target", "vote_weighting", "max_votes"):
+            if getattr(config.objective, key) != getattr(usual, key):
+                raise InputError(f"objective.{key} needs votes on pairs, and {model} has none.")
+        if config.calibrate in ("dev", "held-out"):
+            raise InputError(f"calibrate needs votes on pairs, and {model} has none.")
+
+    def label_space(self, names: Sequence[str]) -> LabelSpace:
+        return LabelSpace(tuple(names))
+
+    def usual_metric(self, objective: ObjectiveSettings) -> str:
+        """Answer ``select=auto``."""
+        return self.selectable[0]
+
+    def usual_calibration(self, splits: Splits, config: Config) -> str:
+        """Answer ``calibrate=auto``."""
+        return "none"
+
+    def headline(self, metrics: Mapping[str, float]) -> str:
+        return headline(metrics)
+
+    def score(self, model: Any, dev: pa.Table) -> dict[str, float]:
+        """Score a loaded model. Only a task with ensembles that train in one run needs this."""
+        raise NotImplementedError
+
+    def seen(self, splits: Splits, inherited: Sequence[Seen]) -> list[Seen]:
+        """Return the digests of what a run sees, given those of the runs that it learns from."""
+        return []

@@ -32,7 +32,7 @@ class Progress:
 def trained_weights(network: nn.Module) -> dict[str, Tensor]:
     """Copy the weights that training changes. The fixed ones come from the run's inputs."""
     named = network.named_parameters(remove_duplicate=False)  # A backbone may tie its tables.
-    changing: dict[str, Tensor] = {name: own for name, own in named if own.requires_grad}
+    changing: dict[str, Tensor] = {name: one for name, one in named if one.requires_grad}
     for name, module in network.named_modules():
         if isinstance(module, nn.BatchNorm1d):
             changing |= dict(module.named_buffers(name))

@@ -60,7 +60,7 @@ class Curves:
         self._writer.flush()
 
     def _draw(self, step: int, report: Report, labels: Sequence[str]) -> None:
-        figures = {f"examples/{n}": grid_figure(own) for n, own in enumerate(report.examples, 1)}
+        figures = {f"examples/{n}": grid_figure(one) for n, one in enumerate(report.examples, 1)}
         if report.confusion is not None:
             figures["dev/confusion_matrix"] = confusion_figure(report.confusion, labels)
         if report.reliability is not None:

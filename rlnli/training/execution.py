@@ -1,4 +1,4 @@
-"""Carrying a plan out: the network, its task and the loop, and what they leave in the folder."""
+"""Carrying a plan out: the network, its workload and the loop, and the files that they leave."""
 
 import logging
 from collections.abc import Mapping
@@ -8,36 +8,34 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from rlnli.data.records import TEACHERS
-from rlnli.data.targets import gold_and_votes, vote_shares
 from rlnli.metrics.calibration import Calibration
-from rlnli.models import PAIR_MODELS
-from rlnli.models.base import Model, Network
+from rlnli.models.base import Model
 from rlnli.models.blueprint import Blueprint
-from rlnli.models.config import Config
 from rlnli.saved.calibration import warn_of_ousted
 from rlnli.saved.model_card import model_card
-from rlnli.saved.model_folder import find_model, holds_model
+from rlnli.saved.model_folder import find_model, holds_model, model_checksum
 from rlnli.saved.model_record import ModelRecord, read_description
 from rlnli.saved.models import (
     adopt_labeller,
     fingerprint,
-    model_checksum,
     own_labeller,
     save_model,
 )
-from rlnli.saved.run_folder import RunFolder, tensorboard_hint
-from rlnli.saved.unfinished import mark_unfinished
+from rlnli.saved.run_folder import PRETRAINED_KEYS, RunFolder, tensorboard_hint
+from rlnli.saved.run_record import Metrics
+from rlnli.saved.seen import read_seen, write_seen
 from rlnli.settings import flatten
-from rlnli.support.outputs import require_no_link_out
 from rlnli.support.precision import training_dtype
 from rlnli.support.processes import is_writer, processes, wait_for_all
 from rlnli.support.scratch import standing_folder
-from rlnli.tasks.pairs.splits import Splits
-from rlnli.training.assembly import assemble, make_task
+from rlnli.support.wording import command
+from rlnli.tasks import task_named
+from rlnli.tasks.splits import Splits
+from rlnli.training.assembly import Assembly, assemble
 from rlnli.training.loop import Loop
-from rlnli.training.seen_pairs import record_seen
 from rlnli.training.updater import Updater
 
 if TYPE_CHECKING:
@@ -46,28 +44,13 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def _settled(config: Config, splits: Splits) -> Config:
-    """Read the keys whose auto depends on the data."""
-    objective, select = config.objective, config.select
-    if objective.target == "auto":
-        is_taught = TEACHERS in splits.train.column_names and objective.teacher_votes
-        target = "votes" if objective.learns_votes or is_taught else "gold"
-        objective = objective.model_copy(update={"target": target})
-    if select == "auto":
-        select = (
-            "map" if splits.task == "ranking" else "kl" if objective.learns_votes else "accuracy"
-        )
-    return config.model_copy(update={"objective": objective, "select": select})
-
-
-def _fingerprints(
-    blueprint: Blueprint, network: Network, config: Config, splits: Splits
-) -> dict[str, str | None]:
+def _fingerprints(plan: "Plan", made: Assembly, splits: Splits) -> dict[str, str | None]:
+    blueprint, network, config, _ = made
     found = {
         "data": splits.fingerprint(blueprint.reader().annotations, raw=bool(blueprint.backbone)),
         "starting weights": model_checksum(Path(config.init)) if config.init else None,
-        "task": splits.task if splits.task != "nli" else None,
-        "hold-out rule": splits.hold_out_version,
+        "task": splits.task,
+        "hold-out rule": plan.hold_out_rule,
     }
     if not isinstance(network, Model):
         return found | {"backbone": fingerprint(network)}
@@ -79,15 +62,8 @@ def _fingerprints(
     }
 
 
-def _label_shares(splits: Splits) -> list[float] | None:
-    """Return the mean vote shares of the rows that people labelled, if there are any."""
-    votes = gold_and_votes(splits.train)[1]
-    voted = votes[votes.sum(axis=1) > 0]
-    return vote_shares(voted).mean(axis=0).tolist() if len(voted) else None
-
-
 def _fitted_in_training(folder: RunFolder) -> Calibration:
-    dev = folder.read_metrics()["dev"] if folder.metrics.exists() else {}
+    dev = folder.results().dev if folder.metrics.exists() else {}
     return Calibration(temperature=dev.get("temperature", 1.0))
 
 
@@ -103,80 +79,90 @@ def _as_started(blueprint: Blueprint, model: Path) -> Blueprint:
     return replace(blueprint, max_length=min(blueprint.max_length, record.max_length))
 
 
-def reopen_model(folder: RunFolder) -> None:
-    """Mark the model of a run that goes on, so that a copy of it says so too."""
-    require_no_link_out(folder.model, folder.path)
-    if holds_model(folder.model):
-        mark_unfinished(folder.model)
+class Run:
+    """Making one finds every fault in the inputs, and writes nothing."""
 
+    def __init__(self, plan: "Plan", splits: Splits) -> None:
+        self._plan, self._side, folder = plan, task_named(splits.task).training, plan.folder
+        self._lost_calibration = False
+        earlier = {}
+        if plan.resuming:
+            earlier = folder.record().settled
+            annotators = own_labeller(standing_folder(folder.model), splits.annotators)
+            splits = replace(splits, annotators=annotators)
+        torch.manual_seed(plan.config.seed)
+        made = assemble(plan.model, plan.config, splits, plan.encoder, earlier)
+        self._blueprint, self._network, self._config, self._settled = made
+        objective = made.config.objective
+        is_taught = objective.learns_votes and objective.teacher_votes
+        if TEACHERS in splits.train.column_names and not is_taught:
+            splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
+        self._splits, self._fingerprints = splits, _fingerprints(plan, made, splits)
+        if plan.resuming:
+            folder.require_same_inputs(self._fingerprints)
+            self._blueprint = _as_started(made.blueprint, folder.model)
+        self._workload = self._side.workload(splits, self._blueprint, made.config)
+        keys = flatten(made.config.model_dump())
+        sources = [plan.encoder, made.config.init, *map(keys.get, PRETRAINED_KEYS)]
+        if TEACHERS in splits.train.column_names:
+            sources += splits.corpora
+        self._inherited = [read_seen(source) for source in sources if source]
 
-def carry_out(plan: "Plan", splits: Splits) -> None:
-    config, folder = _settled(plan.config, splits), plan.folder
-    splits = replace(
-        splits, annotators=own_labeller(standing_folder(folder.model), splits.annotators)
-    )
-    is_taught = config.objective.learns_votes and config.objective.teacher_votes
-    if TEACHERS in splits.train.column_names and not is_taught:
-        splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
-    torch.manual_seed(config.seed)
-    blueprint, network = assemble(plan.model, config, splits, plan.encoder)
-    if plan.model in PAIR_MODELS:
-        blueprint = replace(blueprint, label_shares=_label_shares(splits))
-    if blueprint.backbone and config.optimizer.lr == "auto":
-        optimizer = config.optimizer.model_copy(update={"lr": blueprint.backbone.usual_rate})
-        config = config.model_copy(update={"optimizer": optimizer})
-        logger.info(f"optimizer.lr is {optimizer.lr:g} for this backbone.")
-    fingerprints = _fingerprints(blueprint, network, config, splits)
-    if plan.resuming:
-        folder.require_same_inputs(fingerprints)
-        blueprint = _as_started(blueprint, folder.model)
-    task = make_task(splits, blueprint, config)
-    dtype = training_dtype(config.precision)
-    updater = Updater(network, config.optimizer, dtype, config.batch_size // config.accumulation)
-    facts: dict[str, Any] = {
-        "parameters": network.count_parameters(),
-        "device": updater.device.type,
-        "processes": processes().num_processes,
-        "dtype": str(dtype).removeprefix("torch."),
-        **task.counts,
-    }
-    logger.info("{parameters:,} parameters besides words; {dtype} on {device}.".format_map(facts))
-    settled = {"model": blueprint.model, "embedder": blueprint.embedder, "task": splits.task}
-    shown = {"model": plan.model, "encoder": blueprint.encoder is not None}
-    shown |= flatten(config.model_copy(update=settled).model_dump()) | {"init": bool(config.init)}
+    def _shown(self) -> dict[str, Any]:
+        """Return the settings for the card and for TensorBoard."""
+        blueprint, config = self._blueprint, self._config
+        found = {"model": blueprint.model, "embedder": blueprint.embedder, "task": blueprint.task}
+        shown = {"model": self._plan.model, "encoder": blueprint.encoder is not None}
+        shown |= flatten(config.model_copy(update=found).model_dump())
+        return shown | {"init": bool(config.init)}
 
-    def publish(trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
-        metrics = summary | facts
-        weights = network.state_dict() | dict(trained)
+    def _publish(self, trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
+        if not is_writer():
+            return
+        folder, metrics = self._plan.folder, summary | self._facts
         ousted = save_model(
             folder.model,
-            blueprint,
-            weights,
-            model_card(blueprint, shown, metrics),
+            self._blueprint,
+            self._network.state_dict() | dict(trained),
+            model_card(self._side.card, self._blueprint, self._shown(), metrics),
             temperature=summary["dev"].get("temperature", 1.0),
             finished=summary["finished"],
         )
         if ousted and ousted != _fitted_in_training(folder):
-            warn_of_ousted(ousted, folder.model)
-        folder.write_metrics(metrics)
+            self._lost_calibration |= ousted != Calibration()
+            with tqdm.external_write_mode():
+                warn_of_ousted(ousted, folder.model)
+        folder.write_metrics(Metrics(**metrics))
 
-    wait_for_all()  # Each has checked the folder before one writes to it.
-    if not is_writer():
-        Loop(task, updater, config, folder, publish=lambda *_: None).run(shown)
-        return
-    with folder.locked(new=not plan.resuming):
-        loop = Loop(task, updater, config, folder, publish)
-        folder.write_start(
-            model=plan.model,
-            preset=plan.preset,
-            settings=plan.config.model_dump(),
-            encoder=plan.encoder,
-            fingerprints=fingerprints,
-        )
-        if plan.model in PAIR_MODELS:
-            record_seen(plan, splits)
-        reopen_model(folder)
-        adopt_labeller(folder.model, blueprint)  # Now, since it may move during the first epoch.
+    def _begin(self) -> None:
+        plan, folder = self._plan, self._plan.folder
+        seen = self._side.seen(self._splits, self._inherited)
+        plan.begin(self._fingerprints, self._settled)
+        write_seen(folder.path, [*seen, read_seen(folder.path)])
+        adopt_labeller(folder.model, self._blueprint)  # Now, since it may move during an epoch.
         logger.info(tensorboard_hint(folder.tensorboard))
-        folder.mark_unfinished()
-        loop.run(shown)
+
+    def train(self) -> None:
+        plan, config = self._plan, self._config
+        dtype, rows = training_dtype(config.precision), config.batch_size // config.accumulation
+        updater = Updater(self._network, config.optimizer, dtype, rows)
+        self._facts: dict[str, Any] = {
+            "parameters": self._network.count_parameters(),
+            "device": updater.device.type,
+            "processes": processes().num_processes,
+            "dtype": str(dtype).removeprefix("torch."),
+            **self._workload.counts,
+        }
+        size = "{parameters:,} parameters besides words; {dtype} on {device}."
+        logger.info(size.format_map(self._facts))
+        loop = Loop(self._side, self._workload, updater, config, plan.folder, self._publish)
+        wait_for_all()  # Each has checked the folder before one writes to it.
+        with plan.locked():
+            if plan.resuming:
+                loop.resume()
+            if is_writer():
+                self._begin()
+            loop.run(self._shown())
+        if self._lost_calibration:  # Many epochs may have scrolled the first warning away.
+            logger.warning(f"The new weights lack the old calibration. Run {command('calibrate')}.")
+        wait_for_all()

@@ -19,7 +19,7 @@ def _short(text: str, most: int = 20) -> str:
 
 def grid_figure(grid: HeatMap) -> Figure:
     rows, columns = (
-        list(map(_short, own[:_MOST_LABELS_NAMED])) for own in (grid.rows, grid.columns)
+        list(map(_short, names[:_MOST_LABELS_NAMED])) for names in (grid.rows, grid.columns)
     )
     size = (max(5, 1.5 + 0.2 * len(columns)), 2 + 0.2 * len(rows))
     figure = Figure(figsize=size, dpi=110, layout="constrained")

@@ -15,12 +15,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from rlnli.errors import InputError
-from rlnli.metrics.labels import LOWER_IS_BETTER, headline
+from rlnli.metrics.names import METRICS
 from rlnli.models.config import Config
 from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import from_all, is_writer, processes, wait_for_all
 from rlnli.support.progress import progress_bar
-from rlnli.tasks.training import Task
+from rlnli.support.wording import option
+from rlnli.tasks.training import TrainingSide, Workload
 from rlnli.training.checkpoint import (
     Progress,
     restore_checkpoint,
@@ -67,17 +68,25 @@ def _divergence(step: int, cause: str) -> InputError:
 
 class Loop:
     def __init__(
-        self, task: Task, updater: Updater, config: Config, folder: RunFolder, publish: Publish
+        self,
+        side: TrainingSide,
+        workload: Workload,
+        updater: Updater,
+        config: Config,
+        folder: RunFolder,
+        publish: Publish,
     ) -> None:
-        self._task, self._updater, self._config = task, updater, config
+        self._side, self._workload, self._updater, self._config = side, workload, updater, config
         self._folder, self._publish = folder, publish
-        self._steps_per_epoch = len(task.batches(0))
+        self._steps_per_epoch = len(workload.batches(0))
         self._planned_steps = config.epochs * self._steps_per_epoch
         self._last_step = min(self._planned_steps, config.max_steps or self._planned_steps)
-        self._sign = -1 if config.select in LOWER_IS_BETTER else 1
+        self._sign = METRICS[config.select].sign if config.select in METRICS else 1
         self._progress = Progress()
-        if folder.checkpoint.exists():
-            self._progress = restore_checkpoint(folder.checkpoint, updater)
+
+    def resume(self) -> None:
+        if self._folder.checkpoint.exists():
+            self._progress = restore_checkpoint(self._folder.checkpoint, self._updater)
             logger.info("Resuming after step %d.", self._progress.step)
 
     def run(self, settings: Mapping[str, Any]) -> None:
@@ -88,7 +97,7 @@ class Loop:
             self._folder.tensorboard,
             after_step=first_step,
             settings=settings,
-            metric_names=(*self._task.metric_names, "loss"),
+            metric_names=(*self._workload.metric_names, "loss"),
         )
         bar = progress_bar(
             "Training", "batch", total=self._last_step, initial=first_step, hidden=not is_writer()
@@ -118,7 +127,8 @@ class Loop:
                 if stopping:
                     wait_for_all()  # A launcher kills the rest once one process has ended.
                     raise KeyboardInterrupt(
-                        f"Saved a checkpoint at step {progress.step}. Go on with --resume."
+                        f"Saved a checkpoint at step {progress.step}. "
+                        f"Go on with {option('resume', True)}."
                     )
             self._finish(curves, is_new_step=progress.step > first_step)
 
@@ -129,7 +139,7 @@ class Loop:
                 logger.info("No better dev score in %d epochs: stopping.", self._config.patience)
                 return
             epoch, done = divmod(progress.step, self._steps_per_epoch)
-            yield from self._task.batches(epoch)[done : done + self._last_step - progress.step]
+            yield from self._workload.batches(epoch)[done : done + self._last_step - progress.step]
 
     def _scores(self) -> list[float]:
         """Return each epoch's dev score, signed so that higher is better."""
@@ -137,8 +147,8 @@ class Loop:
 
     def _merit(self, metrics: Mapping[str, float]) -> tuple[float, float]:
         """A small dev split gives unequal weights one score, and its loss tells them apart."""
-        # Checkpoints of format 1 hold no dev loss.
-        return round(self._sign * metrics[self._config.select], 12), -metrics.get("loss", math.inf)
+        loss = metrics.get("loss", -math.inf)  # Format 1 holds none, so no tie ousts its weights.
+        return round(self._sign * metrics[self._config.select], 12), -loss
 
     def _best_epoch(self) -> int:
         merits = list(map(self._merit, self._progress.epochs))
@@ -160,7 +170,7 @@ class Loop:
         if rank := processes().process_index:  # So a checkpoint needs one random state, not all.
             seeds = np.random.SeedSequence([self._config.seed, rank, progress.step])
             torch.manual_seed(seeds.generate_state(1)[0])
-        parts = self._updater.parts_of(self._task, rows, self._config.accumulation)
+        parts = self._updater.parts_of(self._workload, rows, self._config.accumulation)
         try:
             values = self._updater.update(parts, lr)
         except FloatingPointError as error:
@@ -181,17 +191,17 @@ class Loop:
         """Return the dev metrics, and whether they beat every finished epoch's."""
         step, select = self._progress.step, self._config.select
         self._updater.share_statistics()
-        report = self._task.evaluate(self._updater.network)
+        report = self._workload.evaluate(self._updater.network)
         score, earlier = self._sign * report.metrics[select], self._scores()
         if curves:
             best = self._sign * max([score, *earlier])
-            curves.write_dev(step, report, self._task.labels, best=best)
+            curves.write_dev(step, report, self._workload.labels, best=best)
         with tqdm.external_write_mode():
             logger.info(
                 "Epoch %.3g of %d: dev %s",
                 step / self._steps_per_epoch,
                 self._config.epochs,
-                headline(report.metrics),
+                self._side.headline(report.metrics),
             )
         merit = self._merit(report.metrics)
         is_best = all(merit > self._merit(epoch) for epoch in self._progress.epochs)

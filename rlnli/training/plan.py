@@ -3,34 +3,27 @@
 import logging
 import random
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import pyarrow as pa
-from datasets import Dataset
-
-from rlnli.data.overlap import describe_overlap
-from rlnli.data.pair_tasks import PairTask
 from rlnli.data.scripts import is_unspaced
 from rlnli.errors import InputError
-from rlnli.metrics.labels import metric_names
-from rlnli.models import DCN, PAIR_MODELS, TRANSFORMER, model_class
+from rlnli.models import TRANSFORMER, has_backbone, model_class, models_for
 from rlnli.models.config import Config, build_config, layered_config
-from rlnli.saved.models import (
-    holds_model,
-)
-from rlnli.saved.run_folder import PATH_KEYS, PRETRAINED_KEYS, RunFolder
-from rlnli.settings import ObjectiveSettings, flatten
+from rlnli.saved.model_folder import holds_model
+from rlnli.saved.run_folder import PATH_KEYS, PRETRAINED_KEYS, RunFolder, files_named
+from rlnli.saved.unfinished import mark_unfinished
+from rlnli.settings import flatten
 from rlnli.support.files import require_file
+from rlnli.support.outputs import require_no_link_out
 from rlnli.support.precision import training_dtype
-from rlnli.support.processes import is_writer, wait_for_all
+from rlnli.support.processes import is_writer
+from rlnli.support.wording import option
 from rlnli.tasks import hold_out, task_named
-from rlnli.tasks.pairs.splits import Splits, make_splits
-from rlnli.tasks.roles.splits import make_role_splits
-from rlnli.tasks.spans.splits import make_span_splits
-from rlnli.training.assembly import check_annotations
-from rlnli.training.execution import carry_out
+from rlnli.tasks.splits import Splits
+from rlnli.training.execution import Run
 from rlnli.training.sources import load_start
 from rlnli.training.warm_start import inherited_settings
 
@@ -39,35 +32,39 @@ logger = logging.getLogger(__name__)
 _ROWS_SAMPLED, _MOST_UNSPACED = 1000, 0.2
 
 
-def splits_for(
-    model: str,
-    data: Dataset,
-    dev: Dataset | None,
-    task: PairTask | None = None,
-    version: str | None = hold_out.VERSION,
-) -> Splits:
-    if model in PAIR_MODELS:
-        splits = make_splits(data, dev, task, version)
-    else:
-        splits = (make_span_splits if model == DCN else make_role_splits)(data, dev, version)
-    return replace(splits, hold_out_version=version)
-
-
-def _require_spaces(model: str, train: pa.Table) -> None:
+def _require_spaces(model: str, splits: Splits) -> None:
+    train = splits.train
     rows = random.Random(0).sample(range(len(train)), min(len(train), _ROWS_SAMPLED))
-    names = [name for name in ("tokens", "tokens_a", "tokens_b") if name in train.column_names]
+    names = [name for name in train.column_names if name.startswith("tokens")]
     verdicts = [is_unspaced(train[name][row].as_py() or ()) for name in names for row in rows]
-    if (share := sum(verdicts) / len(verdicts)) > _MOST_UNSPACED:
+    if verdicts and (share := sum(verdicts) / len(verdicts)) > _MOST_UNSPACED:
         advice = "Put spaces between the words."
-        if model in PAIR_MODELS:
+        if TRANSFORMER in models_for(splits.task):
             advice = (
-                "Use --model transformer with a multilingual backbone, such as "
+                f"Use {option('model', TRANSFORMER)} with a multilingual backbone, such as "
                 "model.backbone=FacebookAI/xlm-roberta-base, or put spaces between the words."
             )
         raise InputError(
             f"{share:.0%} of the texts of train are written without spaces, as Chinese, Japanese "
             f"and Thai are, so {model} would read whole phrases as single words. {advice}"
         )
+
+
+@dataclass(frozen=True)
+class Request:
+    """A run as it was asked for."""
+
+    model: str | None  # With none, the corpus's task chooses.
+    folder: RunFolder
+    encoder: Path | None
+    preset: str | None
+    settings: dict[str, Any]  # By dotted key.
+    resume: bool
+    overwrite: bool
+
+    def require_room(self) -> None:
+        if not ((self.resume or self.overwrite) and self.folder.started):
+            self.folder.require_new()
 
 
 @dataclass(frozen=True)
@@ -80,49 +77,55 @@ class Plan:
     folder: RunFolder
     encoder: Path | None
     resuming: bool
+    replacing: bool
+    hold_out_rule: str | None
 
     @property
     def vectors(self) -> str | None:
-        return None if self.model == TRANSFORMER else self.config.vectors
+        return None if has_backbone(self.model) else self.config.vectors
 
-    def with_vectors(self, path: Path) -> "Plan":
-        return replace(self, config=self.config.model_copy(update={"vectors": str(path)}))
+    def with_vectors(self, path: str) -> Self:
+        return replace(self, config=self.config.model_copy(update={"vectors": path}))
 
     def check_inputs(self, splits: Splits) -> None:
-        if self.model != TRANSFORMER and not self.resuming:
-            _require_spaces(self.model, splits.train)
+        if not (has_backbone(self.model) or self.resuming):
+            _require_spaces(self.model, splits)
         if self.vectors:
             require_file(Path(self.vectors))
         elif self.config.vectors:
-            logger.warning("transformer has its own word pieces, so vectors is not read.")
-        if not self.config.init:  # Else the model annotates what the corpus lacks.
-            check_annotations(self.config, splits)
-        select, names = self.config.select, metric_names(splits.task)
-        if self.model in PAIR_MODELS and select not in ("auto", *names):
-            offered = [name for name in model_class(self.model).selectable if name in names]
+            logger.warning(f"{self.model} has its own word pieces, so vectors is not read.")
+        select, offered = self.config.select, task_named(splits.task).training.selectable
+        if select not in ("auto", *offered):
             raise InputError(f"select={select}: the task {splits.task} has {', '.join(offered)}.")
+        if self.replacing:
+            inputs = [*files_named(flatten(self.config.model_dump())), self.encoder]
+            inputs += [record.path for record in splits.annotators.values()]
+            self.folder.require_replaceable(filter(None, [*inputs, *splits.corpora]))
 
-    def splits(self, data: Dataset, dev: Dataset | None) -> Splits:
-        version = hold_out.VERSION
-        if self.resuming:
-            version = self.folder.record()["fingerprints"].get("hold-out rule")
-        return splits_for(self.model, data, dev, self.config.task, version)
-
-    def execute(self, data: Dataset, dev: Dataset | None) -> None:
-        splits = self.splits(data, dev)
+    def execute(self, splits: Splits) -> None:
         self.check_inputs(splits)
-        if is_writer():
-            names = splits.train.column_names
-            name = splits.task if "label" in names else "span" if "questions" in names else "srl"
-            keys = task_named(name).corpus.keys
-            for line in describe_overlap({"train": splits.train, "dev": splits.dev}, keys):
-                logger.warning(line)
-        carry_out(self, splits)
-        wait_for_all()
+        Run(self, splits).train()
+
+    def locked(self) -> AbstractContextManager[None]:
+        is_new = not (self.resuming or self.replacing)
+        return self.folder.locked(new=is_new) if is_writer() else nullcontext()
+
+    def begin(self, fingerprints: Mapping[str, str | None], settled: Mapping[str, Any]) -> None:
+        """Make the first change to the folder, under its lock."""
+        folder = self.folder
+        if self.replacing:
+            folder.clear()
+        require_no_link_out(folder.model, folder.path)
+        folder.write_start(
+            self.model, self.preset, self.config, self.encoder, fingerprints, settled
+        )
+        folder.mark_unfinished()
+        if holds_model(folder.model):  # So that a copy of it says so too.
+            mark_unfinished(folder.model)
 
 
 def _with_paths_expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    settings = flatten(settings)
+    settings = dict(settings)
     for key in PATH_KEYS:
         if settings.get(key):
             settings[key] = str(Path(str(settings[key])).expanduser())
@@ -133,61 +136,47 @@ def _with_paths_expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _keys_of_votes(config: Config) -> list[str]:
-    """List the keys that were changed and that mean nothing without votes."""
-    usual = ObjectiveSettings()
-    keys = ("reward", "target", "vote_weighting", "max_votes")
-    changed = [key for key in keys if getattr(config.objective, key) != getattr(usual, key)]
-    names = [f"objective.{key}" for key in changed]
-    return [*names, "calibrate"] if config.calibrate in ("dev", "held-out") else names
-
-
-def plan_run(
-    *,
-    model: str,
-    folder: RunFolder,
-    encoder: Path | None,
-    preset: str | None,
-    settings: Mapping[str, Any],
-    resume: bool,
-    presets_of: str | None = None,
-) -> Plan:
-    presets_of = presets_of or model
-    settings = _with_paths_expanded(settings)
-    resuming = resume and folder.started
-    if resuming:
-        preset = folder.require_same_model(model, preset)
-        folder.require_checkpoint()
-        stored = folder.stored_settings()
-        # A pause is not kept: resuming without max_steps goes on to the end.
-        config = layered_config(model, stored | {"max_steps": None}, settings)
-        folder.require_same_settings(layered_config(model, stored), config)
-        encoder = encoder or folder.stored_encoder()
-    else:
-        config = build_config(presets_of, preset, settings)
-        folder.require_new()
-    network = model_class(model)
-    if config.init:
-        if encoder:
-            raise InputError("--init brings the whole model, so it takes no --encoder.")
-        # In a recipe's check, an earlier step may still have to make it.
-        if not resuming and holds_model(Path(config.init)):
-            source, _ = load_start(Path(config.init), model)
-            config = build_config(presets_of, preset, inherited_settings(source), settings)
-            network.check(config.model, config.embedder, has_encoder=source.encoder is not None)
-    else:
-        network.check(config.model, config.embedder, has_encoder=encoder is not None)
-    if config.select not in network.selectable:
-        raise InputError(f"select={config.select}: {model} has {', '.join(network.selectable)}.")
-    if model == DCN and config.objective.consistency_weight:
-        raise InputError("objective.consistency_weight is for models that label pairs.")
-    if model != TRANSFORMER and config.optimizer.lr == "auto":
+def _check_settings(model: str, config: Config) -> None:
+    served = model_class(model).tasks
+    if config.task and task_named(config.task).name not in served:
+        raise InputError(f"task={config.task}: {model} trains for {', '.join(served)}.")
+    sides = [task_named(task).training for task in served]
+    offered = dict.fromkeys(name for side in sides for name in side.selectable)
+    if config.select not in ("auto", *offered):
+        raise InputError(f"select={config.select}: {model} has {', '.join(offered)}.")
+    if config.optimizer.lr == "auto" and not has_backbone(model):
         raise InputError(f"optimizer.lr=auto is for transformer, and {model} needs a number.")
-    if model not in PAIR_MODELS and config.task:
-        raise InputError(
-            f"task={config.task} is for labelled pairs, and {model} has a task of its own."
-        )
-    if model not in PAIR_MODELS and (keys := _keys_of_votes(config)):
-        raise InputError(f"{keys[0]} needs votes on pairs, and {model} has none.")
+    task_named(config.task or served[0]).training.check(model, config)
     training_dtype(config.precision)
-    return Plan(model, preset or "default", config, folder, encoder, resuming)
+
+
+def plan_run(model: str, request: Request, *, presets_of: str | None = None) -> Plan:
+    """A member of an ensemble has the ``presets_of`` another model."""
+    folder, encoder, preset = request.folder, request.encoder, request.preset
+    settings = _with_paths_expanded(request.settings)
+    rule: str | None = hold_out.VERSION
+    if resuming := request.resume and folder.started:
+        record = folder.require_same_model(model, preset)
+        folder.require_checkpoint()
+        # A pause is not kept: resuming without max_steps goes on to the end.
+        config = layered_config(model, record.settings | {"max_steps": None}, settings)
+        folder.require_same_settings(layered_config(model, record.settings), config)
+        preset, rule = record.preset, record.fingerprints.get("hold-out rule")
+        encoder = encoder or record.encoder_path
+    else:
+        config = build_config(presets_of or model, preset, settings)
+        request.require_room()
+    network = model_class(model)
+    if not config.init:
+        network.check(config.model, config.embedder, has_encoder=encoder is not None)
+    elif encoder:
+        raise InputError(
+            f"{option('init')} brings the whole model, so it takes no {option('encoder')}."
+        )
+    elif not resuming and holds_model(Path(config.init)):  # A recipe may still have to make it.
+        source, _ = load_start(Path(config.init), model)
+        config = build_config(presets_of or model, preset, inherited_settings(source), settings)
+        network.check(config.model, config.embedder, has_encoder=source.encoder is not None)
+    _check_settings(model, config)
+    replacing = request.overwrite and folder.started
+    return Plan(model, preset or "default", config, folder, encoder, resuming, replacing, rule)

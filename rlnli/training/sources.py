@@ -1,16 +1,23 @@
-"""Trained models that a new run builds on, through --encoder or --init."""
+"""Trained models that a new run builds on, as its encoder or as its start."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
+from rlnli.features.pretrained import shareable_name
+from rlnli.models.backbone import Backbone
 from rlnli.models.base import Network, PairModel
 from rlnli.models.blueprint import Blueprint
+from rlnli.models.config import Config
 from rlnli.models.srl import RoleModel
 from rlnli.saved.ensembles import load_members
-from rlnli.saved.models import find_labeller, find_model, load_model
-from rlnli.tasks.pairs.splits import Splits
+from rlnli.saved.model_folder import DESCRIPTION, find_model
+from rlnli.saved.models import find_labeller, load_model
+from rlnli.support.wording import option
+from rlnli.tasks import task_named
+from rlnli.tasks.splits import Splits
 
 
 def load_encoder(path: Path) -> tuple[Blueprint, Network]:
@@ -22,8 +29,8 @@ def load_encoder(path: Path) -> tuple[Blueprint, Network]:
         )
     if not isinstance(network, PairModel):
         raise InputError(
-            f"{path} holds the model {blueprint.name}. --encoder takes a run of 'rlnli pretrain', "
-            "or a matcher's."
+            f"{path} holds the model {blueprint.name}. {option('encoder')} takes a run of "
+            "'rlnli pretrain', or a matcher's."
         )
     if getattr(blueprint.model, "encoder_only", False):
         raise InputError(f"{path} was trained with model.encoder_only, so it has no token states.")
@@ -35,16 +42,52 @@ def load_start(path: Path, model: str) -> tuple[Blueprint, Network]:
     members = load_members(path)
     alike = [member for member in members if member.blueprint.name == model]
     if isinstance(members[0].network, RoleModel):
-        raise InputError(f"{path} holds a role labeller. --init takes a model of pairs, or dcn.")
-    if len(alike) != 1:
-        advice = " Between different models, use --encoder." * isinstance(
-            members[0].network, PairModel
-        )
         raise InputError(
-            f"--init needs one {model} model, and {path} holds "
-            f"{' and '.join(member.blueprint.name for member in members)}.{advice}"
+            f"{path} holds a role labeller. {option('init')} takes a model of pairs, or dcn."
         )
+    if len(alike) != 1:
+        held = " and ".join(member.blueprint.name for member in members)
+        fault = f"{option('init')} needs one {model} model, and {path} holds {held}."
+        if isinstance(members[0].network, PairModel):
+            fault += f" Between different models, use {option('encoder')}."
+        raise InputError(fault)
     return alike[0].blueprint, alike[0].network
+
+
+@dataclass
+class Sources:
+    """What one run builds on. Each is opened once, when it is first needed."""
+
+    model: str
+    config: Config
+    splits: Splits
+    encoder_path: Path | None
+
+    @cached_property
+    def encoder(self) -> tuple[Blueprint, Network] | tuple[None, None]:
+        return load_encoder(self.encoder_path) if self.encoder_path else (None, None)
+
+    @cached_property
+    def start(self) -> tuple[Blueprint, Network]:
+        assert self.config.init
+        return load_start(Path(self.config.init), self.model)
+
+    @cached_property
+    def backbone(self) -> Backbone:
+        """With the corpus's labels. One of our own is checked, and taken without temperature."""
+        place, ours = self.config.model.backbone, None
+        if self.config.init:
+            if shareable_name(place) != self.start[0].model.model_dump()["backbone"]:
+                raise InputError(
+                    f"{option('init')} brings the whole model, so model.backbone cannot change."
+                )
+            ours = self.start[0].backbone
+        elif (Path(place) / DESCRIPTION).is_file():
+            ours = load_model(Path(place))[0].backbone
+        backbone = ours or Backbone.open(place)
+        side = task_named(self.splits.task).training
+        backbone.take_labels(side.label_space(self.splits.labels), ranks=side.ranks)
+        return backbone
 
 
 def annotators_for(

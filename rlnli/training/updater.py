@@ -18,7 +18,7 @@ from rlnli.ops.chance import drawing_from
 from rlnli.settings import OptimizerSettings
 from rlnli.support.processes import from_all, processes
 from rlnli.support.teams import count_teams, in_teams
-from rlnli.tasks.training import Task
+from rlnli.tasks.training import Workload
 
 _WARM_UP_SHARE = 0.1
 # Each team holds gradients of its own, and a product of few rows is bound by reading its weights.
@@ -212,17 +212,17 @@ class Updater:
             every = [curves for share in from_all(mine) for curves in share]
         return {name: sum(curves[name] for curves in every) for name in every[0]}
 
-    def parts_of(self, task: Task, rows: np.ndarray, accumulation: int = 1) -> list[Part]:
+    def parts_of(self, work: Workload, rows: np.ndarray, accumulation: int = 1) -> list[Part]:
         """Return this process's share of a batch. Batches are the same for any number of them."""
         rank, count = processes().process_index, processes().num_processes
         passes = np.array_split(rows, count * accumulation)[rank::count]
         # A batch is sorted by length, so taking turns gives the teams equal work.
         shares = [part[team :: self._teams] for part in passes for team in range(self._teams)]
         return [
-            (partial(task.loss, rows=share), len(share) / len(rows) if task.averages_rows else 1.0)
+            (partial(work.loss, rows=share), len(share) / len(rows) if work.averages_rows else 1.0)
             for share in shares
             if len(share)
-        ] or [(partial(task.loss, rows=rows[:1]), 0.0)]  # The others wait for a gradient from it.
+        ] or [(partial(work.loss, rows=rows[:1]), 0.0)]  # The others wait for a gradient from it.
 
     def update(self, parts: Sequence[Part], lr: float) -> dict[str, float]:
         """Take one step and return its curves. A loss that is not finite changes no weight."""

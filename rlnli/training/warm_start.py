@@ -1,4 +1,4 @@
-"""--init: a whole trained model, given a new corpus's labels and words."""
+"""A warm start: a whole trained model, given a new corpus's labels and words."""
 
 import logging
 from collections.abc import Mapping
@@ -14,12 +14,13 @@ from rlnli.errors import InputError
 from rlnli.features.columns import word_counts
 from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.vocabulary import Vocabulary, characters_of, frequent_words
-from rlnli.models.base import Model
+from rlnli.models.base import Model, Network
 from rlnli.models.blueprint import Blueprint
 from rlnli.models.config import Config
 from rlnli.settings import flatten
-from rlnli.tasks.pairs.splits import Splits
-from rlnli.training.sources import annotators_for, load_start
+from rlnli.support.wording import option
+from rlnli.tasks.splits import Splits
+from rlnli.training.sources import annotators_for
 from rlnli.training.word_tables import corpus_vectors
 
 logger = logging.getLogger(__name__)
@@ -36,24 +37,16 @@ def inherited_settings(source: Blueprint) -> dict[str, Any]:
     return flatten({"model": model, "embedder": embedder, "max_length": source.max_length})
 
 
-def _is_contextual_of(source: Blueprint, place: str) -> bool:
-    if source.contextual is None:
-        return False
+def _with_contextual_of(source: Blueprint, config: Config) -> Config:
+    """Read any copy of the source's contextual encoder as the source's own."""
+    place, named = config.embedder.contextual, source.embedder.contextual
+    if not place or place == named or source.contextual is None:
+        return config
     given = ContextualEncoder.open(place, source.embedder.contextual_layers)
-    return given.record == source.contextual.record
-
-
-def _settled(config: Config, source: Blueprint) -> Config:
-    """Read auto, and any copy of the source's contextual encoder, as the source's own values."""
-    sections = {}
-    for section in ("model", "embedder"):
-        given, own = getattr(config, section), getattr(source, section)
-        same = {key: getattr(own, key) for key, value in given if value == "auto"}
-        place = getattr(given, "contextual", None)
-        if place and place != own.contextual and _is_contextual_of(source, place):
-            same["contextual"] = own.contextual
-        sections[section] = given.model_copy(update=same)
-    return config.model_copy(update=sections)
+    if given.record != source.contextual.record:
+        return config
+    embedder = config.embedder.model_copy(update={"contextual": named})
+    return config.model_copy(update={"embedder": embedder})
 
 
 def _changed(source: Blueprint, config: Config) -> list[str]:
@@ -62,7 +55,9 @@ def _changed(source: Blueprint, config: Config) -> list[str]:
 
 
 def _refuse(keys: list[str]) -> InputError:
-    return InputError(f"--init keeps the model's shape, so {', '.join(keys)} cannot change.")
+    return InputError(
+        f"{option('init')} keeps the model's shape, so {', '.join(keys)} cannot change."
+    )
 
 
 def _require_same_space(
@@ -76,8 +71,8 @@ def _require_same_space(
         alike = bool(torch.cosine_similarity(theirs, ours).mean() >= _SAME_SPACE)
     if not alike:
         raise InputError(
-            f"{path} holds other vectors than the model of --init was trained on. Pass the same "
-            "file, or none."
+            f"{path} holds other vectors than the model of {option('init')} was trained on. "
+            "Pass the same file, or none."
         )
 
 
@@ -90,7 +85,7 @@ def _new_words(
     if config.vectors:
         vectors = corpus_vectors(config, counts, splits)
         _require_same_space(vectors, vocabulary, table, Path(config.vectors))
-        return {word: torch.from_numpy(own) for word, own in vectors.items() if word not in known}
+        return {word: torch.from_numpy(row) for word, row in vectors.items() if word not in known}
     lacking = [word for word in frequent_words(counts) if word not in known]
     if config.embedder.tune_words:  # Each starts from the shared row that it had as an unknown.
         return {word: table[vocabulary.word_row(word)] for word in lacking}
@@ -103,10 +98,10 @@ def _new_words(
     return {}
 
 
-def warm_start(name: str, config: Config, splits: Splits) -> tuple[Blueprint, Model]:
-    assert config.init
-    source, trained = load_start(Path(config.init), name)
-    config = _settled(config, source)
+def warm_start(
+    config: Config, splits: Splits, source: Blueprint, trained: Network
+) -> tuple[Blueprint, Model]:
+    config = _with_contextual_of(source, config)
     changed = [key for key in _changed(source, config) if key != "max_length"]
     fixed = [
         key
@@ -139,20 +134,20 @@ def warm_start(name: str, config: Config, splits: Splits) -> tuple[Blueprint, Mo
     if set(new) != set(old):
         raise _refuse(changed)
     shared = [label for label in splits.labels if label in source.labels]
-    rows, old_rows = ([own.labels.index(label) for label in shared] for own in (blueprint, source))
+    rows, old_rows = ([one.labels.index(label) for label in shared] for one in (blueprint, source))
     for key, tensor in new.items():
         if key.startswith("classify") and tensor.shape[1:] == old[key].shape[1:]:
             tensor[rows] = old[key][old_rows]
         elif key in _WORD_TABLES:
-            tensor.copy_(torch.cat([old[key].float(), *(own[None] for own in words.values())]))
+            tensor.copy_(torch.cat([old[key].float(), *(row[None] for row in words.values())]))
         elif key == "embedder.characters.embed.weight":
             tensor[: len(old[key])] = old[key]
         elif tensor.shape == old[key].shape:
             tensor.copy_(old[key])
         else:
             raise _refuse(changed)
-    kept = f"{len(shared)} of {len(splits.labels)} labels keep their weights, and " * bool(
-        splits.labels
-    )
+    kept = ""
+    if splits.labels:
+        kept = f"{len(shared)} of {len(splits.labels)} labels keep their weights, and "
     logger.info(f"Starting from {config.init}: {kept}{len(words):,} words are new.")
     return blueprint, network

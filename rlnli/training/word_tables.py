@@ -10,7 +10,7 @@ from rlnli.errors import InputError
 from rlnli.features.columns import word_counts
 from rlnli.features.vectors import read_vectors
 from rlnli.models.config import Config
-from rlnli.tasks.pairs.splits import Splits
+from rlnli.tasks.splits import Splits
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,7 @@ from benchmarks import esim_speed, models, scale, serving, tree_speed
 from benchmarks.timing import Trainee
 from benchmarks.work import useful_flop
 from rlnli.models.config import build_config
-from rlnli.tasks.pairs.splits import make_splits
-from tests.helpers import TINY, toy_pairs, write_pairs
+from tests.helpers import TINY, make_splits, toy_pairs, write_pairs
 
 
 @pytest.fixture

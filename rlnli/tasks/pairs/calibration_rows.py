@@ -12,7 +12,7 @@ from rlnli.errors import InputError
 from rlnli.metrics.agreement import pairwise_agreement
 from rlnli.models.config import Config
 from rlnli.saved.seen import current_digests, pair_digests, read_seen, was_seen
-from rlnli.tasks.pairs.splits import Splits
+from rlnli.tasks.splits import Splits
 
 logger = logging.getLogger(__name__)
 
@@ -22,10 +22,12 @@ _UNLIKE = 0.001
 
 
 def _dev_is_unlike_train(splits: Splits) -> bool:
-    train, dev = (pairwise_agreement(gold_and_votes(own)[1]) for own in (splits.train, splits.dev))
+    train, dev = (
+        pairwise_agreement(gold_and_votes(rows)[1]) for rows in (splits.train, splits.dev)
+    )
     if _HELD_OUT_SHARE * len(train) < _FEWEST_TO_HOLD_OUT or len(dev) < 2:
         return False
-    figures = [figure for own in (train, dev) for figure in (own.mean(), own.std(), len(own))]
+    figures = [figure for rows in (train, dev) for figure in (rows.mean(), rows.std(), len(rows))]
     if not ttest_ind_from_stats(*figures).pvalue < _UNLIKE:
         return False
     logger.info(
@@ -35,13 +37,14 @@ def _dev_is_unlike_train(splits: Splits) -> bool:
     return True
 
 
-def _held_out(train: pa.Table) -> np.ndarray:
+def _held_out(train: pa.Table) -> np.ndarray | None:
     """Mark rows with several votes if there are any, and all that share their first text."""
     totals = gold_and_votes(train)[1].sum(axis=1)
     hashes = np.array([zlib.crc32(str(text).encode()) for text in train["text_a"].to_pylist()])
     eligible = np.sort(hashes[totals > 1 if (totals > 1).any() else totals > 0])
     wanted = min(round(_HELD_OUT_SHARE * len(eligible)), _MOST_HELD_OUT)
-    return np.isin(hashes, eligible[:wanted])
+    is_held = np.isin(hashes, eligible[:wanted])
+    return is_held if 0 < is_held.sum() <= len(is_held) / 2 else None
 
 
 def _untrained_dev(splits: Splits, config: Config) -> pa.Table | None:
@@ -59,21 +62,19 @@ def _untrained_dev(splits: Splits, config: Config) -> pa.Table | None:
     return rest
 
 
+def usual_calibration(splits: Splits, config: Config) -> str:
+    has_votes = (gold_and_votes(splits.dev)[1].sum(axis=1) > 1).any()
+    if not (config.objective.learns_votes or (config.calibrate == "auto" and has_votes)):
+        return "none"
+    is_better = _dev_is_unlike_train(splits) and _held_out(splits.train) is not None
+    return "held-out" if is_better else "dev"
+
+
 def calibration_rows(splits: Splits, config: Config) -> tuple[pa.Table, pa.Table | None]:
     """Return the rows left to train on, and those for the temperature."""
-    way = config.calibrate
-    is_chosen = way in ("dev", "held-out")
-    has_votes = (gold_and_votes(splits.dev)[1].sum(axis=1) > 1).any()
-    if way == "none" or not (
-        is_chosen or config.objective.learns_votes or (way == "auto" and has_votes)
-    ):
-        return splits.train, None
-    if way == "dev" or not (is_chosen or _dev_is_unlike_train(splits)):
-        return splits.train, _untrained_dev(splits, config)
-    is_held = _held_out(splits.train)
-    if not 0 < is_held.sum() <= len(is_held) / 2:
-        if not is_chosen:
-            return splits.train, _untrained_dev(splits, config)
+    if config.calibrate != "held-out":
+        return splits.train, _untrained_dev(splits, config) if config.calibrate == "dev" else None
+    if (is_held := _held_out(splits.train)) is None:
         raise InputError("train has too few first texts with votes to hold out. Use calibrate=dev.")
     logger.info(f"Holding out {is_held.sum():,} rows of train to fit the temperature on.")
     return splits.train.filter(~is_held), splits.train.filter(is_held)

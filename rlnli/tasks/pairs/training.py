@@ -1,55 +1,71 @@
 """Pair classification. Ranking trains the same way, and orders by the positive label."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import torch
+from datasets import Dataset
 from torch import nn
 
-from rlnli.data.pair_tasks import PairTask
+from rlnli.data.label_space import LabelSpace
 from rlnli.data.records import NO_LABEL, TEACHERS
 from rlnli.data.targets import gold_and_votes, training_targets, vote_shares
 from rlnli.errors import InputError
-from rlnli.features.batches import PairReader
 from rlnli.features.bucketing import epoch_batches
 from rlnli.metrics.calibration import fit_temperature, tempered
-from rlnli.metrics.labels import Report, metric_names, pair_report
+from rlnli.metrics.labels import Report, classification_report
+from rlnli.metrics.names import SELECTABLE, label_metrics
 from rlnli.metrics.rankings import question_numbers
 from rlnli.models.base import PairClassifier
+from rlnli.models.blueprint import Blueprint
+from rlnli.models.config import Config
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
+from rlnli.saved.seen import Seen, current_digests, pair_digests, was_seen
 from rlnli.settings import ObjectiveSettings
 from rlnli.support.heat_maps import HeatMap
+from rlnli.tasks.hold_out import VERSION
 from rlnli.tasks.inference import batch_for, predict_probabilities
+from rlnli.tasks.pairs import LabelTask
+from rlnli.tasks.pairs.calibration_rows import calibration_rows, usual_calibration
 from rlnli.tasks.pairs.heat_maps import fixed_examples, pair_grids
+from rlnli.tasks.pairs.splits import pair_splits
+from rlnli.tasks.splits import Splits
+from rlnli.tasks.training import TrainingSide
 
 logger = logging.getLogger(__name__)
+
+
+def _metric_names(task: LabelTask) -> tuple[str, ...]:
+    return label_metrics(binary=bool(task.labels and task.labels.is_binary), ranks=task.ranks)
+
+
+def _report(task: LabelTask, probabilities: np.ndarray, dev: pa.Table) -> Report:
+    return classification_report(
+        probabilities,
+        *gold_and_votes(dev),
+        binary=bool(task.labels and task.labels.is_binary),
+        questions=question_numbers(dev) if task.ranks else None,
+    )
 
 
 class PairClassification:
     averages_rows = True
 
     def __init__(
-        self,
-        train: pa.Table,
-        dev: pa.Table,
-        *,
-        labels: list[str],
-        task: PairTask,
-        reader: PairReader,
-        objective: ObjectiveSettings,
-        batch_size: int,
-        seed: int,
-        calibration: pa.Table | None = None,  # Rows to fit a temperature on; they may be dev.
-        calibration_prior: float = 0.0,
+        self, task: LabelTask, splits: Splits, blueprint: Blueprint, config: Config
     ) -> None:
-        self.labels, self._task = labels, task
-        self.metric_names = (*metric_names(task), *["temperature"] * (calibration is not None))
-        self._objective, self._batch_size, self._seed = objective, batch_size, seed
-        self._targets = training_targets(train, objective, seed)
+        train, calibration = calibration_rows(splits, config)
+        dev, reader, objective = splits.dev, blueprint.reader(training=True), config.objective
+        self.labels, self._task = splits.labels, task
+        self.metric_names = _metric_names(task)
+        self._objective, self._batch_size, self._seed = objective, config.batch_size, config.seed
+        self._targets = training_targets(train, objective, config.seed)
         rows = self._targets.rows
         if not len(rows):
             raise InputError(
@@ -59,9 +75,10 @@ class PairClassification:
         self._train, self._dev = reader.encode(train), reader.encode(dev)
         self._reader = reader
         self._examples = {at: dev.slice(at, 1) for at in fixed_examples(len(dev))}
-        self._dev_targets = (*gold_and_votes(dev), question_numbers(dev))
-        self._calibration, self._prior = None, calibration_prior
+        self._dev_rows, self._dev_targets = dev, gold_and_votes(dev)
+        self._calibration, self._prior = None, config.calibration_prior
         if calibration is not None:
+            self.metric_names += ("temperature",)
             self._calibration = (
                 self._dev if calibration is dev else reader.encode(calibration),
                 gold_and_votes(calibration)[1],
@@ -130,16 +147,16 @@ class PairClassification:
         added = {"loss": self._dev_loss(on_dev)}
         if self._calibration is not None:
             pairs, votes = self._calibration
-            own = on_dev if pairs is self._dev else predict(pairs)
-            added["temperature"] = fit_temperature(own, votes, self._prior)
+            on_rows = on_dev if pairs is self._dev else predict(pairs)
+            added["temperature"] = fit_temperature(on_rows, votes, self._prior)
             on_dev = tempered(on_dev, added["temperature"])
-        report = pair_report(self._task, on_dev, *self._dev_targets)
+        report = _report(self._task, on_dev, self._dev_rows)
         examples = list(self._example_grids(network, on_dev))
         return replace(report, metrics=report.metrics | added, examples=examples)
 
     def _dev_loss(self, probabilities: np.ndarray) -> float:
         """Return the cross-entropy against the kind of target that training aims at."""
-        gold, votes, _ = self._dev_targets
+        gold, votes = self._dev_targets
         targets = vote_shares(votes)
         if not self._objective.learns_votes:
             targets = gold[:, None] == np.arange(len(self.labels))
@@ -154,3 +171,52 @@ class PairClassification:
                 title = f"{self.labels[top]}: {on_dev[at, top]:.2f}"
                 title += f", with {votes[top]} of {votes.sum()} votes"
                 yield grid._replace(title=title)
+
+
+class PairTraining(TrainingSide):
+    task: LabelTask
+    unit = "pairs"
+    card = Path(__file__).with_name("model_card.md.jinja")
+    default_model = "dman"
+
+    def __init__(self, task: LabelTask) -> None:
+        self.task, self.ranks = task, task.ranks
+        self.selectable = [name for name in _metric_names(task) if name in SELECTABLE]
+
+    def splits(self, train: Dataset, dev: Dataset | None, rule: str | None = VERSION) -> Splits:
+        return pair_splits(self.task, train, dev, rule)
+
+    def workload(self, splits: Splits, blueprint: Blueprint, config: Config) -> PairClassification:
+        return PairClassification(self.task, splits, blueprint, config)
+
+    def check(self, model: str, config: Config) -> None:
+        """Every key has a meaning here."""
+
+    def label_space(self, names: Sequence[str]) -> LabelSpace:
+        return self.task.label_space(names)
+
+    def usual_metric(self, objective: ObjectiveSettings) -> str:
+        return "map" if self.task.ranks else "kl" if objective.learns_votes else "accuracy"
+
+    def usual_calibration(self, splits: Splits, config: Config) -> str:
+        return usual_calibration(splits, config)
+
+    def score(self, model: Any, dev: pa.Table) -> dict[str, float]:
+        return _report(self.task, model.probabilities(dev), dev).metrics
+
+    def seen(self, splits: Splits, inherited: Sequence[Seen]) -> list[Seen]:
+        if any(inherited):
+            digests = pair_digests(splits.dev)
+            trained_on = [was_seen(seen, "train", digests) for seen in inherited]
+            if count := np.any(trained_on, axis=0).sum():
+                logger.warning(
+                    f"Warning: a model that this run learns from was trained on {count:,} pairs of "
+                    "dev, so the dev scores may flatter it."
+                )
+        tables = {"train": splits.train, "dev": splits.dev}
+        orders = ("ab", "ba") if self.task.either_order else ("ab",)
+        parts = [
+            {use: current_digests(table, sides) for use, table in tables.items()}
+            for sides in orders
+        ]
+        return [*parts, *inherited]

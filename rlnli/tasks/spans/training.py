@@ -2,22 +2,25 @@
 
 import logging
 import math
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-import pyarrow as pa
 import torch
+from datasets import Dataset
 from torch import nn
 
-from rlnli.data.passages import NOWHERE, token_span
+from rlnli.data.passages import NOWHERE, PASSAGE_FEATURES, token_span
 from rlnli.data.windows import central_window
 from rlnli.errors import InputError
-from rlnli.features.batches import Featurizer
 from rlnli.features.bucketing import epoch_batches
 from rlnli.metrics.labels import Report
+from rlnli.models.blueprint import Blueprint
+from rlnli.models.config import Config
 from rlnli.models.dcn import Dcn
 from rlnli.objectives.pair import Loss
 from rlnli.objectives.spans import span_loss
+from rlnli.tasks.hold_out import VERSION, hold_out
 from rlnli.tasks.inference import batch_for
 from rlnli.tasks.pairs.heat_maps import fixed_examples, trace_grid
 from rlnli.tasks.spans.answering import (
@@ -30,10 +33,13 @@ from rlnli.tasks.spans.answering import (
     trace_answers,
     window_table,
 )
+from rlnli.tasks.splits import Splits, table_of
+from rlnli.tasks.training import TrainingSide
 
 logger = logging.getLogger(__name__)
 
 _SMALLEST_PROBABILITY = 1e-12
+_SCORES = ("f1", "exact_match")
 
 
 def _gold_spans(asked: Asked) -> list[tuple[int, int]]:
@@ -62,33 +68,25 @@ def _target(asked: Asked, size: int) -> tuple[int, int, int] | None:
 
 class SpanAnswering:
     averages_rows = True
-    metric_names: tuple[str, ...] = (
-        "f1",
-        "exact_match",
-        "iterations",
-        "changed",
-        "converged",
-        "cycled",
-    )
+    metric_names: tuple[str, ...] = (*_SCORES, "iterations", "changed", "converged", "cycled")
 
-    def __init__(
-        self, train: pa.Table, dev: pa.Table, *, featurizer: Featurizer, batch_size: int, seed: int
-    ) -> None:
-        self.labels: list[str] = []
-        self._batch_size, self._seed = batch_size, seed
+    def __init__(self, splits: Splits, blueprint: Blueprint, config: Config) -> None:
+        train, dev, featurizer = splits.train, splits.dev, blueprint.featurizer(training=True)
+        self.labels = splits.labels
+        self._batch_size, self._seed = config.batch_size, config.seed
         asked, size = asked_of(train.to_pylist()), featurizer.max_length
-        kept = [(own, target) for own in asked if (target := _target(own, size))]
+        kept = [(one, target) for one in asked if (target := _target(one, size))]
         if not kept:
             raise InputError(
                 "train has no answer with a place in its context, and within max_length tokens."
             )
-        self._train = featurizer.encode(window_table([(own, at) for own, (at, *_) in kept], size))
+        self._train = featurizer.encode(window_table([(one, at) for one, (at, *_) in kept], size))
         self._gold = torch.tensor([target[1:] for _, target in kept])
         self._dev = Windows(asked_of(dev.to_pylist()), featurizer)
         self.counts = {
             "train_rows": len(kept),
             "train_rows_skipped": len(asked) - len(kept),
-            "train_rows_in_windows": sum(len(own.tokens) > size for own, _ in kept),
+            "train_rows_in_windows": sum(len(one.tokens) > size for one, _ in kept),
             "texts_cut": self._train.texts_cut,
         }
         logger.info(
@@ -112,6 +110,29 @@ class SpanAnswering:
         assert isinstance(network, Dcn)
         traces = trace_answers(network, self._dev, shared=True)
         shown = (traces[row] for row in fixed_examples(len(traces)))
-        examples = [trace_grid(own) for own in shown if own.span]
+        examples = [trace_grid(trace) for trace in shown if trace.span]
         metrics = mean_scores(scores_by_question(traces)) | {"loss": fmean(map(_dev_loss, traces))}
         return Report(metrics, examples=examples)
+
+
+class SpanTraining(TrainingSide):
+    selectable = _SCORES
+    unit = "questions"
+    card = Path(__file__).with_name("model_card.md.jinja")
+
+    def splits(self, train: Dataset, dev: Dataset | None, rule: str | None = VERSION) -> Splits:
+        table = table_of(train, list(PASSAGE_FEATURES))
+        if dev is not None:
+            return Splits(self.task.name, table, table_of(dev, list(PASSAGE_FEATURES)), [])
+        table, dev_table = hold_out(table, table["text"].to_pylist(), rule=rule)
+        if not len(table):
+            raise InputError("One passage is too few to hold some out for dev.")
+        return Splits(self.task.name, table, dev_table, [])
+
+    def workload(self, splits: Splits, blueprint: Blueprint, config: Config) -> SpanAnswering:
+        return SpanAnswering(splits, blueprint, config)
+
+    def check(self, model: str, config: Config) -> None:
+        super().check(model, config)
+        if config.objective.consistency_weight:
+            raise InputError("objective.consistency_weight is for models that label pairs.")

@@ -11,8 +11,7 @@ from datasets import Dataset
 import rlnli
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.tasks import source
-from rlnli.tasks.pairs.splits import make_splits
-from tests.helpers import FITTING, TINY, shared_data, write_jsonl
+from tests.helpers import FITTING, TINY, make_splits, shared_data, write_jsonl
 
 ANIMALS = ["dog", "cat", "owl", "fox"]
 

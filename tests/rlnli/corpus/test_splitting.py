@@ -11,8 +11,7 @@ import rlnli
 from rlnli import InputError
 from rlnli.corpus.splitting import Splitter, stable_position
 from rlnli.corpus.storage import open_corpus
-from rlnli.tasks.pairs.splits import make_splits
-from tests.helpers import TINY, toy_pairs, write_jsonl, write_pairs
+from tests.helpers import TINY, make_splits, toy_pairs, write_jsonl, write_pairs
 
 
 def divided(rows, shares="80/10/10", seed=0, supplied=(), **options):
@@ -158,7 +157,7 @@ def test_a_word_based_model_refuses_text_without_spaces(tiny_bert, tmp_path):
         {"text_a": f"{n}个男孩在河边钓鱼", "text_b": "有人在钓鱼", "label": n % 2} for n in range(9)
     ]
     data = Dataset.from_list(rows)
-    with pytest.raises(InputError, match="--model transformer with a multilingual backbone"):
+    with pytest.raises(InputError, match="model='transformer' with a multilingual backbone"):
         rlnli.train(data, model="him", out=tmp_path / "run")
     settings = {"model.backbone": str(tiny_bert), "max_steps": 1, "precision": "fp32"}
     model = rlnli.train(data, model="transformer", out=tmp_path / "run", settings=settings)

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from rlnli.layers.pointer import FLOOR, DynamicPointer, best_spans
 from rlnli.models.config import build_config
 from rlnli.objectives.spans import span_loss
-from rlnli.tasks.spans.splits import make_span_splits
 from rlnli.training.assembly import assemble
-from tests.helpers import TINY, batch_of
+from tests.helpers import TINY, batch_of, make_splits
 from tests.span_helpers import toy_questions
 
 PAIRS = [
@@ -34,7 +33,7 @@ def build(more=None, preset=None):
     data = toy_questions(4)
     config = build_config("dcn", preset, {} if preset else TINY, more or {})
     torch.manual_seed(0)
-    blueprint, network = assemble("dcn", config, make_span_splits(data, data), None)
+    blueprint, network, *_ = assemble("dcn", config, make_splits(data, data, "span"), None)
     return blueprint, network.eval()
 
 

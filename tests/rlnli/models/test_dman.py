@@ -74,7 +74,7 @@ def test_tags_need_every_row(annotators):
 
 
 def test_tags_need_an_annotator():
-    data = with_tags(toy_pairs(), "pos")
+    data = with_tags(toy_pairs(), "pos", on_record=False)
     assert build_model("dman", data=data)[0].vocabulary.tags == {}
     with pytest.raises(rlnli.InputError, match="no annotator"):
         build_model("dman", {"embedder.pos": True}, data=data)

@@ -1,16 +1,33 @@
 """The suite that every model passes. Each registered model joins it, with its defaults."""
 
 import json
+import re
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from transformers import BertConfig, BertModel
 
 import rlnli
-from rlnli.models import MODELS
+from rlnli.models import MODELS, NETWORKS, has_backbone
+from rlnli.models.config import build_config
 from rlnli.support.precision import cpu_has_bfloat16
-from tests.helpers import FITTING, TINY, batch_of, build_model, toy_pairs, with_tags
+from rlnli.training.assembly import assemble
+from tests.helpers import (
+    FITTING,
+    TINY,
+    TINY_LABELLER,
+    batch_of,
+    build_model,
+    make_splits,
+    make_task,
+    toy_pairs,
+    toy_roles,
+    with_tags,
+)
+from tests.span_helpers import toy_questions
 
 ALL_FEATURES = {f"embedder.{name}": True for name in ("characters", "match", "pos", "ner", "srl")}
 PAPER_SHAPE = {"model.attention": "raw", "model.head": "linear", "embedder.tune_encoder": True}
@@ -51,13 +68,35 @@ LONG = (" ".join(["abcdefghijklmnopqrstuvwxyzabcd"] * 60), "The big dog runs " *
 AWKWARD = [("Owls", "florpish"), ("A kettle boils.", ""), ("  ", "Hi"), ("", "")]
 
 
+PASSAGE = "It is late. " * 8 + "The owl hunts in a barn."
+# By task: its toy data, tiny sizes, and inputs of unlike lengths.
+TASKS = {
+    "nli": (toy_pairs, TINY, [SHORT, LONG, *AWKWARD]),
+    "span": (
+        toy_questions,
+        TINY,
+        [("Owls hunt.", "Who hunts?"), (PASSAGE, "Where does the florpish owl hunt?")],
+    ),
+    "srl": (
+        toy_roles,
+        TINY_LABELLER,
+        ["The dog runs.", PASSAGE, "florpish"],
+    ),
+}
+
+
 class Variant:
-    def __init__(self, title, encoder):
-        self.name, self.settings = VARIANTS[title]
+    def __init__(self, title, encoder, backbone):
+        self.name, self.settings = VARIANTS.get(title, (title, {}))
         self.encoder = encoder if "encoder" in title else None
-        self.data = toy_pairs()
+        self.task = NETWORKS[self.name].tasks[0]
+        make_data, self.sizes, self.inputs = TASKS[self.task]
+        self.data = make_data()
         if "all features" in title:
             self.data = with_tags(self.data, "pos", "ner", "lemma", "srl")
+        if has_backbone(self.name):
+            self.sizes = {"model.backbone": str(backbone), "model.tune_words": True}
+            self.sizes |= {"batch_size": 8, "precision": "fp32", "max_length": 32}
 
     def build(self):
         return build_model(self.name, self.settings, encoder=self.encoder, data=self.data)
@@ -69,13 +108,75 @@ class Variant:
             model=self.name,
             out=out,
             encoder=self.encoder,
-            settings=TINY | self.settings | settings,
+            settings=self.sizes | self.settings | settings,
         )
 
 
 @pytest.fixture(params=VARIANTS)
 def variant(request, encoder_run, annotators):
-    return Variant(request.param, encoder_run)
+    """A matcher around the embedder."""
+    return Variant(request.param, encoder_run, None)
+
+
+@pytest.fixture(params=VARIANTS | NETWORKS)
+def any_model(request, encoder_run, annotators, tiny_bert):
+    return Variant(request.param, encoder_run, tiny_bert)
+
+
+@pytest.fixture(params=[name for name in NETWORKS if name not in MODELS])
+def other_model(request, tiny_bert):
+    """One that does not take a matcher's batches, and so is tested through its task."""
+    return Variant(request.param, None, tiny_bert)
+
+
+def weights_of(run):
+    (file,) = (path for path in run.glob("model/*.safetensors") if path.stem != "head")
+    return file.read_bytes()
+
+
+def numbers_apart(answer):
+    """Return a prediction as text without its decimals, and those."""
+    pattern = r"\d+\.\d+(?:e-\d+)?"
+    return re.sub(pattern, "", repr(answer)), list(map(float, re.findall(pattern, repr(answer))))
+
+
+def test_it_answers_the_same_alone_in_a_batch_and_from_a_moved_folder(other_model, tmp_path):
+    model, inputs = other_model.train(tmp_path / "run", max_steps=20), other_model.inputs
+    text, numbers = numbers_apart(model.predict(inputs))
+    alone = numbers_apart([model.predict([one])[0] for one in inputs])
+    assert alone == (text, pytest.approx(numbers, abs=1e-5))
+    moved = shutil.move(tmp_path / "run" / "model", tmp_path / "moved")
+    shutil.rmtree(tmp_path / "run")
+    assert rlnli.load(moved).predict(inputs) == model.predict(inputs)
+
+
+def test_its_tasks_loss_gives_every_trained_tensor_a_finite_gradient(other_model):
+    splits = make_splits(other_model.data, other_model.data, other_model.task)
+    config = build_config(other_model.name, None, other_model.sizes)
+    torch.manual_seed(0)
+    blueprint, network, config, _ = assemble(other_model.name, config, splits)
+    make_task(splits, blueprint, config).loss(network.train(), np.arange(9)).to_minimise.backward()
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            gradient = parameter.grad.to_dense()
+            assert gradient.isfinite().all() and gradient.any(), name
+
+
+def test_it_fits_its_tasks_tiny_data_set(other_model, tmp_path, request):
+    if fixture := {"span": "dcn_run", "srl": "labeller_run"}.get(other_model.task):
+        run, metric = request.getfixturevalue(fixture), "f1"
+    else:  # The tiny backbone knows few words.
+        other_model.data = other_model.data.map(
+            lambda row: {"text_a": "the", "text_b": ["dog ", "cat ", "runs "][row["label"]] * 8}
+        )
+        # Its large random weights saturate, so this takes the usual small ones.
+        backbone = shutil.copytree(other_model.sizes["model.backbone"], tmp_path / "backbone")
+        config = BertConfig.from_pretrained(backbone, initializer_range=0.02)
+        torch.manual_seed(0)
+        BertModel(config).save_pretrained(backbone)
+        run, metric = tmp_path / "run", "accuracy"
+        other_model.train(run, epochs=12, **{"optimizer.lr": 0.02, "model.backbone": backbone})
+    assert json.loads((run / "metrics.json").read_text())["dev"][metric] == 1
 
 
 def test_a_pair_scores_the_same_alone_and_in_any_batch(variant):
@@ -123,11 +224,11 @@ def test_it_fits_a_tiny_data_set(variant, tmp_path):
     assert [model.labels.index(p.label) for p in predictions] == list(variant.data["label"])
 
 
-def test_the_seed_decides_the_weights(variant, tmp_path):
+def test_the_seed_decides_the_weights(any_model, tmp_path):
     weights = []
     for number, seed in enumerate([0, 0, 1]):
-        variant.train(tmp_path / str(number), seed=seed, max_steps=3)
-        weights.append((tmp_path / str(number) / "model" / "weights.safetensors").read_bytes())
+        any_model.train(tmp_path / str(number), seed=seed, max_steps=3)
+        weights.append(weights_of(tmp_path / str(number)))
     assert weights[0] == weights[1] != weights[2]
 
 
@@ -159,8 +260,10 @@ def test_it_trains_in_half_precision(variant, tmp_path, precision):
     assert half.probabilities == pytest.approx(full.probabilities, abs=0.05)
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_the_paper_preset_trains(name, tmp_path):
-    settings = {"model.hidden": 8, "embedder.width": 8, "precision": "fp32", "max_steps": 3}
-    rlnli.train(toy_pairs(), model=name, out=tmp_path, preset="paper", settings=settings)
+@pytest.mark.parametrize("name", NETWORKS)
+def test_the_paper_preset_trains(name, tmp_path, tiny_bert):
+    model = Variant(name, None, tiny_bert)
+    sizes = model.sizes if has_backbone(name) else {"model.hidden": 8, "embedder.width": 8}
+    settings = sizes | {"precision": "fp32", "max_steps": 3}
+    rlnli.train(model.data, model=name, out=tmp_path, preset="paper", settings=settings)
     assert json.loads((tmp_path / "metrics.json").read_text())["steps"] == 3

@@ -10,17 +10,16 @@ import rlnli
 from rlnli.data.roles import frame_fault
 from rlnli.features.batches import EncodedTexts
 from rlnli.models.config import build_config
-from rlnli.tasks.roles.splits import make_role_splits
-from rlnli.training.assembly import assemble, make_task
-from tests.helpers import TINY_LABELLER, span, tensors, toy_pairs, toy_roles
+from rlnli.training.assembly import assemble
+from tests.helpers import TINY_LABELLER, make_splits, make_task, span, tensors, toy_pairs, toy_roles
 
 
 @pytest.fixture(params=["default", "paper"])
 def untrained(request):
     config = build_config("srl", request.param, TINY_LABELLER)
-    splits = make_role_splits(toy_roles(), toy_roles(seed=1))
+    splits = make_splits(toy_roles(), toy_roles(seed=1))
     torch.manual_seed(0)
-    blueprint, network = assemble("srl", config, splits, None)
+    blueprint, network, *_ = assemble("srl", config, splits, None)
     return blueprint, network.eval(), make_task(splits, blueprint, config)
 
 
@@ -89,8 +88,8 @@ OVERLAPPING = {"tokens": [["a", "b"]], "srl": [[[span("V", 0, 2), span("ARG0", 1
 @pytest.mark.parametrize(
     ("data", "model", "settings", "message"),
     [
-        (toy_pairs(), "srl", {}, "prepare --task srl"),
-        (toy_roles(), "esim", {}, "--model srl"),
+        (toy_pairs(), "srl", {}, "'srl' a list of frames"),
+        (toy_roles(), "esim", {}, "model='srl'"),
         (Dataset.from_dict(OVERLAPPING), "srl", {}, "row 1: .* without overlap"),
         (Dataset.from_dict({"tokens": [["a"]], "srl": [["B-V"]]}), "srl", {}, "lists of frames"),
         (Dataset.from_dict({"tokens": [["a", None]], "srl": [[]]}), "srl", {}, "a token or a role"),

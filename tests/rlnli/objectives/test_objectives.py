@@ -8,9 +8,7 @@ from rlnli.models.config import build_config
 from rlnli.objectives.pair import inconsistency, pair_loss
 from rlnli.objectives.reinforce import draw_labels, exact_loss, sampled_loss
 from rlnli.settings import ObjectiveSettings
-from rlnli.tasks.pairs.splits import make_splits
-from rlnli.training.assembly import make_task
-from tests.helpers import build_model, toy_pairs
+from tests.helpers import build_model, make_splits, make_task, toy_pairs
 
 P = torch.tensor([[0.5, 0.3, 0.2]], dtype=torch.float64)
 Q = torch.tensor([[0.2, 0.6, 0.2]], dtype=torch.float64)

@@ -8,10 +8,9 @@ from rlnli.models import MODELS
 from rlnli.models.config import build_config
 from rlnli.support import teams
 from rlnli.support.cores import count_cores
-from rlnli.tasks.pairs.splits import make_splits
-from rlnli.training.assembly import assemble, make_task
+from rlnli.training.assembly import assemble
 from rlnli.training.updater import Updater
-from tests.helpers import TINY, toy_pairs
+from tests.helpers import TINY, make_splits, make_task, toy_pairs
 
 WIDE = TINY | {"batch_size": 24}
 
@@ -68,7 +67,7 @@ def test_the_update_of_two_teams_is_that_of_the_whole_batch(two_threads, name):
     splits, weights = make_splits(toy_pairs(), toy_pairs(6, seed=1)), []
     for rows_per_pass in (1, 24):
         torch.manual_seed(0)
-        blueprint, network = assemble(name, config, splits, None)
+        blueprint, network, *_ = assemble(name, config, splits, None)
         task = make_task(splits, blueprint, config)
         updater = Updater(network, config.optimizer, torch.float32, rows_per_pass)
         parts = updater.parts_of(task, task.batches(0)[0][:23])
@@ -86,7 +85,7 @@ def test_teams_draw_nothing_from_the_shared_generator(two_threads, name, tiny_be
         keys = {"model.backbone": str(tiny_bert), "optimizer.lr": 0.1}
     keys |= {"model.symmetric": True, "objective.reward": "brier", "objective.estimator": "sampled"}
     config, splits = build_config(name, None, keys), make_splits(toy_pairs(), toy_pairs(6, seed=1))
-    blueprint, network = assemble(name, config, splits, None)
+    blueprint, network, *_ = assemble(name, config, splits, None)
     task = make_task(splits, blueprint, config)
     updater = Updater(network, config.optimizer, torch.float32, 24)
     torch.manual_seed(0)

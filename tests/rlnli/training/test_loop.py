@@ -176,7 +176,7 @@ def test_resuming_with_other_settings_or_data_is_refused(unbroken):
         train(unbroken, resume=True, seed=1)
     with pytest.raises(InputError, match="other data"):
         train(unbroken, resume=True, data=toy_pairs(seed=2))
-    with pytest.raises(InputError, match=r"already exists\. Pass --resume"):
+    with pytest.raises(InputError, match=r"already exists\. Pass resume=True .* or overwrite=True"):
         train(unbroken)
     with RunFolder(unbroken).locked(), pytest.raises(InputError, match="Another process"):
         train(unbroken, resume=True)

@@ -9,9 +9,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rlnli
 from rlnli.models.config import build_config
-from rlnli.tasks.pairs.calibration_rows import calibration_rows
-from rlnli.tasks.pairs.splits import make_splits
-from tests.helpers import FITTING, TINY, toy_pairs
+from rlnli.tasks.pairs import calibration_rows as choosing
+from tests.helpers import FITTING, TINY, make_splits, toy_pairs
 
 BRIER = TINY | {"objective.reward": "brier"}
 
@@ -19,6 +18,11 @@ BRIER = TINY | {"objective.reward": "brier"}
 def answers(model, data):
     predictions = model.predict(zip(data["text_a"], data["text_b"], strict=True))
     return np.array([list(own.probabilities.values()) for own in predictions])
+
+
+def calibration_rows(splits, config):
+    way = choosing.usual_calibration(splits, config)
+    return choosing.calibration_rows(splits, config.model_copy(update={"calibrate": way}))
 
 
 def metrics(run):

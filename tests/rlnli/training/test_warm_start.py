@@ -108,7 +108,7 @@ def test_the_settings_that_trained_the_source_can_be_given_again(tiny_bert, tmp_
         ({"model": "cafe"}, "needs one cafe model, and .* holds esim"),
         ({"settings": {"model.hidden": 3}}, "model.hidden cannot change"),
         ({"settings": {"embedder.pos": True}}, "embedder.pos cannot change"),
-        ({"encoder": "any"}, "takes no --encoder"),
+        ({"encoder": "any"}, "takes no encoder="),
         ({"init": "missing"}, "missing does not exist"),
     ],
 )

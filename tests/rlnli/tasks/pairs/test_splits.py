@@ -1,16 +1,22 @@
 import pytest
 from datasets import ClassLabel, Dataset
 
+import rlnli
 from rlnli import InputError
-from rlnli.tasks.pairs.splits import make_splits
-from tests.helpers import LABELS, toy_pairs
+from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS
+from tests.helpers import LABELS, make_splits, toy_pairs
 
 
 def plain(labels, **columns):
     premises = [f"Premise {n // 3}." for n in range(len(labels))]
+    hypotheses = [f"Hypothesis {n}." for n in range(len(labels))]
     return Dataset.from_dict(
-        {"premise": premises, "hypothesis": ["Yes"] * len(labels), "label": labels} | columns
+        {"premise": premises, "hypothesis": hypotheses, "label": labels} | columns
     )
+
+
+def with_votes(votes):
+    return rlnli.prepare(toy_pairs(3))["train"].map(lambda _: {"votes": votes})
 
 
 def test_without_dev_whole_premises_are_held_out():
@@ -44,11 +50,16 @@ def test_a_filtered_or_shuffled_data_set_gives_the_rows_that_it_shows():
     ("train", "dev", "message"),
     [
         (plain(["a", "b"]), plain(["a", "c"]), "dev, row 2: unknown label 'c'"),
-        (plain(["a", "b"], votes=[[1, 0], [0, 1]]), None, "must be a datasets.ClassLabel"),
-        (toy_pairs(3).map(lambda _: {"votes": [1, 2]}), None, "3 whole counts"),
-        (plain(["a", "b"], hypothesis=["x", None]), None, "train, row 2: expected text"),
-        (plain(["a", "a"]), None, "2 to 1,000 labels"),
-        ([{"label": 1}], None, "must be a datasets.Dataset"),
+        (plain(["a", "b"], votes=[[1, 0], [0, 1]]), None, "could be labels or counts"),
+        (with_votes([1, 2]), None, "3 whole counts"),
+        (with_votes([1, -2, 0]), None, "3 whole counts"),
+        (
+            plain(["a", "b"], hypothesis=["x", "y" * (MAX_TEXT_CHARACTERS + 1)]),
+            None,
+            "train, row 2",
+        ),
+        (plain(["a", "a"]), None, "two labels or more"),
+        ([{"label": 1}], None, "no column for the first text"),
     ],
 )
 def test_unusable_data_is_refused(train, dev, message):
@@ -88,7 +99,7 @@ def test_dev_gets_a_right_answer_however_rare_they_are():
 @pytest.mark.parametrize(
     ("task", "train", "dev", "message"),
     [
-        ("ranking", ["a", "b"], [0, 1], "train, row 1: unknown label 'a'.*or 0 and 1"),
+        ("ranking", ["a", "b"], [0, 1], "train, row 1: unknown label 'a'.*0 and 1 stand for them"),
         ("paraphrase", [0, 1, 2], [0, 1], "train, row 3: unknown label '2'"),
         ("ranking", [0, 1], [0, 0], "dev has too few questions with a right answer"),
         ("rank", [0, 1], [0, 1], "Did you mean 'ranking'"),
@@ -97,3 +108,14 @@ def test_dev_gets_a_right_answer_however_rare_they_are():
 def test_data_that_does_not_fit_its_task_is_refused(task, train, dev, message):
     with pytest.raises(InputError, match=message):
         make_splits(plain(train), plain(dev), task)
+
+
+def test_a_corpuss_splits_are_matched_to_the_runs_labels_by_name():
+    train = rlnli.prepare(toy_pairs(3))["train"]
+    backwards = plain([0, 1, 2], votes=[[3, 1, 0], [0, 2, 0], [0, 0, 1]])
+    dev = rlnli.prepare(backwards.cast_column("label", ClassLabel(names=LABELS[::-1])))["train"]
+    table = make_splits(train, dev).dev
+    assert table["label"].to_pylist() == [2, 1, 0]
+    assert table["votes"].to_pylist() == [[0, 1, 3], [0, 2, 0], [1, 0, 0]]
+    with pytest.raises(InputError, match="train has the unknown label 'entailment'"):
+        make_splits(train, None, "ranking")

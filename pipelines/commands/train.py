@@ -1,0 +1,124 @@
+"""``rlnli train``: a corpus into a run."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from pipelines.flags.base import Command
+from pipelines.flags.shared import (
+    Assignments,
+    ConfigFile,
+    Corpus,
+    Preset,
+    Resume,
+    RunOut,
+    read_settings,
+)
+
+if TYPE_CHECKING:
+    from rlnli.training.plan import Request
+
+
+@dataclass(kw_only=True)
+class Training(Command):
+    """What train and pretrain share."""
+
+    corpus: Corpus
+    out: RunOut
+    settings: Assignments = field(default_factory=dict)
+    preset: Preset = None
+    config: ConfigFile = None
+    resume: Resume = False
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the run in --out, once the checks have passed.")
+    ] = False
+
+    def _request(self, **more: Any) -> "Request":
+        from rlnli.api.training import make_request
+
+        return make_request(
+            out=self.out,
+            preset=self.preset,
+            settings=read_settings(self.config, self.settings),
+            resume=self.resume,
+            overwrite=self.overwrite,
+            **more,
+        )
+
+    def reads(self) -> Iterator[str | Path]:
+        from rlnli.models.config import build_config
+        from rlnli.saved.run_folder import files_named
+
+        yield from super().reads()
+        request = self._request()
+        yield from files_named(request.settings)
+        if request.model == "transformer":  # Its preset names a backbone.
+            yield build_config(request.model, self.preset, request.settings).model.backbone
+
+    def check(self) -> None:
+        from pipelines.sources.downloads import VECTORS
+        from rlnli.api.training import plan_training, usual_model
+        from rlnli.corpus.storage import is_corpus, open_corpus
+        from rlnli.support.files import require_file
+        from rlnli.support.processes import is_writer
+
+        if not is_writer():
+            logging.disable(logging.WARNING)
+        request = self._request()
+        model = request.model
+        if not model and is_corpus(self.corpus):  # In a recipe, it may still have to be made.
+            model = usual_model(open_corpus(self.corpus).task)
+        vectors = plan_training(model, request).vectors if model else None
+        if vectors and vectors not in VECTORS:
+            require_file(Path(vectors))
+
+    def run(self) -> Iterator[str]:
+        from pipelines.sources.downloads import VECTORS, fetch
+        from rlnli.api.training import run_training
+        from rlnli.saved.run_folder import tensorboard_hint
+        from rlnli.support.processes import is_writer
+
+        def find_vectors(name: str) -> str:
+            return str(fetch(VECTORS[name])) if name in VECTORS else name
+
+        request = self._request()
+        side = run_training(self.corpus, request, find_vectors=find_vectors).training
+        if not is_writer():
+            return
+        folder = request.folder
+        results = folder.results()
+        for name, member in results.members.items():
+            yield f"{name}: dev {side.headline(member.dev)}"
+        step = f" at step {results.best_step:,}" if results.best_step else ""
+        yield (
+            f"Saved {folder.model}: dev {side.headline(results.dev)}{step}; trained at "
+            f"{results.train_pairs_per_second:,.0f} {side.unit} a second."
+        )
+        yield tensorboard_hint(folder.tensorboard)
+
+
+@dataclass(kw_only=True)
+class Train(Training):
+    """Train a matcher, DCN or the role labeller on a corpus."""
+
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="One that 'rlnli models' lists.  [default: dman for labels, else the task's own]",
+        ),
+    ] = None
+    encoder: Annotated[
+        Path | None,
+        Option(metavar="RUN", help="A marker encoder or a matcher, whose states the model reads."),
+    ] = None
+    init: Annotated[
+        Path | None, Option(metavar="RUN", help="A run of the same model to start from.")
+    ] = None
+
+    def _request(self, **more: Any) -> "Request":
+        return super()._request(model=self.model, encoder=self.encoder, init=self.init)

@@ -1,0 +1,93 @@
+"""What each ``auto`` comes to. It is settled here, once, before a network is built."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from rlnli.data.records import TEACHERS
+from rlnli.data.tagging import all_rows_have
+from rlnli.errors import InputError
+from rlnli.layers.embedder import TAG_WIDTHS
+from rlnli.models import has_backbone, model_class
+from rlnli.models.base import Model
+from rlnli.models.config import Config, layered_config
+from rlnli.settings import flatten
+from rlnli.support.precision import training_dtype
+from rlnli.tasks import task_named
+from rlnli.tasks.splits import Splits
+from rlnli.training.sources import Sources
+
+logger = logging.getLogger(__name__)
+
+_UNSETTLED = ("auto", "with-target")
+_PRECISIONS = {"torch.float32": "fp32", "torch.bfloat16": "bf16", "torch.float16": "fp16"}
+
+
+def why_unusable(tag: str, splits: Splits) -> str | None:
+    """Raw text must get at prediction what all rows had here."""
+    if not (all_rows_have(splits.train, tag) and all_rows_have(splits.dev, tag)):
+        return "not every train and dev row has these tags"
+    if tag not in splits.annotators:
+        return "no annotator is on record that could tag raw text at prediction"
+    return None
+
+
+def _tags(config: Config, splits: Splits) -> dict[str, bool]:
+    tags = {}
+    for tag in TAG_WIDTHS:
+        wish, fault = getattr(config.embedder, tag), why_unusable(tag, splits)
+        if wish is True and fault:
+            raise InputError(
+                f"embedder.{tag}=true cannot be met: {fault}. "
+                f"Run: rlnli annotate CORPUS --with {tag}"
+            )
+        if wish and fault:
+            logger.info("embedder.%s is off: %s.", tag, fault)
+        tags[f"embedder.{tag}"] = not fault
+    return tags
+
+
+def _shape(name: str, config: Config, splits: Splits, sources: Sources) -> dict[str, Any]:
+    """Answer the keys that depend on the model, and on those that it builds on."""
+    if has_backbone(name):
+        if config.optimizer.lr == "auto":
+            logger.info(f"optimizer.lr is {sources.backbone.usual_rate:g} for this backbone.")
+        return {"optimizer.lr": sources.backbone.usual_rate}
+    if config.init:  # It annotates for itself what the corpus lacks.
+        start = sources.start[0]
+        return flatten({"model": start.model.model_dump(), "embedder": start.embedder.model_dump()})
+    network = model_class(name)
+    assert issubclass(network, Model)
+    # As published, DMAN reads a marker encoder's sentence vectors alone.
+    encoder = sources.encoder[0]
+    reads_markers = network.reads_sentences and encoder is not None and encoder.name == "marker"
+    return (
+        flatten({"model": network.for_task(config.model, splits.task).model_dump()})
+        | _tags(config, splits)
+        | {"embedder.encoder_tokens": not reads_markers}
+    )
+
+
+def settle(
+    name: str, config: Config, splits: Splits, sources: Sources, earlier: Mapping[str, Any]
+) -> tuple[Config, dict[str, Any]]:
+    """Return the config without ``auto``, and the values that took its place.
+
+    A resumed run keeps its ``earlier`` values, but for the precision, which is its machine's.
+    """
+    side, given = task_named(splits.task).training, flatten(config.model_dump())
+    settled = {key: value for key, value in earlier.items() if key != "precision"}
+
+    def answer(answers: Mapping[str, Any]) -> Config:
+        for key, value in answers.items():
+            if given[key] in _UNSETTLED:
+                settled.setdefault(key, value)
+        return layered_config(name, given, settled)
+
+    config = answer({"precision": _PRECISIONS[str(training_dtype(config.precision))]})
+    is_taught = TEACHERS in splits.train.column_names and config.objective.teacher_votes
+    target = "votes" if config.objective.learns_votes or is_taught else "gold"
+    config = answer(_shape(name, config, splits, sources) | {"objective.target": target})
+    if config.calibrate in _UNSETTLED:  # This and the metric depend on the target.
+        answer({"calibrate": side.usual_calibration(splits, config)})
+    return answer({"select": side.usual_metric(config.objective)}), settled
