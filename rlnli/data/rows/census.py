@@ -158,7 +158,7 @@ class LabelCensus:
         if min(numbers) < 0 or numbers == {1} or (self.minus_one_is_voted and numbers <= {0, 1}):
             return True
         flag = option("labels", sorted({-1, *numbers}))
-        if self.minus_one_is_voted and 0 in numbers:
+        if self.minus_one_is_voted:
             raise InputError(
                 f"{self.minus_one_place}: a vote of -1 could be a point of the scale, or no vote. "
                 f"Pass {flag} or {option('ignore_label', -1)}."

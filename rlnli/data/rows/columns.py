@@ -18,7 +18,7 @@ _USUAL = {
     "text_b": "textb hypothesis sentence2 sentenceb text2 question2 s2 answer sentence claim "
     "atext 2string",
     "label": "goldlabel label majoritylabel entailmentjudgment entailmentlabel gold class "
-    "isduplicate",
+    "isduplicate truelabel groundtruth labels",
     "id": "id pairid uid itemid idx index",
     "group_by": "groupid captionid promptid",
     "vote_list": "labelcounter annotatorlabels votes",
@@ -35,6 +35,11 @@ _ONE_VOTE = (
 )
 _VOTE_COUNTS = "nvotes numvotes votecount totalvotes nannotators numannotators"
 _QUESTION_IDS = "questionid qid queryid"
+# Where a platform says whether a row's work stands. The first is MTurk's and Toloka's.
+_STATUSES = (
+    "assignmentstatus reviewstatus responsestatus annotationstatus answerstatus lastaction status "
+    "state wascancelled rejectiontime"
+)
 _NUMBERED_VOTE = re.compile(r"(?:label|vote|annotator|rater)\d+")
 # annotator1 beside label1, or rater_1_id beside rater_1_answer: who voted, and for what.
 _PERSON, _ANSWER = "(?:annotator|rater|worker|coder)", f"(?:{_ONE_VOTE.replace(' ', '|')})"
@@ -51,7 +56,6 @@ _TITLES = {
     "group_by": "group",
     "annotator": "annotator",
     "vote_count": "number of votes",
-    "status": "status",
 }
 _MOST_NAMES_LISTED = 30
 
@@ -81,6 +85,7 @@ class Layout:
     roles: dict[str, int]
     votes: tuple[int, ...]
     voters: tuple[int, ...]  # Where a row names the person behind each of its vote columns.
+    statuses: tuple[int, ...]
     # The role, the column read and another with a usual name for it. Their cells must agree.
     rivals: tuple[tuple[str, int, int], ...]
     # GLUE's SNLI: as many vote fields as the row has votes, and the gold label last.
@@ -146,12 +151,12 @@ def is_id(name: str) -> bool:
     return column_key(name) in f"{_ITEMS} {_USUAL['id']}".split()
 
 
-def _is_prodigy(columns: tuple[str, ...]) -> bool:
+def is_prodigy(columns: tuple[str, ...]) -> bool:
     return "answer" in columns and any(name in columns for name in _PRODIGY)
 
 
 def usual_annotator(columns: tuple[str, ...]) -> str | None:
-    names = f"{_ANNOTATORS} sessionid" if _is_prodigy(columns) else _ANNOTATORS
+    names = f"{_ANNOTATORS} sessionid" if is_prodigy(columns) else _ANNOTATORS
     position = named_position(columns, None, "", names)
     return None if position is None else columns[position]
 
@@ -169,7 +174,7 @@ def _usual_names(columns: _Header, *, ranks: bool, per_vote: bool) -> dict[str, 
         usual |= {"text_a": "sentence1", "text_b": "sentence2"}
     if ranks:
         usual["group_by"] += f" {_QUESTION_IDS}"
-    if _is_prodigy(columns):
+    if is_prodigy(columns):
         usual["vote_list"] += " accept"
     return usual
 
@@ -178,22 +183,23 @@ def _names_annotator(columns: _Header) -> bool:
     return any(name in columns.by_key for name in _ANNOTATORS.split())
 
 
-def _status(columns: _Header, taken: Container[int | None]) -> int | None:
-    """Find the column in which a platform says whether a row's work stands."""
-    names = "assignmentstatus"  # MTurk's, and Toloka's ASSIGNMENT:status.
-    if _is_prodigy(columns):
-        names = "answer"
-    elif _names_annotator(columns):
-        names += " reviewstatus lastaction status"
-    return next(_usual(columns, names, taken), None)
+def _statuses(columns: _Header, taken: Container[int | None]) -> tuple[int, ...]:
+    names = "answer" if is_prodigy(columns) else _STATUSES
+    if "assignmentstatus" in columns.by_key:
+        names += " reject"  # MTurk's column for marking work before the file is uploaded again.
+    found = (columns.by_key.get(name, ()) for name in names.split())
+    return tuple(n for positions in found for n in positions if n not in taken)
 
 
 def _one_vote(columns: _Header, roles: dict[str, int], *, label_is_chosen: bool) -> tuple[int, ...]:
     """Find the annotator's answer. If it has the role of the gold label, it loses that."""
     others, label = [n for role, n in roles.items() if role != "label"], roles.get("label")
-    names = f"{_ONE_VOTE} accept" if _is_prodigy(columns) else _ONE_VOTE
+    others += _statuses(columns, ())
+    names = f"{_ONE_VOTE} accept" if is_prodigy(columns) else _ONE_VOTE
     fitting = [] if label_is_chosen else sorted(_usual(columns, names, others))
-    is_gold = label is not None and re.match("gold|majority", column_key(columns[label]))
+    is_gold = label is not None and re.match(
+        "gold|majority|true|ground", column_key(columns[label])
+    )
     if len(fitting) > 1 or (is_gold and not fitting and not label_is_chosen):
         raise InputError(
             f"each row is one annotator's, and it is not clear which of {listed(columns)} holds "
@@ -243,11 +249,9 @@ def _roles(
     }
     # A column may be the group or the id as well as a text.
     taken = {*votes, *(roles.get(role) for role in ("text_a", "text_b", "label"))}
-    if (status := _status(columns, taken)) is not None:
-        roles["status"] = status
-    rivals = []
+    rivals, statuses = [], _statuses(columns, taken)
     for role, usual in _usual_names(columns, ranks=ranks, per_vote="annotator" in roles).items():
-        found = _usual(columns, usual, {*taken, status})
+        found = _usual(columns, usual, {*taken, *statuses})
         if role not in roles and (first := next(found, None)) is not None:
             roles[role] = first
             if role in ("text_a", "text_b", "label"):
@@ -283,6 +287,7 @@ def find_layout(
     if not votes and "label" not in roles:
         votes = counts
     used = {*roles.values(), *votes}
+    statuses = _statuses(header, used)
     if not labelled and _names_annotator(header):  # Then it is their vote, which is not read.
         used.update(header.by_key.get("answer", ()))
     people, last = _answers_and_people(header, used), len(header) - 1
@@ -290,6 +295,7 @@ def find_layout(
         roles,
         votes,
         voters=tuple(people[n] for n in votes) if people.keys() >= set(votes) else (),
+        statuses=statuses,
         rivals=tuple(rival for rival in rivals if rival[2] not in used),
         votes_then_gold=bool(numbered)
         and votes == numbered == tuple(range(numbered[0], last))
@@ -306,5 +312,6 @@ def names_by_role(
     roles = _TITLES if labelled else ("text_a", "text_b", "id", "group_by")
     positions = {_TITLES[role]: (layout.roles[role],) for role in roles if role in layout.roles}
     if labelled:
-        positions |= {"votes": layout.votes, "their annotators": layout.voters}
+        positions |= {"status": layout.statuses, "votes": layout.votes}
+        positions["their annotators"] = layout.voters
     return {title: tuple(columns[n] for n in found) for title, found in positions.items() if found}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from rlnli.data.rows.labels import MINUS_ONE, NONE, LabelRules, spelling
 from rlnli.data.rows.votes import Vote
+from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
 from rlnli.support.wording import option
 
@@ -136,6 +137,15 @@ def _fill_blanks(rows: list[Pair]) -> None:
         voters_above |= voters
 
 
+def _unify_texts(rows: list[Pair]) -> None:
+    """Under one id, a text that was retyped in another case or punctuation is the same text."""
+    firsts: dict[object, Pair] = {}
+    for row in rows:
+        if row.id:
+            first = firsts.setdefault((id_key(row.id), *map(comparable, row.texts)), row)
+            row.text_a, row.text_b = first.text_a, first.text_b
+
+
 def _ids_name_items(rows: list[Pair]) -> bool:
     """Unless annotators share an id, the ids may well number the votes."""
     voters = {(id_key(row.id), voter) for row in rows if row.id for voter in _voters(row)}
@@ -161,6 +171,7 @@ def one_per_item(pairs: Iterable[Pair], *, strict_ids: bool) -> Iterator[Pair]:
         else:
             yield pair
     _fill_blanks(rows)
+    _unify_texts(rows)
     if strict_ids:
         _require_one_pair_per_id(rows)
     by_id = _ids_name_items(rows)

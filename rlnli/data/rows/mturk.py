@@ -11,6 +11,14 @@ from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 
 _NUMBERED = re.compile(r"((?:Input|Answer)\..+?)[ _.-]?(\d{1,4})", re.IGNORECASE)
+_PREFIXED = re.compile(r"((?:Input|Answer)\.)[a-z]*[ _]?(\d{1,4})[ _.-]([a-z].*)", re.IGNORECASE)
+
+
+def _numbered(name: str) -> tuple[str, int] | None:
+    """Split Input.premise2 or Input.q2_premise into Input.premise and 2."""
+    if found := _PREFIXED.fullmatch(name):
+        return found[1] + found[3], int(found[2])
+    return (found[1], int(found[2])) if (found := _NUMBERED.fullmatch(name)) else None
 
 
 @lru_cache(maxsize=64)
@@ -19,10 +27,14 @@ def numbered_items(columns: tuple[str, ...], choices: ColumnChoices) -> dict[int
     shared: dict[str, int] = {}
     items: dict[int, dict[str, int]] = {}
     for position, name in enumerate(columns):
-        if found := _NUMBERED.fullmatch(name):
-            items.setdefault(int(found[2]), {})[found[1]] = position
+        if numbered_name := _numbered(name):
+            stem, number = numbered_name
+            items.setdefault(number, {})[stem] = position
         elif name:
             shared[name] = position
+    bare = [stem for stem in items[max(items)] if stem in shared] if items else []
+    if any(stem.lower().startswith("input.") for stem in bare):  # The first item has no number.
+        items[min(items) - 1] = {stem: shared.pop(stem) for stem in bare}
     if len(items) < 2:
         return {}
     texts = ColumnChoices(choices.text_a, choices.text_b)
@@ -56,7 +68,7 @@ def row_per_item(rows: Iterable[Row], choices: ColumnChoices) -> Iterator[Row]:
         if not items:
             yield row
             continue
-        last = max(n for n, name in enumerate(row.columns) if _NUMBERED.fullmatch(name))
+        last = max(n for n, name in enumerate(row.columns) if _numbered(name))
         surplus = row.values[len(row.columns) :]
         if len(row.values) <= last or any(str(value).strip() for value in surplus):
             raise InputError(
@@ -68,7 +80,7 @@ def row_per_item(rows: Iterable[Row], choices: ColumnChoices) -> Iterator[Row]:
         for number, positions in items.items():
             cells = {name: row.values[n] for name, n in positions.items() if n < len(row.values)}
             for name, cell in cells.items():
-                is_shared = row.columns[positions[name]] == name
+                is_shared = all(other.get(name) == positions[name] for other in items.values())
                 if is_shared and (is_id(name) or name == choices.id) and optional_id(cell):
                     cells[name] = f"{cell}-{number}"
             yield Row(f"{row.place}, item {number}", tuple(cells), list(cells.values()))

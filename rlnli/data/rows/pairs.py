@@ -11,6 +11,7 @@ from rlnli.data.rows.items import Pair, one_per_item, tally
 from rlnli.data.rows.label_studio import rows_of_tasks
 from rlnli.data.rows.mturk import numbered_items, row_per_item
 from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.prodigy import with_answer_as_status
 from rlnli.data.rows.row import Row
 from rlnli.data.rows.row_reader import RowReader
 from rlnli.data.rows.shares import with_whole_counts
@@ -36,6 +37,7 @@ def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
     choices, rules = options.columns, options.rules
     rows = rows_of_tasks(row_per_item(rows, choices), choices.votes if rules else None)
     rows = row_per_candidate(rows, choices, labelled=rules is not None)
+    rows = with_answer_as_status(rows, choices)
     if rules is None:
         return RowReader(options).pairs(rows)
     rows, options = with_annotator(with_whole_responses(rows), options)

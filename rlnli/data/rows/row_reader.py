@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from rlnli.data.label_space import NLI_ALIASES
@@ -18,7 +18,7 @@ from rlnli.data.rows.columns import (
     names_by_role,
 )
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.labels import NLI_LABELS, LabelRules, spelling
+from rlnli.data.rows.labels import EMPTY, NLI_LABELS, LabelRules, spelling
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import Row, is_spreadsheet_error
 from rlnli.data.rows.votes import (
@@ -35,6 +35,8 @@ from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 from rlnli.support.wording import option
 
+# Columns in which any mark is a status.
+_MARKS = {"reject": "rejected", "rejectiontime": "rejected", "wascancelled": "skipped"}
 _ONE_PRINTED_LABEL = re.compile(r"""\[\s*('[^']*'|"[^"]*")?\s*\]""")
 
 
@@ -47,7 +49,6 @@ class _Table:
     width: int  # Up to the last column that has a name.
     names: dict[str, tuple[str, ...]]  # By role.
     votes: VoteColumns | None
-    reject: int | None  # MTurk's column for marking work before the file is uploaded again.
 
 
 def _cells(row: Row, table: _Table, *, labelled: bool) -> tuple[dict[str, Any], list[Any]]:
@@ -82,6 +83,16 @@ def cell_at(row: Row, position: int | None) -> Any:
     return row.values[position] if position is not None and position < len(row.values) else None
 
 
+def _withdrawn(row: Row, table: _Table) -> str | None:
+    for position in table.layout.statuses:
+        name, said = column_key(table.columns[position]), spelling(cell_at(row, position))
+        if name in _MARKS and said not in (*EMPTY, "false", "0"):
+            return _MARKS[name]
+        if status := withdrawal(said):
+            return status
+    return None
+
+
 def _text(cell: object, place: str) -> str:
     """Null is an empty text, as it would be had the same table been saved as CSV."""
     text = "" if cell is None else check_text(cell, place).strip()
@@ -98,7 +109,7 @@ def _vote_count(cell: object, place: str) -> int | None:
 def _require_agreement(row: Row, table: _Table, rules: LabelRules | None) -> None:
     """Refuse a row in which a second usual name for a text or the label holds something else."""
     for role, used, other in table.layout.rivals:
-        if role == "label" and rules is None:
+        if role == "label" and (rules is None or isinstance(cell_at(row, other), list)):
             continue
         said = [spelling(cell_at(row, n)) for n in (used, other)]
         if role == "label" and rules:
@@ -112,15 +123,11 @@ def _require_agreement(row: Row, table: _Table, rules: LabelRules | None) -> Non
 
 
 def _unread_siblings(columns: tuple[str, ...], layout: Layout) -> tuple[str, ...]:
-    """Find premise2 and hypothesis2 where premise1 and hypothesis1 are the texts."""
-    texts = [layout.roles[role] for role in ("text_a", "text_b")]
-    stems = {columns[n].rstrip("0123456789") for n in texts if columns[n][-1:].isdigit()}
+    """Find the columns that differ from a text's only by a number, such as premise2 or q2_text."""
+    stems = [re.sub(r"[ _.-]?\d+", "", name) for name in columns]
+    of_texts = {stems[layout.roles[role]] for role in ("text_a", "text_b")} - {""}
     used = {*layout.roles.values(), *layout.votes}
-    return tuple(
-        name
-        for n, name in enumerate(columns)
-        if n not in used and name[-1:].isdigit() and name.rstrip("0123456789") in stems
-    )
+    return tuple(name for n, name in enumerate(columns) if n not in used and stems[n] in of_texts)
 
 
 def describe_columns(names: Mapping[str, Iterable[str]]) -> str:
@@ -128,7 +135,7 @@ def describe_columns(names: Mapping[str, Iterable[str]]) -> str:
 
 
 class RowReader:
-    """A JSON row may leave out the key of a label or an annotator, so long as some row has it."""
+    """A JSON row may leave out the key of a label, an annotator or one text that others have."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._choices, self._rules, self._ranks = options.columns, options.rules, options.ranks
@@ -139,6 +146,7 @@ class RowReader:
             self._votes_by_key.setdefault(column_key(name), []).append(name)
         self._votes = VoteColumns(chosen, self._rules, chosen=True) if self._rules else None
         self._seen: set[str] = set()
+        self._texts: list[str] = []  # Their columns in an earlier row.
         self._table_of = lru_cache(maxsize=256)(self._new_table)  # Rows mostly share their keys.
 
     def _new_table(self, columns: tuple[str, ...]) -> _Table:
@@ -151,17 +159,21 @@ class RowReader:
             choices = replace(choices, votes=tuple(present) or choices.votes[:1])
         optional = [*choices.votes, *filter(None, [choices.label, choices.annotator])]
         columns += tuple(name for name in optional if column_key(name) not in keys)
-        layout = find_layout(columns, choices, ranks=self._ranks, labelled=labelled)
+        find = partial(find_layout, choices=choices, ranks=self._ranks, labelled=labelled)
+        try:
+            layout = find(columns)
+        except MissingColumn:
+            if len(lacking := [name for name in self._texts if name not in columns]) != 1:
+                raise
+            layout = find(columns := (*columns, *lacking))
+        self._texts = [columns[layout.roles[role]] for role in ("text_a", "text_b")]
         names, votes = names_by_role(columns, layout, labelled=labelled), self._votes
         if self._rules and not choices.votes:
             votes = VoteColumns([columns[n] for n in layout.votes], self._rules, chosen=False)
         if unread := _unread_siblings(columns, layout):
             names["other numbered texts, which are not read"] = unread
-        is_mturk = "AssignmentStatus" in columns and "Reject" in columns
         width = max(n for n, name in enumerate(columns) if name) + 1
-        return _Table(
-            columns, layout, width, names, votes, columns.index("Reject") if is_mturk else None
-        )
+        return _Table(columns, layout, width, names, votes)
 
     def _table(self, row: Row) -> _Table:
         try:
@@ -196,8 +208,7 @@ class RowReader:
         pair.written_gold, pair.is_one_vote = cells.get("label"), "annotator" in table.layout.roles
         if pair.is_one_vote:
             pair.id = optional_id(pair.id)
-        is_marked = spelling(cell_at(row, table.reject))
-        if status := "rejected" if is_marked else withdrawal(cells.get("status")):
+        if status := _withdrawn(row, table):
             who = optional_id(cells.get("annotator"))
             pair.written_votes = [Vote(None, None, who, status)]
             if not table.layout.votes:  # Then the label is the work.

@@ -1,7 +1,9 @@
 """Signs, which only many rows show, that columns were read as something that they are not."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from math import comb, sqrt
 
 import numpy as np
 
@@ -15,8 +17,10 @@ from rlnli.support.wording import either, option
 _ANSWERS = {
     *("yes", "no", "maybe", "true", "false", "agree", "disagree", "positive", "negative"),
     *("supports", "refutes", "supported", "unsupported", "relevant", "irrelevant"),
+    *("pro", "con", "for", "against", "up", "down", "upvotes", "downvotes", "likes", "dislikes"),
 }
-_MOST_ROWS_KEPT, _FEWEST_ROWS = 1000, 8
+_MOST_ROWS_KEPT, _FEWEST_ROWS, _FEWEST_OF_PEOPLE = 1000, 8, 5
+_PERSON = re.compile(r"(?i)(annotator|rater|worker|coder)[ _]?\d+")
 # Of the rows with one label. Published corpora repeat far fewer than one pair in a hundred.
 _REPEATS_IN_A_FILE, _REPEATS_ACROSS_FILES = 0.3, 0.1
 
@@ -26,13 +30,17 @@ class VoteChecks:
     _numbers: list[list[int]] = field(default_factory=list)  # (n_rows, n_vote_columns)
     _numbered: Pair | None = None  # The first of those rows.
     _rows_with_several: int = 0
-    _some_agree: bool = False
+    _couples: int = 0  # Of votes on one item.
+    _agreeing: int = 0
+    _totals: Counter[str] = field(default_factory=Counter)
     _disputed: Pair | None = None
 
     def add(self, pair: Pair) -> None:
         if pair.votes.total() > 1:
             self._rows_with_several += 1
-            self._some_agree = self._some_agree or len(pair.votes) < pair.votes.total()
+            self._couples += comb(pair.votes.total(), 2)
+            self._agreeing += sum(comb(count, 2) for count in pair.votes.values())
+            self._totals.update(pair.votes)
             self._disputed = self._disputed or pair
         if len(self._numbers) < _MOST_ROWS_KEPT and pair.ballots:
             columns, votes = pair.columns.get("votes", ()), dict(pair.ballots)
@@ -67,11 +75,21 @@ class VoteChecks:
             )
 
     def require_no_names(self) -> None:
-        if self._disputed and self._rows_with_several >= _FEWEST_ROWS and not self._some_agree:
+        """People agree at least as often as chance would. Names, tags and tick boxes do not."""
+        if self._disputed is None:
+            return
+        columns, items = self._disputed.columns.get("votes", ()), self._rows_with_several
+        alike = sum(comb(count, 2) for count in self._totals.values())
+        chance = alike / comb(self._totals.total(), 2)
+        # Under annotator1, a word may as well be who voted, so it gets no benefit of the doubt.
+        may_be_people = all(map(_PERSON.fullmatch, columns)) and not self._numbers
+        doubt = 0 if may_be_people else 3 * sqrt(chance * (1 - chance) / self._couples)
+        is_below_chance = self._agreeing / self._couples < chance - doubt or not self._agreeing
+        if is_below_chance and items >= (_FEWEST_OF_PEOPLE if may_be_people else _FEWEST_ROWS):
             raise InputError(
-                f"{self._disputed.place}: no two votes on any item agree, so "
-                f"{listed(self._disputed.columns.get('votes', ()))} may hold names or tags. Name "
-                f"the votes with {option('votes')}, or list the labels with {option('labels')}."
+                f"{self._disputed.place}: the votes agree less often than chance would, so "
+                f"{listed(columns)} may hold names, tags or tick boxes. Name the votes with "
+                f"{option('votes')}, or list the labels with {option('labels')}."
             )
 
 

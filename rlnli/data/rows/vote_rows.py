@@ -11,6 +11,7 @@ from rlnli.data.rows.labels import EMPTY, spelling
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import Row
 from rlnli.data.rows.row_reader import RowReader, cell_at
+from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 from rlnli.support.wording import option
@@ -19,6 +20,7 @@ _ROWS_SEARCHED_FOR_ANNOTATOR = 100  # In JSON, a row without a vote may lack the
 # What Label Studio's CSV and JSON-MIN exports add to a task's fields and its answers.
 _LABEL_STUDIO = {"annotation_id", "annotator", "lead_time"}
 _LABEL_STUDIO_EXTRAS = {"id", "created_at", "updated_at", "agreement", "history"}
+_GOLD = ("gold", "majoritylabel", "truelabel", "groundtruth")
 
 Item = list[dict[str, str]]  # The cells of each of its rows, by column.
 
@@ -28,7 +30,8 @@ def _are_votes(pairs: Sequence[Pair], layout: Layout, columns: Sequence[str]) ->
 
     The id of each pair is its annotator.
     """
-    voters = {(pair.texts, spelling(pair.id)) for pair in pairs if pair.text_a and pair.text_b}
+    whole = (pair for pair in pairs if pair.text_a and pair.text_b)
+    voters = {(tuple(map(comparable, pair.texts)), spelling(pair.id)) for pair in whole}
     continuing = sum(not (pair.text_a or pair.text_b) and bool(pair.id) for pair in pairs)
     if len(voters) > len(dict(voters)) or continuing >= max(len(voters), 1):
         return True
@@ -64,7 +67,8 @@ def _require_one_answer(first: Row, layout: Layout, items: Sequence[Item]) -> No
     """Label Studio's flat exports do not say which columns are answers, and which the task's."""
     vote = first.columns[layout.votes[0]]
     rows = [row for item in items for row in item]
-    used = {first.columns[n] for n in layout.roles.values()} | _LABEL_STUDIO | _LABEL_STUDIO_EXTRAS
+    used = {first.columns[n] for n in (*layout.roles.values(), *layout.statuses)}
+    used |= _LABEL_STUDIO | _LABEL_STUDIO_EXTRAS
     labels = {row.get(vote, "") for row in rows} - {*EMPTY}
     is_unanimous = not _varies(items, vote)
     for name in dict.fromkeys(name for row in rows for name in row if name not in used):
@@ -91,7 +95,7 @@ def _with_vote_column(
     rivals = [
         other for role, used, other in layout.rivals if role == "label" and used in layout.votes
     ]
-    if len(rivals) == 1 and column_key(first.columns[rivals[0]]) in ("gold", "majoritylabel"):
+    if len(rivals) == 1 and column_key(first.columns[rivals[0]]) in _GOLD:
         # People disagree and a gold label does not. Short of that, either could be the votes.
         vote, gold, items = (
             first.columns[layout.votes[0]],

@@ -17,15 +17,15 @@ _NUMBER = re.compile(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(e[-+]?\d+)? ?(%?)")
 _MEASURE = r"(?:p|prob|probability|share|percent|count|n|num|votes?)"
 # SNLI's label1 is whoever voted first on that row, not one person.
 _POSITION = re.compile(r"(?:label|vote)[ _]?\d+")
+# By how a status starts, in MTurk, Toloka, Label Studio, Argilla and Prodigy.
 _WITHDRAWN = {
-    "rejected": "rejected",  # MTurk, Toloka and Label Studio
-    "skipped": "skipped",  # Toloka and Label Studio
-    "expired": "expired",  # Toloka
-    "discarded": "discarded",  # Argilla
-    "draft": "draft",  # Argilla and Label Studio
-    "reject": "rejected",  # Prodigy
-    "ignore": "ignored",  # Prodigy
-    "ignored": "ignored",
+    "reject": "rejected",
+    "skip": "skipped",
+    "cancel": "skipped",
+    "expire": "expired",
+    "discard": "discarded",
+    "draft": "draft",
+    "ignore": "ignored",
 }
 
 
@@ -38,7 +38,8 @@ class Vote(NamedTuple):
 
 def withdrawal(status: object) -> str | None:
     """Return the status in one spelling, if it says that the work does not stand."""
-    return _WITHDRAWN.get(spelling(status))
+    said = spelling(status)
+    return next((name for start, name in _WITHDRAWN.items() if said.startswith(start)), None)
 
 
 def number(value: object) -> float | None:

@@ -81,7 +81,7 @@ def golds(train):
         ("label", ["-2", "\u22121", "0"], ["-2", "-1", "0"]),
         ("rater1 | rater2 | rater3", ["-1 | -1 | 1", "0 | 0 | 1"], ["-1", "0"]),
         ("label", ["0", "1", "2", "-1"], ["0", "1", "2", None]),
-        ("vote1 | vote2 | vote3", ["-1 | -1 | 5", "1 | 1 | 3"], ["5", "1"]),
+        ("vote1 | vote2 | vote3", ["-1 | -1 | good", "bad | bad | good"], ["good", "bad"]),
     ],
 )
 def test_minus_one_is_a_label_on_a_scale_and_counted_elsewhere(

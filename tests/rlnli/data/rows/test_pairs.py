@@ -79,7 +79,7 @@ def test_parquet_class_indices_take_their_stored_names(tmp_path):
 
 @pytest.mark.parametrize(("encoding", "line"), [("cp1252", 3), ("utf-16", 1), ("utf-16-le", 1)])
 def test_another_encoding_takes_a_flag(tmp_path, encoding, line):
-    with pytest.raises(InputError, match=rf"a\.csv, line {line}: not utf-8.*--encoding"):
+    with pytest.raises(InputError, match=rf"a\.csv, line {line}: not utf-8.*encoding="):
         read(tmp_path / "a.csv", CLEAN.encode(encoding))
     assert triples(read(tmp_path / "a.csv", encoding=encoding)) == EXPECTED
 
@@ -107,7 +107,7 @@ def test_json_rows_may_leave_out_an_annotator_or_a_text_but_not_every_row(tmp_pa
     path = write_jsonl(tmp_path / "a.jsonl", rows)
     pairs = read(path, votes=("ann", "bo"))
     assert [(pair.text_b, pair.votes) for pair in pairs] == [("", {"x": 1}), ("b", {"y": 1})]
-    with pytest.raises(InputError, match="no column 'cy' for --votes"):
+    with pytest.raises(InputError, match="no column 'cy' for votes="):
         read(path, votes=("ann", "cy"))
 
 
@@ -158,7 +158,7 @@ def test_votes_in_each_form(tmp_path, fields, columns):
         ("a.csv", CLEAN + "only one,neutral\n", "line 4: 2 fields, and the header has 3"),
         ("a.csv", CLEAN + "a, b,c,neutral\n", "line 4: 4 fields.*needs quotes"),
         ("a.csv", CLEAN + '"open,b,neutral\nc,d,neutral\n', "line 4: a quote is not closed"),
-        ("a.csv", "Title\nleft;right\na;b\n", "line 2: no column.*'left', 'right'.*--text-a"),
+        ("a.csv", "Title\nleft;right\na;b\n", "line 2: no column.*'left', 'right'.*text_a="),
         ("a.csv", "premise,hypothesis,label,Label\n", "2 columns are named 'label'"),
         ("a.csv", "s1,s2,label1,gold_label\nWell, it snows,cold,no,no", "line 2: 5 fields"),
         ("a.csv", "\n \n", "is empty"),

@@ -37,7 +37,7 @@ def withdrawn(**counts):
 @pytest.mark.parametrize("labelled", [True, False])
 def test_the_log_names_the_columns_that_are_read(caplog, labelled):
     say_once.cache_clear()
-    caplog.set_level(logging.INFO, "pipelines")
+    caplog.set_level(logging.INFO, "rlnli")
     read([PAIR | {"gold": E, "note": "x"}] * 2, labelled=labelled)
     assert caplog.text.count("first text: 'premise'; second text: 'hypothesis'") == 1
     assert ("gold label: 'gold'" in caplog.text) == labelled
@@ -99,7 +99,7 @@ def test_a_label_that_prodigy_rejects_is_not_gold():
 
 
 def test_a_status_that_is_about_something_else_withdraws_nothing():
-    assert read([PAIR | {"label": E, "status": "rejected"}])[0].gold == E
+    assert read([PAIR | {"label": E, "loan_status": "rejected"}])[0].gold == E
 
 
 @pytest.mark.parametrize("saved", [list, str])
@@ -113,7 +113,7 @@ def test_argilla(saved):
     pair, unanswered = read([row, PAIR | dict.fromkeys(lists)])
     assert (pair.ballots, pair.left_out) == ([("a", E)], withdrawn(discarded=1, draft=1))
     assert not unanswered.votes
-    with pytest.raises(InputError, match=r"several questions.*--votes"):
+    with pytest.raises(InputError, match=r"several questions.*votes="):
         read([row | {"fluent.responses": ["yes"]}])
     with pytest.raises(InputError, match="not lists of one length"):
         read([row | {"nli.responses.users": ["a"]}])
@@ -222,3 +222,54 @@ def test_the_work_on_names_grows_with_the_annotators_and_not_their_square(is_den
     assert [pair.ballots for pair in pairs] == [[(name, E)] for name in names]
     calls = column_module.column_key.cache_info()
     assert calls.hits + calls.misses < 200 * len(names)
+
+
+@pytest.mark.parametrize(
+    ("column", "stands", "falls", "status"),
+    [
+        ("status", "submitted", "Discarded", "discarded"),
+        ("status", "", "Rejected by reviewer", "rejected"),
+        ("state", "done", "DRAFTED", "draft"),
+        ("response_status", "submitted", "cancelled", "skipped"),
+        ("was_cancelled", "False", "True", "skipped"),
+        ("RejectionTime", "", "Mon Jan 1", "rejected"),
+        ("answer", "accept", "Reject", "rejected"),
+    ],
+)
+def test_a_status_counts_without_an_annotator_or_a_platforms_keys(column, stands, falls, status):
+    kept, lost = read([PAIR | {"label": E, column: said} for said in (stands, falls)])
+    assert (kept.gold, kept.left_out) == (E, {})
+    assert (lost.gold, lost.votes, lost.left_out) == ("", {}, withdrawn(**{status: 1}))
+
+
+def test_an_answer_is_a_text_unless_every_one_is_prodigys():
+    rows = table("question,answer,label", "q,ignore,1", "q,It is blue.,0")
+    assert [pair.text_b for pair in read(rows)] == ["ignore", "It is blue."]
+    with pytest.raises(InputError, match="no column for the second text"):
+        read(rows[:1])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("{}", "{}2"), ("{}", "{}_1"), ("q1_{}", "q2_{}"), ("item1.{}", "item2.{}")],
+)
+def test_mturk_items_are_read_however_they_are_numbered(names):
+    stems = [("Input", "premise"), ("Input", "hypothesis"), ("Answer", "label")]
+    header = ",".join(f"{kind}.{name.format(stem)}" for name in names for kind, stem in stems)
+    pairs = read(table(f"HITId,WorkerId,{header}", f"h,w,p,h,{E},q,i,{N}"))
+    assert [(pair.text_a, pair.votes) for pair in pairs] == [("p", {E: 1}), ("q", {N: 1})]
+
+
+@pytest.mark.parametrize("rival", ["true_label", "ground_truth", "labels"])
+def test_another_gold_column_must_agree(rival):
+    with pytest.raises(InputError, match=f"'label' and '{rival}' are both"):
+        read([PAIR | {"label": E, rival: N}])
+
+
+def test_a_retyped_text_under_one_id_is_the_same_item():
+    rows = table("id,annotator,premise,hypothesis,label", f"0,a,P,H.,{E}", f"0,b,P,h,{N}")
+    assert [(pair.text_b, pair.votes) for pair in read(rows)] == [("H.", {E: 1, N: 1})]
+
+
+def test_a_text_whose_key_is_left_out_is_blank():
+    assert [pair.text_b for pair in read([PAIR, {"premise": "p"}], labelled=False)] == ["h", ""]

@@ -108,7 +108,7 @@ def test_doubt_about_the_columns_is_an_error(read, content, message, labelled):
 
 
 def test_named_columns_need_a_header(read):
-    with pytest.raises(InputError, match="line 1: no column 'left' for --text-a"):
+    with pytest.raises(InputError, match="line 1: no column 'left' for text_a="):
         read(PLAIN, text_a="left")
 
 

@@ -101,7 +101,7 @@ def test_label_studio(tmp_path):
     tasks = [task(number, *item) for number, item in enumerate(BALLOTS.items())]
     assert ballots(read(tmp_path / "a.json", json.dumps(tasks))) == BALLOTS
     tasks.append(task(2, ("p", "j"), [("Ann", "fluent")], "quality"))
-    with pytest.raises(InputError, match=r"item 3.*relation, quality.*--votes"):
+    with pytest.raises(InputError, match=r"item 3.*relation, quality.*votes="):
         read(tmp_path / "a.json", json.dumps(tasks))
     assert ballots(read(tmp_path / "a.json", votes=("relation",))) == BALLOTS | {("p", "j"): []}
     assert len(list(read_pairs(tmp_path / "a.json", ReadOptions()))) == 3
@@ -196,7 +196,7 @@ def test_an_unsure_column_is_counted_before_it_is_left_out(tmp_path):
         (f"s1,s2,{E},{N},{C}\np,h,0.5,0.2,0\n", {}, "line 2.*add up to 0.7"),
         (f"s1,s2,{E},{N},{C}\np,h,-1,2,0\n", {}, "line 2: '-1' is no share"),
         (f"s1,s2,{E},{N},{C}\np,h,0.5,0.5,0\n", {"vote_count": "3"}, "3 votes cannot give"),
-        (f"s1,s2,worker,said,gold\np,h,a,{N},{E}\np,h,b,{C},{E}\n", {}, "not clear which.*--votes"),
+        (f"s1,s2,worker,said,gold\np,h,a,{N},{E}\np,h,b,{C},{E}\n", {}, "not clear which.*votes="),
         (f"id,s1,s2,who,label\n1,p,h,a,{E}\n1,p,i,b,{E}\n", {"annotator": "who"}, "3.*other texts"),
         (f"s1,s2,worker,vote,gold\np,h,a,{E},{E}\np,h,b,{E},{N}\n", {}, "line 3.*another gold"),
         (
