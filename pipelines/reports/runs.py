@@ -6,7 +6,7 @@ from typing import Any
 
 from pipelines.reports.layout import aligned, as_setting, fields, section
 from pipelines.reports.presets import preset_values
-from rlnli.data.rows.labels import list_labels
+from rlnli.data.label_space import list_labels
 from rlnli.errors import InputError
 from rlnli.metrics.labels import headline
 from rlnli.models import ENSEMBLES, unit_of

@@ -30,7 +30,10 @@ def task_of_name(name: str, task: str) -> str:
             "hf:OWNER/NAME, or give a file with --train."
         )
     if name in CORPORA and task_named(task).corpus.schema != PAIRS:
-        raise InputError(f"{name} holds labelled pairs, so --task {task} does not apply.")
+        raise InputError(
+            f"{name} holds labelled pairs, so --task {task} does not apply. For roles, name "
+            f"{', '.join(ROLE_CORPORA)}."
+        )
     return ROLES.name if name in ROLE_CORPORA else task
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from datasets import Dataset
 
 from rlnli.corpus.building import hold_corpus, require_room, write_corpus
-from rlnli.corpus.corpus import Corpus, described_task
+from rlnli.corpus.corpus import Corpus
 from rlnli.corpus.request import Input, Request
 from rlnli.corpus.splitting import check_split, our_split
 from rlnli.corpus.storage import open_corpus
@@ -25,7 +25,8 @@ from rlnli.saved.cards import CARD
 from rlnli.saved.corpus_record import CorpusRecord
 from rlnli.support.notices import say_once
 from rlnli.support.wording import option
-from rlnli.tasks import TASKS, task_named
+from rlnli.tasks import task_named
+from rlnli.tasks.source import task_of_records
 
 logger = logging.getLogger(__name__)
 
@@ -175,14 +176,6 @@ def prepare(
     return corpus
 
 
-def _task_of_records(rows: object) -> str | None:
-    """Return None unless these are a corpus's records, which may have been selected or joined."""
-    if not isinstance(rows, Dataset):
-        return None
-    fitting = [name for name, task in TASKS.items() if task.corpus.schema.holds(rows.features)]
-    return (described_task(rows) or fitting[0]) if fitting else None
-
-
 def as_corpus(data: Any, *, dev: Any = None, task: str | None = None, **keywords: Any) -> Corpus:
     """Open a folder, keep records as they are, and prepare any other rows in memory.
 
@@ -192,7 +185,11 @@ def as_corpus(data: Any, *, dev: Any = None, task: str | None = None, **keywords
     if isinstance(data, str | os.PathLike):
         data = open_corpus(Path(data).expanduser())
     splits = _by_split(data, dev=dev)
-    tasks = {name: found for name, rows in splits.items() if (found := _task_of_records(rows))}
+    tasks = {
+        name: found
+        for name, rows in splits.items()
+        if isinstance(rows, Dataset) and (found := task_of_records(rows))
+    }
     if not tasks:
         return prepare(splits, task=task, **keywords)
     task = data.task if isinstance(data, Corpus) else next(iter(tasks.values()))

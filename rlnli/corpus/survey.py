@@ -9,17 +9,12 @@ from typing import Any
 
 from rlnli.corpus.exclusion import Exclusion
 from rlnli.corpus.request import Input
-from rlnli.data.label_space import LabelSpace
+from rlnli.data.label_space import LabelSpace, spelling
 from rlnli.data.records import BALLOTS
 from rlnli.data.rows.census import LabelCensus
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.items import MINUS_ONES, Pair, tally
-from rlnli.data.rows.labels import (
-    SCITAIL_LABELS,
-    LabelRules,
-    is_scitail,
-    spelling,
-)
+from rlnli.data.rows.labels import SCITAIL_LABELS, LabelRules, is_scitail
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.pairs import pairs_in
 from rlnli.data.rows.records import label_columns

@@ -138,16 +138,3 @@ def token_span(offsets: Sequence[Sequence[int]], start: int, end: int) -> tuple[
     first = bisect_right(offsets, start, key=lambda token: token[1])
     last = bisect_left(offsets, end, key=lambda token: token[0]) - 1
     return (first, last) if first <= last else None
-
-
-def window_starts(length: int, size: int) -> list[int]:
-    """Cover a text with windows that overlap by half or more, the last ending with the text."""
-    last = max(length - size, 0)
-    return [*range(0, last, max(size // 2, 1)), last]
-
-
-def central_window(length: int, size: int, first: int, last: int) -> int | None:
-    """Return the start of the window that holds a span with most room on its tighter side."""
-    room = {at: min(first - at, at + size - 1 - last) for at in window_starts(length, size)}
-    best = max(room, key=room.__getitem__)
-    return best if room[best] >= 0 else None

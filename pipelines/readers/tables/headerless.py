@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipelines.readers.tables.cells import SEPARATORS, is_blank, quotes_every_cell, split_line
-from rlnli.data.pair_tasks import TASK_LABELS, label_indices
-from rlnli.data.rows.labels import spelling
+from rlnli.data.label_space import BINARY_SPACES, spelling
 from rlnli.errors import InputError
 from rlnli.support.limits import MAX_COLUMNS
 
@@ -30,7 +29,7 @@ _LABEL_SETS = (
     frozenset("01"),
     frozenset("012"),
     frozenset(_INFERENCE.split()),
-    *(frozenset(name for name in label_indices(task) if name[0].isalpha()) for task in TASK_LABELS),
+    *(frozenset(name for name in space.indices if name[0].isalpha()) for space in BINARY_SPACES),
 )
 
 Lines = Sequence[tuple[int, list[str]]]  # The number and the cells of each line that is not blank.

@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from annotators.head_spans import expand_heads
 from pipelines.readers.treebanks.conll import CONLLU_FIELDS, Block, conllu_sentence, read_blocks
-from rlnli.data.roles import PREDICATE, Frame, Span, predicate_of
+from rlnli.data.roles import PREDICATE, Frame, Span
 from rlnli.data.rows.parses import ESCAPES
 from rlnli.data.tokenizer import straighten
 from rlnli.errors import InputError
@@ -36,18 +35,6 @@ class RoleSentence(NamedTuple):
     group: str | None  # The document.
     tokens: list[str]
     frames: list[Frame]
-
-    def record(self, default_id: str) -> dict[str, Any]:
-        starts = accumulate((len(token) + 1 for token in self.tokens), initial=0)
-        offsets = [(start, start + len(t)) for start, t in zip(starts, self.tokens, strict=False)]
-        return {
-            "id": self.id or default_id,
-            "text": " ".join(self.tokens),
-            "tokens": self.tokens,
-            "offsets": offsets,
-            "srl": sorted(self.frames, key=predicate_of),
-            "group": self.group,
-        }
 
 
 def _token(word: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from rlnli.data.label_space import spelling
 from rlnli.data.rows.columns import ColumnChoices, MissingColumn, column_key, find_layout
-from rlnli.data.rows.labels import spelling
 from rlnli.data.rows.row import Row
 from rlnli.errors import InputError
 

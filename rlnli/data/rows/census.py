@@ -8,16 +8,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from rlnli.data.label_space import NLI_ALIASES
+from rlnli.data.label_space import NLI_ALIASES, spelling
 from rlnli.data.records import MAX_LABELS
 from rlnli.data.rows.items import MINUS_ONES, Pair
-from rlnli.data.rows.labels import (
-    MINUS_ONE,
-    NLI_LABELS,
-    TWO_WAY_LABELS,
-    LabelRules,
-    spelling,
-)
+from rlnli.data.rows.labels import MINUS_ONE, NLI_LABELS, TWO_WAY_LABELS, LabelRules
 from rlnli.errors import InputError
 from rlnli.support.wording import either, option
 

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from rlnli.data.rows.labels import MINUS_ONE, NONE, LabelRules, spelling
+from rlnli.data.label_space import spelling
+from rlnli.data.rows.labels import MINUS_ONE, NONE, LabelRules
 from rlnli.data.rows.votes import Vote
 from rlnli.data.sameness import comparable
 from rlnli.errors import InputError

@@ -2,8 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence, Set
 
-from rlnli.data.label_space import NLI_ALIASES, list_labels, spelling
-from rlnli.data.pair_tasks import PairTask, label_indices
+from rlnli.data.label_space import NLI_ALIASES, spelling
 from rlnli.data.rows.row import is_spreadsheet_error
 from rlnli.errors import InputError
 from rlnli.support.wording import option
@@ -83,25 +82,6 @@ class LabelRules:
         as_written = {spelling(name): name for name in classes}
         names = dict.fromkeys(map(self.name, classes))
         return [as_written.get(name, name) for name in names if name and name != NONE]
-
-
-class LabelSet:
-    def __init__(self, names: Sequence[str], advice: str, task: PairTask = "nli") -> None:
-        self.names, self._advice = list(names), advice
-        indices = {spelling(name): index for index, name in enumerate(names)}
-        aliases = {alias: indices[name] for alias, name in NLI_ALIASES.items() if name in indices}
-        self._indices = label_indices(task) | aliases | indices
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._indices
-
-    def index(self, name: str, place: str) -> int:
-        if name not in self._indices:
-            allowed = list_labels(self.names)
-            raise InputError(
-                f"{place}: unknown label {name[:60]!r}. The labels are: {allowed}. {self._advice}"
-            )
-        return self._indices[name]
 
 
 def plurality(votes: Sequence[int]) -> int | None:

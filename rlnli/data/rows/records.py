@@ -4,9 +4,10 @@ import logging
 from collections import Counter
 from typing import Any
 
+from rlnli.data.label_space import LabelSpace
 from rlnli.data.records import NO_LABEL, SIDES, text_columns
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.labels import LabelSet, plurality
+from rlnli.data.rows.labels import plurality
 from rlnli.data.rows.parses import UnusableParse, binary_tree, pos_tags
 
 logger = logging.getLogger(__name__)
@@ -15,7 +16,7 @@ PARSE_ANNOTATIONS = ("pos", "tree")
 _UNUSABLE = "supplied parses not used, because they do not fit their text"
 
 
-def label_columns(pair: Pair, labels: LabelSet) -> dict[str, Any]:
+def label_columns(pair: Pair, labels: LabelSpace) -> dict[str, Any]:
     """A label with no votes is one vote; votes with no label elect one, unless they tie."""
     gold = labels.index(pair.gold, pair.place) if pair.gold else None
     votes = [0] * len(labels.names)

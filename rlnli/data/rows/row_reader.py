@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
-from rlnli.data.label_space import NLI_ALIASES
+from rlnli.data.label_space import NLI_ALIASES, spelling
 from rlnli.data.records import check_text, is_blank_text
 from rlnli.data.rows.columns import (
     Layout,
@@ -18,7 +18,7 @@ from rlnli.data.rows.columns import (
     names_by_role,
 )
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.labels import EMPTY, NLI_LABELS, LabelRules, spelling
+from rlnli.data.rows.labels import EMPTY, NLI_LABELS, LabelRules
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import Row, is_spreadsheet_error
 from rlnli.data.rows.votes import (

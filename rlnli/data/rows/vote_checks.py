@@ -7,9 +7,9 @@ from math import comb, sqrt
 
 import numpy as np
 
+from rlnli.data.label_space import spelling
 from rlnli.data.rows.columns import listed
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.labels import spelling
 from rlnli.data.rows.votes import label_of_column
 from rlnli.errors import InputError
 from rlnli.support.wording import either, option

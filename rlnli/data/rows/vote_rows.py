@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
+from rlnli.data.label_space import spelling
 from rlnli.data.rows.columns import ColumnChoices, Layout, column_key, usual_annotator
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.labels import EMPTY, spelling
+from rlnli.data.rows.labels import EMPTY
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import Row
 from rlnli.data.rows.row_reader import RowReader, cell_at

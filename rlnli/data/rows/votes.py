@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from rlnli.data.rows.labels import EMPTY, LabelRules, spelling
+from rlnli.data.label_space import spelling
+from rlnli.data.rows.labels import EMPTY, LabelRules
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 from rlnli.support.wording import option

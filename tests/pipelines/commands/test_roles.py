@@ -42,10 +42,10 @@ def test_pairs_and_roles_are_not_taken_for_each_other(cli, labeller_run, esim_ru
     for arguments, message in [
         (("evaluate", esim_run, tmp_path / "roles"), "the model reads pairs"),
         (("evaluate", labeller_run, tmp_path / "pairs"), "holds pairs"),
-        (("evaluate", labeller_run, roles, "--label-map", "ARG0=ARG1"), "--task srl takes no --label"),
+        (("evaluate", labeller_run, roles, "--label-map", "ARG0=ARG1"), "no option for"),
         (("predict", labeller_run, "--premise", "a", "--hypothesis", "b"), "--with srl"),
         (("prepare", "--task", "srl", "--train", pairs, *out), "pairs.jsonl"),
-        (("prepare", "--task", "srl", "--train", roles, "--label", "x", *out), "--task srl takes no --label"),
+        (("prepare", "--task", "srl", "--train", roles, "--label", "x", *out), "takes no --label"),
         (("prepare", "snli", "--task", "srl", *out), "name up-ewt"),
         (("annotate", tmp_path / "roles", "--with", "srl", "--labeller", labeller_run), "of pairs"),
     ]:

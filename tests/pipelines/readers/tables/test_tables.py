@@ -94,7 +94,7 @@ def test_a_spreadsheet_error_is_no_text(tmp_path, error):
     ],
 )
 def test_a_repeated_header_is_passed_over_and_counted(tmp_path, caplog, again):
-    caplog.set_level("INFO", "pipelines")
+    caplog.set_level("INFO", "rlnli")
     path = tmp_path / "a.csv"
     path.write_text(f"premise,hypothesis,label\np,h,yes\n{again}\nPremise,Answer,no\n", "utf-8")
     assert read(path) == [["p", "h", "yes"], ["Premise", "Answer", "no"]]

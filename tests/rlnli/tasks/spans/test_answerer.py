@@ -11,7 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rlnli
 from rlnli import InputError
-from rlnli.data.passages import central_window, token_span, window_starts
+from rlnli.data.passages import token_span
+from rlnli.data.windows import central_window, windows
 from rlnli.metrics.answers import answer_scores
 from rlnli.saved.model_folder import seal
 from rlnli.tasks.spans.answering import Trace, asked_raw
@@ -49,7 +50,7 @@ def test_an_answers_tokens_are_those_that_overlap_it(start, size):
 
 @given(st.integers(1, 40), st.integers(1, 12))
 def test_windows_hold_every_span_of_up_to_half_their_size(length, size):
-    assert all(at + size <= max(length, size) for at in window_starts(length, size))
+    assert all(window.start + size <= max(length, size) for window in windows(length, size))
     for first in range(length):
         last = min(first + size // 2, length - 1)
         at = central_window(length, size, first, last)
