@@ -121,7 +121,4 @@ def on_device(
         member.network.to(device)
         for encoder in member.blueprint.contextual_encoders:
             encoder.device = device
-    task, tasks = members[0].blueprint.task, members[0].network.tasks
-    return task_named(task if task in tasks else tasks[0]).predicting.open(
-        members, calibration, stanza
-    )
+    return task_named(members[0].blueprint.task).predicting.open(members, calibration, stanza)

@@ -8,7 +8,7 @@ from pipelines.reports.layout import aligned, as_setting, fields, section
 from pipelines.reports.presets import preset_values
 from rlnli.data.label_space import list_labels
 from rlnli.errors import InputError
-from rlnli.metrics.labels import headline
+from rlnli.metrics.names import headline
 from rlnli.models import ENSEMBLES, unit_of
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.ensembles import load_members

@@ -1,7 +1,7 @@
 """``rlnli.evaluate``. The commands evaluate and compare come through here too."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from rlnli.tasks.pairs.predicting import score_predictions
 from rlnli.tasks.predicting import Model, Scores
 from rlnli.tasks.source import Inputs, Source, source_of
 
-Scored = Model[Any] | Place | Table | pd.DataFrame  # A table holds predictions.
+Scored: TypeAlias = Model[Any] | Place | Table | pd.DataFrame  # A table holds predictions.
 
 
 def scores_of(

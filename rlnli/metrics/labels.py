@@ -9,8 +9,6 @@ from rlnli.data.label_space import POSITIVE
 from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
 from rlnli.metrics.calibration import Calibration
-from rlnli.metrics.names import METRICS, label_metrics
-from rlnli.metrics.names import headline as headline
 from rlnli.metrics.rankings import QuestionRule, ranking_metrics
 from rlnli.support.heat_maps import HeatMap
 
@@ -119,22 +117,6 @@ def classification_report(
     if questions is not None:
         metrics |= ranking_metrics(probabilities[:, POSITIVE], gold, questions, rule)
     return Report(metrics, confusion, bins)
-
-
-LOWER_IS_BETTER = tuple(name for name, metric in METRICS.items() if metric.sign < 0)
-
-
-def metric_names(task: str) -> tuple[str, ...]:
-    return label_metrics(binary=task != "nli", ranks=task == "ranking")
-
-
-def pair_report(
-    task, probabilities, gold, votes, questions=None, rule="answerable", calibration=None
-):  # type: ignore
-    asked = questions if task == "ranking" else None
-    return classification_report(
-        probabilities, gold, votes, calibration, binary=task != "nli", questions=asked, rule=rule
-    )
 
 
 def set_scores(gold: Set[object], predicted: Set[object]) -> dict[str, float]:

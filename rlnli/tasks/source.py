@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -25,7 +25,9 @@ from rlnli.tasks.base import Task
 
 ROWS_PER_CHUNK = 4096
 Item = TypeVar("Item")
-Inputs = Data | Table | DatasetDict | str | os.PathLike[str] | Iterable[str | Sequence[str]]
+Inputs: TypeAlias = (
+    Data | Table | DatasetDict | str | os.PathLike[str] | Iterable[str | Sequence[str]]
+)
 
 
 @dataclass(frozen=True)

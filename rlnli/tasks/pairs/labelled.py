@@ -1,7 +1,7 @@
 """A model's answers on labelled pairs, beside what people said."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -41,6 +41,8 @@ from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.source import Source
 
 logger = logging.getLogger(__name__)
+
+_NAMING = ("id", "text_a", "text_b", "group")
 
 
 class LabelledPairs:
@@ -113,45 +115,41 @@ class LabelledPairs:
             yield chunk, *self._targets(chunk, match.space)
 
     def _answers(
-        self,
-        match: Match,
-        model: Predictor | None,
-        visit: Callable[[pa.Table, np.ndarray], None],
-        collect: Callable[[], np.ndarray],
+        self, match: Match, model: Predictor | None, file: PredictionFile | None = None
     ) -> Answers:
-        """``visit`` gets each chunk, and which of its rows have no blank text."""
-        parts, asked, blank = [], [], 0
+        """Take the answers from the model, or else from the file. Blank rows are left out."""
+        targets, given, items, masks, cut = [], [], [], [], 0
         for chunk, gold, votes in self.chunks(match, model):
-            readable = np.array([not reason for reason in blank_reasons(chunk)])
-            visit(chunk, readable)
-            blank += int((~readable).sum())
-            parts.append((gold[readable], votes[readable], pair_digests(chunk)[readable]))
-            if match.task.ranks and "group" in chunk.column_names:  # A question may span chunks.
-                asked.append(chunk.select(["text_a", "group"]).filter(readable))
+            masks.append(rows := np.array([not reason for reason in blank_reasons(chunk)]))
+            targets.append((gold[rows], votes[rows], pair_digests(chunk)[rows]))
+            if file or match.task.ranks:  # A question's rows may lie in several chunks.
+                items.append(chunk.select([n for n in _NAMING if n in chunk.column_names]))
+            if model:
+                probabilities, cuts = model.probabilities_and_cuts(chunk.filter(rows))
+                given.append(probabilities)
+                cut += int(cuts.sum())
+        name, blank = self._source.name, sum(int((~rows).sum()) for rows in masks)
         if blank:
             logger.warning(f"Skipped: {blank:,} rows with a blank text.")
-        if not any((gold != NO_LABEL).any() for gold, *_ in parts):
+        if not any((gold != NO_LABEL).any() for gold, *_ in targets):
             raise InputError(
-                f"{self._source.name} has no row with a gold label. See {option('label')} and "
-                f"{option('votes')}."
+                f"{name} has no row with a gold label. See {option('label')} and {option('votes')}."
             )
-        gold, votes, digests = map(np.concatenate, zip(*parts, strict=True))
-        questions = question_numbers(pa.concat_tables(asked)) if asked else None
+        gold, votes, digests = map(np.concatenate, zip(*targets, strict=True))
+        readable, questions = np.concatenate(masks), None
+        if match.task.ranks:
+            questions = question_numbers(pa.concat_tables(items).filter(readable))
+        if file:
+            given = [file.for_rows(pa.concat_tables(items), readable, name)]
         calibration = model.calibration if model else Calibration()
-        answers = Answers(match, collect(), calibration, gold, votes, questions, digests, blank)
-        return replace(answers, rule=self._source.question_rule)
+        answers = Answers(
+            match, np.concatenate(given), calibration, gold, votes, questions, digests
+        )
+        rule = self._source.question_rule
+        return replace(answers, blank=blank, truncated=cut if model else None, rule=rule)
 
     def answers_of(self, model: Predictor) -> Answers:
-        parts: list[tuple[np.ndarray, np.ndarray]] = []
-        answers = self._answers(
-            self.match(model),
-            model,
-            visit=lambda chunk, rows: parts.append(
-                model.probabilities_and_cuts(chunk.filter(rows))
-            ),
-            collect=lambda: np.concatenate([given for given, _ in parts]),
-        )
-        return replace(answers, truncated=sum(int(cut.sum()) for _, cut in parts))
+        return self._answers(self.match(model), model)
 
     def _match_of(self, predictions: Table) -> Match:
         if (corpus := self._source.corpus) is not None:
@@ -175,17 +173,7 @@ class LabelledPairs:
         match, name = self._match_of(predictions), self._source.name
         self._rules.declare(match.space.names)
         file = PredictionFile(predictions, self._source.options, match.space)
-        items: list[pa.Table] = []
-        masks: list[np.ndarray] = []
-
-        def visit(chunk: pa.Table, readable: np.ndarray) -> None:
-            items.append(chunk.select(["id", "text_a", "text_b"]))
-            masks.append(readable)
-
-        def collect() -> np.ndarray:
-            return file.for_rows(pa.concat_tables(items), np.concatenate(masks), name)
-
-        answers = self._answers(match, None, visit, collect)
+        answers = self._answers(match, None, file)
         file.refuse_gold(answers, name)
         return replace(answers, labels_alone=not file.has_probabilities)
 

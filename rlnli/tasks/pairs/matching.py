@@ -28,7 +28,8 @@ class Match(LabelMatch):
 def matched(task: LabelTask, names: Sequence[str], places: list[int] | None = None) -> Match:
     space = LabelSpace(tuple(names))
     if usual := task.labels:  # Under other names, the usual ones still count.
-        space = replace(usual, names=space.names, synonyms=(usual.names, *usual.synonyms))
+        no, yes = usual.names
+        space = replace(usual, names=space.names, synonyms=((no, yes), *usual.synonyms))
     return Match(space, places or list(range(len(names))), task)
 
 

@@ -210,7 +210,8 @@ class PredictionFile:
             )
         for column, side in zip(self._texts, ("text_a", "text_b"), strict=False):
             cells = self._columns[column]
-            for at, text in zip(rows, items[side].filter(readable).to_pylist(), strict=True):
+            texts = items[side].filter(readable).to_pylist()
+            for at, text in zip(rows.tolist(), texts, strict=True):
                 if at in cells and comparable(str(cells[at])) != comparable(text):
                     raise InputError(
                         f"{self._rows[at].place}: '{column}' is not that of the same item in "

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlnli import InputError
-from rlnli.metrics.labels import headline, metric_names, pair_report
+from rlnli.metrics.labels import classification_report
+from rlnli.metrics.names import headline, label_metrics
 from rlnli.metrics.rankings import average_precision, question_numbers, reciprocal_rank
 
 
@@ -26,7 +27,10 @@ def over_every_order(candidates):
 def report(task, rows, rule="answerable"):
     questions, scores, gold = map(np.array, zip(*rows, strict=True))
     probabilities, votes = np.stack([1 - scores, scores], axis=1), np.eye(2, dtype=int)[gold]
-    return pair_report(task, probabilities, gold, votes, questions, rule).metrics
+    asked = questions if task == "ranking" else None
+    return classification_report(
+        probabilities, gold, votes, binary=task != "nli", questions=asked, rule=rule
+    ).metrics
 
 
 @given(st.lists(st.tuples(st.sampled_from([0, 0.5, 0.9]), st.booleans()), min_size=1, max_size=6))
@@ -79,7 +83,8 @@ def test_f1_is_that_of_the_positive_label():
 def test_each_task_has_its_headline_and_a_curve_for_each_score(task, line):
     metrics = report(task, ROWS)
     assert headline(metrics) == line
-    assert {*metric_names(task)} == {k for k, v in metrics.items() if isinstance(v, float)}
+    names = label_metrics(binary=task != "nli", ranks=task == "ranking")
+    assert {*names} == {k for k, v in metrics.items() if isinstance(v, float)}
 
 
 def test_a_question_is_one_first_text_within_one_group():
