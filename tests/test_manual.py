@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import typer
 from datasets import Dataset
+from openpyxl import Workbook
 
 from pipelines.cli import app
 from pipelines.sources.downloads import CORPORA
@@ -20,9 +21,10 @@ from tests.helpers import LABELS, ROOT, toy_pairs, toy_roles, write_jsonl, write
 from tests.span_helpers import toy_questions, write_squad
 from tests.stanza_fixtures import NOUNS
 
-# Their commands are the methods of measurements, which need the real data. They are only parsed.
-MEASURED = ["docs/benchmarks.md"]
-PAGES = ["README.md", *(f"docs/{own.name}" for own in sorted(ROOT.glob("docs/*.md")))]
+# Its commands are the methods of measurements, which need the real data. They are only parsed.
+MEASURED = "docs/benchmarks.md"
+GENERATED = "docs/reference.md"
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
 # .ci/run installs, and the tests of stanza and of several processes run the others.
 NOT_RUN = ("make ", "pip ", ". ", "tensorboard ", "torchrun ", "accelerate ")
 NOT_RUN += ("rlnli download-stanza", "rlnli train-stanza")
@@ -43,12 +45,12 @@ def lines(block):
     return block.replace("\\\n", "").splitlines()
 
 
-def table(columns, labels=LABELS):
+def table(columns, labels=LABELS, count=36):
     def write(path):
         rows = [
             {"premise": f"Owl {n // 3} of {path.stem} runs.", "hypothesis": f"It {n % 3} moves."}
             | {"topic": n // 3, "label": labels[n % len(labels)]}
-            for n in range(36)
+            for n in range(count)
         ]
         cells = [{name: row[role] for name, role in columns.items()} for row in rows]
         Dataset.from_list(cells).to_csv(path)
@@ -118,7 +120,7 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
 
     makers = {
         **{f"{name}.csv": table(usual, labels) for name in ("train", "dev", "test", "all")},
-        **{f"{name}.csv": table(usual) for name in ("more", "pairs")},
+        **{f"{name}.csv": table(usual) for name in ("more", "pairs", "old")},
         **{f"data/{name}": corpus for name in ("snli", "sick", "team")},
         **{f"runs/{name}": run(name) for name in ("esim", "dman", "him")},
         **{f"runs/snli-{name}": run(name) for name in ("esim", "drcn")},
@@ -138,6 +140,7 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
         "runs/srl": copy(labeller_run),
         "models/stanza": copy(stanza_folder),
         "books/": write_books,
+        "book.xlsx": write_workbook,
         "votes.csv": table(voted),
         "glove.txt": text(VECTORS),
         "texts.txt": text("The dog runs.\n"),
@@ -150,6 +153,16 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
     return makers
 
 
+def write_workbook(path):
+    book = Workbook()
+    for name in ("train", "test"):
+        sheet = book.create_sheet(name)
+        sheet.append(["premise", "hypothesis", "label"])
+        for label in LABELS:
+            sheet.append([f"An owl of {name} runs.", f"It is a case of {label}.", label])
+    book.save(path)
+
+
 def write_books(folder):
     folder.mkdir()
     for number, story in enumerate(STORIES):
@@ -157,11 +170,12 @@ def write_books(folder):
 
 
 def fit_paraphrases(cli, path):
-    """The manual asks it for an accuracy, which takes more than two steps."""
-    table({name: name for name in ("premise", "hypothesis", "label")}, "011")(Path("rows.csv"))
-    flags = ["--task", "paraphrase", "--train", "rows.csv", "--split", "75/25"]
+    """The manual asks it for an accuracy of 0.95, which takes 45 right answers on unseen rows."""
+    columns = {name: name for name in ("premise", "hypothesis", "label")}
+    table(columns, "011", count=120)(Path("rows.csv"))
+    flags = ["--task", "paraphrase", "--train", "rows.csv", "--split", "50/50"]
     cli("prepare", *flags, "--out", "data/quora")
-    keys = ["max_steps=null", "epochs=8", "batch_size=4", "optimizer.lr=0.02"]
+    keys = ["max_steps=null", "epochs=8", "batch_size=8", "optimizer.lr=0.02"]
     cli("train", "data/quora", "--model", "esim", "--out", path, *keys)
 
 
@@ -195,7 +209,7 @@ def run_line(line, cli, stand_ins):
 
 
 @pytest.mark.usefixtures("small_and_offline")
-@pytest.mark.parametrize("page", [own for own in PAGES if blocks(own) and own not in MEASURED])
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in (MEASURED, GENERATED)])
 def test_a_page_runs(page, cli, stand_ins, capsys):
     names = {}
     for language, block in blocks(page):
@@ -204,7 +218,7 @@ def test_a_page_runs(page, cli, stand_ins, capsys):
                 if not line.startswith(NOT_RUN):
                     run_line(line, cli, stand_ins)
         elif language == "python":
-            provide(re.findall(r'"([\w/]+)"', block), stand_ins)
+            provide(re.findall(r'(?<!out=)"([\w/.]+)"', block), stand_ins)
             exec(block, names)
             assert "print(" not in block or capsys.readouterr().out
         elif language == "yaml":
@@ -213,34 +227,29 @@ def test_a_page_runs(page, cli, stand_ins, capsys):
             command = "run" if "steps:" in block else grid
             provide(["pairs.csv"], stand_ins)
             run_line(f"rlnli {command} example.yaml --out example", cli, stand_ins)
-    if page == "docs/roles.md":  # Two steps teach no roles, so a fitted labeller takes over.
-        shutil.rmtree("runs/srl")
-        provide(["runs/srl"], stand_ins)
-        for block in (own for language, own in blocks(page) if language == "python"):
-            exec(block, names)
-    if page == "docs/spans.md":
-        answer = names["answer"]
-        assert "Owls hunt at night."[answer.start : answer.end] == answer.text != ""
     if page == "docs/guide.md":
         line = cli("predict", "runs/team", "--premise=A dog runs.", "--hypothesis=An animal rests.")
-        assert json.loads(line.out) == {"id": "1", **vars(names["answer"])}
-    if page == "docs/explain.md":
-        assert names["page"].html == Path("explanation.html").read_text()
-    if page == "docs/roles.md":
+        answer = names["answer"]
+        fields = {name: getattr(answer, name) for name in ("label", "probabilities", "abstain")}
+        assert json.loads(line.out) == {"id": "1", **fields}
+    if page == "docs/tasks.md":
+        assert names["ranker"].labels == ["irrelevant", "relevant"]
+        answer = names["answer"]
+        assert "Owls hunt at night."[answer.start : answer.end] == answer.text != ""
+    if page == "docs/annotating.md":
         assert [span["role"] for span in names["frames"][0]] == ["ARG1", "V", "ARG2"]
         assert names["frames"] == names["roles"].srl
-    if page == "docs/using.md":
+    if page == "docs/training.md":
         assert names["model"].labels == ["contradiction", "entailment"]
-    if page == "docs/tasks.md":
-        assert names["model"].labels == ["irrelevant", "relevant"]
-    if page == "docs/recipes.md":
         assert '"accuracy"' in cli("run", "example.yaml", "--out", "example").out
+    if page == "docs/evaluating.md":
+        assert names["page"].html == Path("explanation.html").read_text()
 
 
-@pytest.mark.parametrize("page", [*MEASURED, "docs/stanza.md", "docs/training.md"])
+@pytest.mark.parametrize("page", [MEASURED, "docs/annotating.md", "docs/training.md"])
 def test_the_commands_that_are_not_run_have_flags_that_exist(page):
     commands = typer.main.get_command(app).commands
-    text = "\n".join(line for kind, own in blocks(page) if kind == "sh" for line in lines(own))
+    text = "\n".join(line for kind, block in blocks(page) if kind == "sh" for line in lines(block))
     found = re.findall(r"\brlnli ([^;>#\n]+)", text)
     for name, *words in map(shlex.split, found):
         commands[name].make_context(name, words)
