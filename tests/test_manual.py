@@ -209,7 +209,9 @@ def run_line(line, cli, stand_ins):
 
 
 @pytest.mark.usefixtures("small_and_offline")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in (MEASURED, GENERATED)])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page) and page not in (MEASURED, GENERATED)]
+)
 def test_a_page_runs(page, cli, stand_ins, capsys):
     names = {}
     for language, block in blocks(page):
