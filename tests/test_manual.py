@@ -31,7 +31,7 @@ NOT_RUN += ("rlnli download-stanza", "rlnli train-stanza")
 VECTORS = "the 1 0\nit 0 1\n"
 STORIES = [
     f"The big {one} sees the ball because the red {other} holds a kite. "
-    f"We left the {one} early because the {other} was far too wet."
+    f"We left the {one} near the {other} because the {other} was far too wet."
     for one, other in itertools.product(NOUNS[:7], repeat=2)
 ]
 UP = "1\tIt\tit\tPRON\tPRP\t_\t2\tnsubj\t_\t_\t_\tARG0\n2\tran{}\trun\tVERB\tVBD\t_\t0\troot\t_\t_\trun.01\tV\n\n"  # noqa: E501
