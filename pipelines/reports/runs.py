@@ -9,7 +9,7 @@ from pipelines.reports.presets import preset_values
 from rlnli.data.label_space import list_labels
 from rlnli.errors import InputError
 from rlnli.metrics.names import headline
-from rlnli.models import ENSEMBLES, unit_of
+from rlnli.models import ENSEMBLES, model_class, source_of_settings
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.ensembles import load_members
 from rlnli.saved.exports import is_export
@@ -17,6 +17,7 @@ from rlnli.saved.model_folder import MEMBERS, find_model, holds_model, read_whol
 from rlnli.saved.model_record import EnsembleRecord, read_description
 from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten
+from rlnli.tasks import task_named
 from rlnli.training.checkpoint import read_progress
 
 Facts = dict[str, Any]
@@ -86,7 +87,7 @@ def _checkpoint_progress(path: Path) -> Facts:
 
 def run_facts(run: RunFolder) -> Facts:
     record = run.record()
-    model, preset = record["model"], record["preset"]
+    model, preset = record.model, record.preset
     facts: Facts = dict.fromkeys(("task", "labels", "parameters", "encoder", "dev"))
     facts |= {"finished": False, "epochs": []}
     if holds_model(run.path):
@@ -104,8 +105,8 @@ def run_facts(run: RunFolder) -> Facts:
         "kind": "run",
         "model": model,
         "preset": preset,
-        "encoder_path": record["encoder"],
-        "changed_settings": _changed(run.stored_settings(), model, preset),
+        "encoder_path": record.encoder,
+        "changed_settings": _changed(record.settings, model, preset),
     }
 
 
@@ -124,7 +125,7 @@ def _state(facts: Facts) -> str | None:
 def _speed(facts: Facts) -> str | None:
     if "train_seconds" not in facts:
         return None
-    unit = unit_of(facts["model"])
+    unit = task_named(model_class(source_of_settings(facts["model"])).tasks[0]).training.unit
     where = f", {facts['dtype']} on {facts['device']}" if "device" in facts else ""
     return (
         f"{facts['train_pairs_per_second']:,.0f} {unit} a second, for "

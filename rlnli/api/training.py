@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from rlnli.errors import InputError
 from rlnli.loading import load
 from rlnli.models import ENSEMBLES, model_class, models_for, source_of_settings
 from rlnli.saved.ensembles import save_ensemble
+from rlnli.saved.model_folder import find_model, holds_model
+from rlnli.saved.model_record import read_description
 from rlnli.saved.run_folder import RunFolder
 from rlnli.saved.seen import read_seen, write_seen
 from rlnli.settings import flatten
@@ -74,7 +77,14 @@ def run_training(
     plan = plan_training(request.model, request) if request.model else None
     served = model_class(source_of_settings(plan.model)).tasks if plan else ()
     named = plan.config.task if plan else None
-    corpus = as_corpus(data, task=served[0] if len(served) == 1 else named, **preparing)
+    preparing["task"] = served[0] if len(served) == 1 else named
+    corpus = as_corpus(data, **preparing)
+    if plan and plan.resuming and corpus.labels and holds_model(plan.folder.model):
+        # A run of format 1 sorted the labels of raw rows, and goes on with its own order.
+        with suppress(InputError):  # The run itself reports other data, or a damaged model.
+            labels = read_description(find_model(plan.folder.model), verify=False).labels
+            if labels != corpus.labels:
+                corpus = as_corpus(data, **preparing | {"labels": labels})
     if "train" not in corpus:
         raise InputError(f"{corpus.folder or 'The corpus'} has no train split.")
     plan = plan or plan_training(usual_model(corpus.task), request)

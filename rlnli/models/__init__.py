@@ -1,7 +1,7 @@
 """The registry of models, a file per paper."""
 
 from rlnli.errors import InputError, suggest
-from rlnli.models.base import Model, Network, PairClassifier, PairModel
+from rlnli.models.base import Model, Network, PairModel
 from rlnli.models.cafe import Cafe
 from rlnli.models.csran import Csran, CsranHighway
 from rlnli.models.dcn import Dcn
@@ -28,9 +28,12 @@ MODELS: dict[str, type[PairModel]] = {
     "tree-esim": TreeEsim,
 }
 TRANSFORMER = "transformer"
-PAIR_MODELS: dict[str, type[PairClassifier]] = {**MODELS, TRANSFORMER: Transformer}
-DCN, SRL = "dcn", "srl"
-NETWORKS: dict[str, type[Network]] = {**PAIR_MODELS, DCN: Dcn, SRL: RoleModel}
+NETWORKS: dict[str, type[Network]] = {
+    **MODELS,
+    TRANSFORMER: Transformer,
+    "dcn": Dcn,
+    "srl": RoleModel,
+}
 # Trained apart by one command, and then averaged. Members have the same keys.
 ENSEMBLES = {"him": ("esim", "tree-esim")}
 
@@ -38,11 +41,6 @@ ENSEMBLES = {"him": ("esim", "tree-esim")}
 def source_of_settings(name: str) -> str:
     """All members of an ensemble train with the presets of the last."""
     return ENSEMBLES[name][-1] if name in ENSEMBLES else name
-
-
-def unit_of(name: str) -> str:
-    """Name what a model's rate of training counts."""
-    return {DCN: "questions", SRL: "sentences"}.get(name, "pairs")
 
 
 def model_class(name: str) -> type[Network]:

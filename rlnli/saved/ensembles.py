@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from rlnli.errors import InputError
 from rlnli.metrics.calibration import Calibration
-from rlnli.models import DCN
 from rlnli.models.base import Network
 from rlnli.models.blueprint import Blueprint
 from rlnli.saved.calibration import describe_calibration, read_calibration
@@ -73,7 +72,7 @@ def _as_member(path: Path, members: list[Member], calibration: Calibration) -> l
 def _joined(parts: Sequence[tuple[Path, list[Member]]]) -> list[Member]:
     first_path, (first, *_) = parts[0]
     for path, (member, *_) in parts:
-        if not getattr(member.network, "can_be_averaged", member.blueprint.name != DCN):
+        if not member.network.can_be_averaged:
             raise InputError(f"{path} answers with spans, which cannot be averaged.")
         if member.blueprint.task != first.blueprint.task:
             raise InputError(

@@ -98,9 +98,6 @@ class RunFolder:
     def read_metrics(self) -> dict[str, Any]:
         return self.results().facts()
 
-    def stored_settings(self) -> dict[str, Any]:
-        return self.record().settings
-
     def write_metrics(self, metrics: Metrics) -> None:
         self._write_recorded(self.metrics, json_bytes(metrics.facts()), self.record())
 

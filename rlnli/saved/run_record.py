@@ -48,9 +48,6 @@ class RunRecord(Record):
     def encoder_path(self) -> Path | None:
         return Path(self.encoder) if self.encoder else None
 
-    def __getitem__(self, name: str) -> Any:
-        return getattr(self, name)
-
 
 class Metrics(Record):
     """Its other keys are a task's counts of what it trained on."""

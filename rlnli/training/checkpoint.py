@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rlnli.errors import InputError, check_format_version
+from rlnli.errors import InputError
 from rlnli.support.outputs import replacing
 from rlnli.training.updater import Updater
 
@@ -72,7 +72,8 @@ def _opened(path: Path) -> Iterator[dict[str, Any]]:
         if not _is_whole(path):
             raise InputError(f"{path} is damaged: its checksums do not match.")
         state = torch.load(path, map_location="cpu", weights_only=True)
-        check_format_version(state, FORMAT_VERSION, str(path))
+        if (found := state["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{path} has the later format version {found}. Upgrade rlnli.")
         yield state
     except (InputError, PermissionError, MemoryError, torch.OutOfMemoryError):
         raise

@@ -8,11 +8,9 @@ from typing import Any, TypeGuard
 from pipelines.reports.layout import as_setting
 from rlnli.errors import InputError, suggest
 from rlnli.models import ENSEMBLES
-from rlnli.models.config import layered_config
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.models import find_model
 from rlnli.saved.run_folder import RunFolder
-from rlnli.settings import flatten
 from rlnli.support.files import read_record
 
 _NO_EFFECT = ("seed", "checkpoint_every", "log_every")
@@ -26,14 +24,14 @@ def is_run(source: Source) -> TypeGuard[Path]:
 
 
 def seed_of(run: Source) -> int | None:
-    return RunFolder(run).stored_settings()["seed"] if is_run(run) else None
+    return RunFolder(run).record().settings["seed"] if is_run(run) else None
 
 
 def data_of(run: Path) -> str:
     folder = RunFolder(run)
-    model = folder.record()["model"]
+    model = folder.record().model
     single = folder.member(ENSEMBLES[model][0]) if model in ENSEMBLES else folder
-    return single.record()["fingerprints"]["data"][:6]
+    return single.record().fingerprints["data"][:6]
 
 
 def is_recalibrated(run: Path) -> bool:
@@ -49,12 +47,11 @@ def _identity(run: Source) -> dict[str, Any]:
     if not folder.finished:
         raise InputError(f"{run} has not finished. Go on with it with --resume.")
     record = folder.record()
-    model = ENSEMBLES.get(record["model"], [record["model"]])[0]
-    settings = flatten(layered_config(model, folder.stored_settings()).model_dump())
+    settings = record.settings
     return {
-        "model": record["model"],
+        "model": record.model,
         "data": data_of(run),
-        "encoder": record["encoder"],
+        "encoder": record.encoder,
         "calibrated": is_recalibrated(run),
         **{key: value for key, value in settings.items() if key not in _NO_EFFECT},
     }

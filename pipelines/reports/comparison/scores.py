@@ -36,7 +36,7 @@ def on_dev(rows: Rows) -> dict[str, list[Scored]]:
                 )
             metrics = RunFolder(run).read_metrics()["dev"]
             scored[name].append(Scored(run, seed_of(run), metrics, {}))
-            digests.add((RunFolder(run).record()["model"], data_of(run)))
+            digests.add((RunFolder(run).record().model, data_of(run)))
             sizes.add(metrics["n"])
     # A digest of the data covers what its model reads, so only one model's can be compared.
     if len(dict(digests)) < len(digests) or len(sizes) > 1:

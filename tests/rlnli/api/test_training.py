@@ -148,3 +148,9 @@ def test_a_tie_does_not_oust_the_weights_of_a_checkpoint_without_dev_loss(tmp_pa
     rlnli.train(out / "corpus", out=out / "esim", resume=True, settings={"epochs": 2})
     metrics = json.loads((out / "esim/metrics.json").read_text())
     assert (metrics["steps"], metrics["best_step"], weights(out / "esim")) == (2, 1, before)
+
+
+def test_a_run_on_raw_rows_resumes_with_its_own_order_of_labels(tmp_path):
+    rlnli.train(row_per_vote(), out=tmp_path, labels=sorted(LABELS), settings=QUICK)
+    model = rlnli.train(row_per_vote(), out=tmp_path, resume=True, settings={"epochs": 2})
+    assert model.labels == sorted(LABELS) != LABELS

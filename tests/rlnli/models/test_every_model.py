@@ -169,13 +169,13 @@ def test_it_fits_its_tasks_tiny_data_set(other_model, tmp_path, request):
         other_model.data = other_model.data.map(
             lambda row: {"text_a": "the", "text_b": ["dog ", "cat ", "runs "][row["label"]] * 8}
         )
-        # Its large random weights saturate, so this takes the usual small ones.
+        # It is too narrow to part three labels from every start, so this one is wider.
         backbone = shutil.copytree(other_model.sizes["model.backbone"], tmp_path / "backbone")
-        config = BertConfig.from_pretrained(backbone, initializer_range=0.02)
+        config = BertConfig.from_pretrained(backbone, initializer_range=0.02, hidden_size=32)
         torch.manual_seed(0)
         BertModel(config).save_pretrained(backbone)
         run, metric = tmp_path / "run", "accuracy"
-        other_model.train(run, epochs=12, **{"optimizer.lr": 0.02, "model.backbone": backbone})
+        other_model.train(run, epochs=12, **{"optimizer.lr": 0.003, "model.backbone": backbone})
     assert json.loads((run / "metrics.json").read_text())["dev"][metric] == 1
 
 

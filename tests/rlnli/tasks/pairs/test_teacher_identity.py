@@ -6,7 +6,7 @@ from pydantic import create_model
 import rlnli
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.metrics.calibration import Calibration
-from rlnli.models import PAIR_MODELS
+from rlnli.models import NETWORKS
 from rlnli.tasks.pairs.teacher_identity import _FORMAT_4, TeacherIdentity
 from tests.helpers import ROOT
 
@@ -48,7 +48,7 @@ def test_the_digest_of_a_stored_model_never_changes():
 
 def test_every_key_of_the_earlier_digest_can_still_be_read():
     for name, (_, keys) in _FORMAT_4.items():
-        assert set(keys.split()) <= set(PAIR_MODELS[name].Settings.model_fields)
+        assert set(keys.split()) <= set(NETWORKS[name].Settings.model_fields)
 
 
 def test_a_hugging_face_teacher_is_known_in_a_renamed_folder(tmp_path):
