@@ -96,6 +96,6 @@ class Prepare(ReadsLabels):
         if self.name:
             tables = named_tables(self.name, {split: getattr(self, split) for split in _SPLITS})
         lines: list[str] = []
-        keywords = self._keywords() | {"out": self.out, "overwrite": self.overwrite}
-        close_corpus(prepare(tables, report=lines.append, **keywords))
+        keywords: dict[str, Any] = {"out": self.out, "overwrite": self.overwrite}
+        close_corpus(prepare(tables, report=lines.append, **keywords, **self._keywords()))
         return lines

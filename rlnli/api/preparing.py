@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 from datasets import Dataset
@@ -31,7 +31,7 @@ from rlnli.tasks.source import task_of_records
 logger = logging.getLogger(__name__)
 
 DEFAULT_TASK = "nli"
-Tables = Data | Sequence[Data | Table] | None  # One table, or a list of them.
+Tables: TypeAlias = Data | Sequence[Data | Table] | None  # One table, or a list of them.
 Folder = str | os.PathLike[str]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date, time
 from numbers import Number
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from datasets import ClassLabel, Dataset
 from rlnli.data.rows.row import Row, check_width, mapping_row, typed_rows
 from rlnli.errors import InputError
 
-Data = pd.DataFrame | Dataset | Iterable[Mapping[str, Any]]
+Data: TypeAlias = pd.DataFrame | Dataset | Iterable[Mapping[str, Any]]
 # Raises InputError unless the names include the columns that the caller needs.
 CheckHeader = Callable[[tuple[str, ...]], object]
 # What a file may be besides a table under a header: "pairs" may lack the header, "passages" may be

@@ -1,6 +1,8 @@
 """Preparing from Python gives the command's corpus."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,11 @@ from datasets import ClassLabel, Dataset, DatasetDict
 
 from rlnli import InputError
 from rlnli.api.preparing import as_corpus, prepare
-from rlnli.corpus.storage import corpus_record, open_corpus
+from rlnli.corpus.storage import corpus_record, open_corpus, save_record
+from rlnli.tasks import task_named
 from tests.helpers import LABELS
 
+STORED = Path(__file__).parents[2] / "stored"
 TEXTS = {"premise": [f"Dog {n} runs." for n in range(30)], "hypothesis": ["It moves.", "7"] * 15}
 FRAME = pd.DataFrame(TEXTS | {"label": LABELS * 10})
 SENTENCE = {"tokens": ["Dogs", "run"], "srl": [[{"role": "V", "start": 1, "end": 2}]]}
@@ -169,3 +173,16 @@ def test_records_keep_their_task_and_lend_it_to_other_rows():
     assert corpus["dev"].features["label"].names == ["irrelevant", "relevant"]
     with pytest.raises(InputError, match="a corpus already, so it takes no split="):
         as_corpus(corpus, split="90/10")
+
+
+@pytest.mark.parametrize(
+    "file",
+    sorted(STORED.rglob("corpus.json")),
+    ids=lambda file: str(file.parent.relative_to(STORED)),
+)
+def test_every_stored_corpus_is_inspected_and_gets_a_card_of_this_version(cli, tmp_path, file):
+    record = corpus_record(file.parent)
+    assert re.search(rf"Task\W+{record.task}\n", cli("inspect", file.parent).out)
+    save_record(tmp_path, record, task_named(record.task).corpus)
+    assert f"| {record.splits['train'].rows} |" in (tmp_path / "README.md").read_text()
+    assert corpus_record(tmp_path).splits == record.splits
