@@ -35,11 +35,8 @@ class Teacher:
     ) -> None:
         plain = source.removeprefix(HUB_PREFIX)
         is_foreign = plain != source or _is_of_hugging_face(source)
-        model = load(HUB_PREFIX + plain if is_foreign else plain, stanza=stanza)
-        if not isinstance(model, Predictor):
-            raise InputError(
-                f"{source} gives no label to a pair. A teacher must be a model of pairs."
-            )
+        opened = load(HUB_PREFIX + plain if is_foreign else plain, stanza=stanza)
+        model = require_labels(opened, "teach")
         self.temperature = temperature or model.calibration.temperature
         self._model = model.with_calibration(Calibration()).in_precision(precision)
         self.source, self.name, self.labels = source, shareable_name(plain), model.labels

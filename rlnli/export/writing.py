@@ -12,6 +12,7 @@ from rlnli.export.runtime import open_export
 from rlnli.export.tracing import quantise, trace
 from rlnli.features.batches import Featurizer
 from rlnli.saved.calibration import store_calibration
+from rlnli.saved.cards import CARD, TEMPLATES, render
 from rlnli.saved.exports import (
     ExportRecord,
     MemberRecord,
@@ -20,6 +21,7 @@ from rlnli.saved.exports import (
     write_reader,
 )
 from rlnli.saved.model_folder import GRAPH, seal
+from rlnli.saved.unfinished import mark_unfinished
 from rlnli.support.outputs import write_text
 from rlnli.support.wording import option
 from rlnli.tasks.pairs.predictor import Predictor, Scorer
@@ -125,3 +127,10 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
     except Exception as error:  # A backbone may use any operator, and each fails in its own way.
         raise InputError(f"This model cannot be exported: {brief(error)}") from error
     return gap
+
+
+def write_card(folder: Path, checks: list[str], *, unfinished: bool) -> None:
+    card = render(TEMPLATES / "export.md.jinja", record=ExportRecord.read(folder), checks=checks)
+    write_text(folder / CARD, card)
+    if unfinished:
+        mark_unfinished(folder)
