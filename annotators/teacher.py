@@ -8,15 +8,12 @@ import numpy as np
 
 from rlnli.data.records import pair_table
 from rlnli.data.tagging import Texts
-from rlnli.errors import InputError
 from rlnli.features.pretrained import shareable_name
 from rlnli.loading import load
 from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.saved.model_folder import HUB_PREFIX
 from rlnli.support.precision import training_dtype
-from rlnli.tasks.pairs.predictor import (
-    Predictor,
-)
+from rlnli.tasks.pairs.predictor import require_labels
 from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
 
 

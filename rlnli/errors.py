@@ -60,15 +60,3 @@ def suggest(name: str, known: Iterable[str]) -> str:
     choices = list(known)
     close = get_close_matches(name, choices, n=1, cutoff=0.7)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
-
-
-def check_format_version(record: object, newest: int, what: str) -> None:
-    """Refuse stored data that this release cannot read."""
-    found = record.get("format_version") if isinstance(record, dict) else None
-    if not isinstance(found, int):
-        raise InputError(f"{what} has no format version: it is damaged, or rlnli did not write it.")
-    if found > newest:
-        raise InputError(
-            f"{what} has format version {found}, and this release reads up to {newest}. "
-            "Upgrade rlnli."
-        )

@@ -14,7 +14,7 @@ from pipelines.recipes.fingerprint import Fingerprint, Fingerprinter, first_chan
 from pipelines.recipes.records import GridRecord, early_digest
 from rlnli.corpus.storage import corpus_record
 from rlnli.errors import InputError
-from rlnli.saved.models import find_model
+from rlnli.saved.model_folder import find_model
 from rlnli.saved.run_folder import RunFolder
 from rlnli.settings import flatten, parse_assignments
 from rlnli.support.outputs import require_vacant

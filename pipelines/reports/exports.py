@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterator
 
-from pipelines.reports.layout import aligned
-from rlnli.metrics.evaluation import Answers, summary
+from pipelines.reports.scores import side_by_side
+from rlnli.metrics.evaluation import Answers
 
 logger = logging.getLogger(__name__)
 
@@ -19,5 +19,4 @@ def comparison_lines(original: Answers, exported: Answers) -> Iterator[str]:
             logger.warning(f"Warning: {name} went from {before:.4f} to {after:.4f}.")
     one, other = (each.calibration.decide(each.probabilities) for each in (original, exported))
     yield f"On {len(one):,} pairs, {(one != other).sum():,} labels change."
-    old, new = summary(original), summary(exported)
-    yield from aligned([["", "torch", "export"], *([n, old[n], new.get(n)] for n in old)])
+    yield from side_by_side(torch=original, export=exported)

@@ -93,7 +93,7 @@ def run_facts(run: RunFolder) -> Facts:
     if holds_model(run.path):
         facts |= read_whole(run.path, _described)
     if run.metrics.exists():
-        facts |= run.read_metrics()
+        facts |= run.results().facts()
     if not facts["finished"] and run.checkpoint.exists():
         # metrics.json is written only when the dev score improves.
         saved = _checkpoint_progress(run.checkpoint)

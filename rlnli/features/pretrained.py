@@ -11,7 +11,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from rlnli.errors import InputError, brief, import_extra
-from rlnli.support.files import read_record
+from rlnli.support.files import read_object
 from rlnli.support.sizes import built_on_meta
 
 _USUAL_LIMIT = 512
@@ -51,7 +51,7 @@ def _require_likely_size(folder: Path, kind: Any) -> None:
     with safe_open(file, "pt") as opened:
         names = opened.keys()
         stored = sum(math.prod(opened.get_slice(name).get_shape()) for name in names)
-    described = read_record(folder / "config.json")
+    described = read_object(folder / "config.json")
     for key, value in described.items():  # The library makes lists of these lengths.
         if (
             key.endswith(("layers", "layer", "num_labels"))

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rlnli.data.label_space import NLI_ALIASES, PARAPHRASES, POSITIVE, RELEVANCE, LabelSpace
+from rlnli.data.label_space import NLI_ALIASES, POSITIVE, LabelSpace
 from rlnli.errors import InputError
 from rlnli.features.padding import Padding, settle_padding
 from rlnli.features.pretrained import (
@@ -126,10 +126,6 @@ class Backbone:
                 weights[key].normal_(std=0.02)
             weights[key][list(kept)] = before[list(kept.values())]
         self.set_head(weights, labels)
-
-    def relabel(self, labels: Sequence[str], task: str) -> None:
-        space = {"ranking": RELEVANCE, "paraphrase": PARAPHRASES}.get(task)
-        self.take_labels(space or LabelSpace(tuple(labels)), ranks=task == "ranking")
 
     def take_labels(self, space: LabelSpace, *, ranks: bool) -> None:
         """A label that the head had, by name, keeps its weights."""

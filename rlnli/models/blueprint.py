@@ -103,6 +103,6 @@ def around_backbone(
         vocabulary=Vocabulary([], [], {}),
         task=task,
         backbone=backbone,
-        one_logit=one_logit or task == "ranking",
+        one_logit=one_logit,
     )
     return blueprint, Transformer(settings, backbone.model, backbone.padding)

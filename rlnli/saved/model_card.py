@@ -10,14 +10,7 @@ from rlnli.saved.cards import TEMPLATES, render
 PLAIN = TEMPLATES / "model.md.jinja"
 
 
-def model_card(*given: Any) -> str:
-    if len(given) == 3:
-        folder = {"dcn": "spans", "srl": "roles"}.get(given[0].name, "pairs")
-        given = (TEMPLATES.parents[1] / "tasks" / folder / "model_card.md.jinja", *given)
-    return _model_card(*given)
-
-
-def _model_card(
+def model_card(
     template: Path, blueprint: Blueprint, settings: Mapping[str, Any], metrics: Mapping[str, Any]
 ) -> str:
     """``template`` is the task's. It extends ``PLAIN``, and fills in its blocks."""

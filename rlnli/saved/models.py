@@ -41,14 +41,12 @@ from rlnli.saved.model_folder import (
     WEIGHTS,
     copy_model,
     find_model,
-    holds_model,
     model_checksum,
     read_whole,
     revising,
     weights_checksum,
 )
 from rlnli.saved.model_record import (
-    ENSEMBLE,
     EnsembleRecord,
     ModelRecord,
     read_description,
@@ -63,8 +61,6 @@ from rlnli.support.outputs import (
 from rlnli.support.scratch import scratch_beside, standing_folder
 from rlnli.support.sizes import built_on_meta
 from rlnli.support.wording import either, option
-
-__all__ = ["DESCRIPTION", "ENSEMBLE", "copy_model", "find_model", "holds_model", "model_checksum"]
 
 logger = logging.getLogger(__name__)
 

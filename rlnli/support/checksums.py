@@ -7,10 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from rlnli.errors import InputError
-from rlnli.support.files import read_object
-from rlnli.support.outputs import write_json
 
-CHECKSUMS = "checksums.json"
 _SEAL = "checksum"
 _ADVICE = "Copy it again from a whole copy, or make it again."
 
@@ -47,29 +44,9 @@ def unsealed(record: dict[str, Any], path: Path, *, required: bool) -> dict[str,
     return record
 
 
-def record_checksums(folder: Path, files: Iterable[Path] | None = None) -> None:
-    """Record these files of a folder, or else all below it but the cards, which users may edit."""
-    if files is None:
-        files = (path for path in folder.rglob("*") if path.is_file() and path.name != "README.md")
-    write_json(folder / CHECKSUMS, sealed({"sha256": checksums_of(folder, files)}))
-
-
 def checksums_of(folder: Path, files: Iterable[Path]) -> dict[str, str]:
-    names = sorted({path.relative_to(folder).as_posix() for path in files} - {CHECKSUMS})
+    names = sorted({path.relative_to(folder).as_posix() for path in files})
     return {name: file_checksum(folder / name) for name in names}
-
-
-def recorded_checksums(folder: Path, *, required: bool) -> dict[str, str]:
-    """Return the digests by relative path. A folder of an early format has none."""
-    path = folder / CHECKSUMS
-    if not path.exists():
-        if required:
-            raise InputError(f"{folder} is damaged: {path} is missing. {_ADVICE}")
-        return {}
-    digests = unsealed(read_object(path), path, required=True)["sha256"]
-    if not isinstance(digests, dict):
-        raise InputError(f"{path} is damaged: it does not list files of its own folder.")
-    return dict(digests)
 
 
 def missing(folder: Path, name: str) -> InputError:
@@ -79,10 +56,6 @@ def missing(folder: Path, name: str) -> InputError:
 def _stays_inside(name: str) -> bool:
     path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
     return not path.anchor and ".." not in path.parts
-
-
-def verify_checksums(folder: Path, *, required: bool) -> None:
-    verify_files(folder, recorded_checksums(folder, required=required))
 
 
 def verify_files(folder: Path, digests: Mapping[str, str]) -> None:

@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import IO, Any
 
-from rlnli.errors import InputError, check_format_version
+from rlnli.errors import InputError
 from rlnli.support.limits import BYTES, CHARACTERS_AT_ONCE, LINES, MAX_LINE_CHARACTERS
 from rlnli.support.wording import option
 
@@ -215,27 +215,3 @@ def read_object(path: Path) -> dict[str, Any]:
     if not isinstance(found := read_json(path), dict):
         raise InputError(f"{path} is damaged: it holds no JSON object.")
     return found
-
-
-class _Stored(dict[str, Any]):
-    def __init__(self, path: Path, items: dict[str, Any]) -> None:
-        super().__init__(items)
-        self._path = path
-
-    def __missing__(self, key: str) -> NoReturn:
-        raise InputError(f"{self._path} is damaged: it lacks '{key}'.")
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    """Read a JSON object that rlnli stored. Asking for a key that it lacks names the file."""
-    record = read_json(path, object_hook=lambda items: _Stored(path, items))
-    if not isinstance(record, dict):
-        raise InputError(f"{path} is damaged: it holds no JSON object.")
-    return record
-
-
-def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """Refuse a record whose format this release does not know."""
-    record = read_record(path)
-    check_format_version(record, newest, str(path))
-    return record

@@ -12,14 +12,11 @@ from rlnli.support.scratch import (
     OLD,
     is_real_folder,
     is_scratch,
-    recover_folder,
     scratch_beside,
     sole_scratch_in,
     standing_folder,
 )
 from rlnli.support.wording import option
-
-__all__ = ["recover_folder", "scratch_beside", "standing_folder"]
 
 
 def _already_exists(path: Path, advice: str | None = None) -> InputError:

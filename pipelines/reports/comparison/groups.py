@@ -9,9 +9,8 @@ from pipelines.reports.layout import as_setting
 from rlnli.errors import InputError, suggest
 from rlnli.models import ENSEMBLES
 from rlnli.saved.calibration import read_calibration
-from rlnli.saved.models import find_model
+from rlnli.saved.model_folder import find_model
 from rlnli.saved.run_folder import RunFolder
-from rlnli.support.files import read_record
 
 _NO_EFFECT = ("seed", "checkpoint_every", "log_every")
 
@@ -36,7 +35,7 @@ def data_of(run: Path) -> str:
 
 def is_recalibrated(run: Path) -> bool:
     """Say whether 'rlnli calibrate' has changed the model since its dev scores were taken."""
-    trained = {"temperature": read_record(RunFolder(run).metrics)["dev"].get("temperature", 1.0)}
+    trained = {"temperature": RunFolder(run).results().dev.get("temperature", 1.0)}
     return read_calibration(find_model(run)).model_dump(exclude_none=True) != trained
 
 

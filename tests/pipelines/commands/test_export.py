@@ -23,7 +23,6 @@ from rlnli.models.esim import Esim
 from rlnli.saved.ensembles import Member
 from rlnli.saved.model_folder import seal
 from rlnli.saved.models import recalibrate
-from rlnli.tasks.pairs import predictor
 from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.pairs.scorer import NetworkScorer
 from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_pairs
@@ -67,7 +66,7 @@ def random_pairs(n, seed=0):
 
 
 def probabilities(model, pairs):
-    return predictor.probabilities(model, pair_table(pairs))
+    return model.probabilities(pair_table(pairs))
 
 
 def assert_answers_alike(exported, model, tolerance=1e-5):
