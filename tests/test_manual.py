@@ -130,10 +130,8 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
             f"{name}.gold_conll": lambda path: helpers.write_conll_2005(path, toy_roles(9))
             for name in ("train", "dev", "test")
         },
-        **{
-            f"{name}-v1.1.json": lambda path: write_squad(path, toy_questions())
-            for name in ("train", "dev")
-        },
+        "train-v1.1.json": lambda path: write_squad(path, toy_questions()),
+        "dev-v1.1.json": lambda path: write_squad(path, toy_questions(seed=1)),
         "runs/quora": lambda path: fit_paraphrases(cli, path),
         "runs/team": run("esim", "data/team"),
         "runs/encoder": run("marker"),
@@ -242,7 +240,7 @@ def test_a_page_runs(page, cli, stand_ins, capsys):
         assert [span["role"] for span in names["frames"][0]] == ["ARG1", "V", "ARG2"]
         assert names["frames"] == names["roles"].srl
     if page == "docs/training.md":
-        assert names["model"].labels == ["contradiction", "entailment"]
+        assert names["model"].labels == ["entailment", "neutral", "contradiction"]
         assert '"accuracy"' in cli("run", "example.yaml", "--out", "example").out
     if page == "docs/evaluating.md":
         assert names["page"].html == Path("explanation.html").read_text()
