@@ -22,6 +22,7 @@ from rlnli.metrics.rankings import QuestionRule
 from rlnli.support.wording import option
 from rlnli.tasks import TASKS, task_named
 from rlnli.tasks.base import Task
+from rlnli.tasks.pairs import LabelTask
 
 ROWS_PER_CHUNK = 4096
 Item = TypeVar("Item")
@@ -47,11 +48,11 @@ class Source:
         """Return the corpus's split, if a model of that task can read it."""
         assert self.corpus is not None
         if not task.corpus.schema.holds((dataset := self.corpus[self.split]).features):
-            held = task_named(self.corpus.task)
-            raise InputError(
-                f"{self.name} is a corpus for {held.name} ({held.summary}), and the model is for "
-                f"{task.name} ({task.summary})."
+            held, read = (
+                "pairs" if isinstance(one, LabelTask) else one.summary
+                for one in (task_named(self.corpus.task), task)
             )
+            raise InputError(f"{self.name} holds {held}, and the model reads {read}.")
         return dataset
 
 

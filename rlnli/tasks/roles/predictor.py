@@ -83,7 +83,7 @@ class Labeller(Model[Roles]):
                 yield Roles(list(row["tokens"]), frames, row["id"], row["text"], row["offsets"])
 
     def line(self, answer: Roles) -> dict[str, Any]:
-        return {name: getattr(answer, name) for name in ("id", "text", "tokens", "offsets")}
+        return {name: getattr(answer, name) for name in ("id", "text", "tokens", "offsets", "srl")}
 
     def frames(self, texts: Texts) -> list[list[Frame]]:
         """Label texts that are already tokenised. A blank one has no frame."""

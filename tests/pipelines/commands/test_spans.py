@@ -181,7 +181,7 @@ def test_pairs_and_questions_are_not_mistaken_for_each_other(
     cli("prepare", "--test", write_pairs(tmp_path / "pairs.jsonl", toy_pairs()), "--out", pairs)
     for message, *command in [
         ("train --model dcn", "train", spans, "--model", "esim", "--out", out),
-        ("holds no questions", "evaluate", dcn_run, pairs),
+        ("holds pairs, and the model reads questions", "evaluate", dcn_run, pairs),
         ("holds questions", "evaluate", esim_run, spans, "--split", "train"),
         ("not a dcn model", "predict", esim_run, pairs, "--squad"),
         ("'0a' comes twice", "predict", dcn_run, file, "--squad"),
