@@ -1,6 +1,5 @@
 """A module per command. Each imports what is heavy inside its methods, so ``--help`` is quick."""
 
-from contextlib import suppress  # OLD
 from importlib import import_module
 
 from pipelines.flags.base import Command
@@ -19,11 +18,5 @@ GROUPS = {
 
 def command_class(name: str) -> type[Command]:
     """The command train-stanza is the class ``TrainStanza`` in train_stanza.py."""
-    for old in (name, "training", "scoring", "votes", "inspection"):  # OLD
-        with suppress(ModuleNotFoundError):  # OLD
-            found = vars(import_module(f"{__name__}.{old.replace('-', '_')}"))  # OLD
-            for key in (name.title().replace("-", ""), name.replace("-", "_")):  # OLD
-                if key in found:  # OLD
-                    return found[key]  # OLD
     module = import_module(f"{__name__}.{name.replace('-', '_')}")
     return getattr(module, name.title().replace("-", ""))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pipelines.commands import command_class
+from pipelines.commands.train import Train
 from pipelines.flags.reading import ReadsLabels
 from pipelines.flags.shared import AsJson, Preset, SplitName, model_source, names
 from rlnli.errors import InputError, suggest
@@ -79,7 +79,7 @@ class Compare(ReadsLabels):
         flags = {"model": self.model, "preset": self.preset}
         common = {key: value for key, value in flags.items() if value}
         variants = variants_of(common | parse_assignments(self.arguments), self.grid, self.vary)
-        return Grid(command_class("train"), self.train, variants, self.seeds or 3, self.out)
+        return Grid(Train, self.train, variants, self.seeds or 3, self.out)
 
     def check(self) -> None:
         from pipelines.reports.comparison.groups import Rows, baseline_of, grouped

@@ -58,10 +58,6 @@ def from_keys(kind: type[Command], keys: Mapping[str, Any], **fixed: Any) -> Com
             except typer.TyperException as error:
                 raise InputError(error.format_message()) from error
     values |= tied_to_files(given, getattr(kind, "files", ())) | fixed
-    if not isinstance(kind, type):  # OLD
-        values = {p.name: p.default for p in parser.params if p.name != "settings"} | values  # OLD
-        lines = [f"{key}={value or ''}" for key, value in settings.items()]  # OLD
-        return parser.callback(**values, **({"settings": lines} if takes_settings else {}))  # OLD
     if takes_settings:
         values["settings"] = settings
     return kind(**values)

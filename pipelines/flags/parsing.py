@@ -98,10 +98,7 @@ def _maker(kind: type[Command]) -> Callable[..., Command]:
 def parser_of(kind: type[Command]) -> Any:
     """Return the parser of a command line, whose result is an unstarted ``kind``."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    if not isinstance(kind, type):  # OLD
-        app.command(cls=_Parser)(kind)  # OLD
-    else:  # OLD
-        app.command(cls=_Parser, help=kind.__doc__)(_maker(kind))
+    app.command(cls=_Parser, help=kind.__doc__)(_maker(kind))
     parser: Any = typer.main.get_command(app)
     parser.files = getattr(kind, "files", ())
     return parser

@@ -9,7 +9,6 @@ from huggingface_hub.errors import HFValidationError
 
 from pipelines.flags.base import Command
 from pipelines.readers.folders import visible_files
-from pipelines.recipes.old_steps import reads  # OLD
 from rlnli.saved.model_folder import HUB_PREFIX
 from rlnli.saved.seen import SEEN_FILE
 from rlnli.support.checksums import file_checksum
@@ -52,7 +51,7 @@ class Fingerprinter:
 
     def of(self, command: Command) -> Fingerprint:
         found = {}
-        for name in map(str, reads(command)):
+        for name in map(str, command.reads()):
             name = name.removeprefix(HUB_PREFIX)
             if os.path.exists(place := os.path.expanduser(name)):  # noqa: PTH110, PTH111
                 path = Path(place).resolve()

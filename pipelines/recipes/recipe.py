@@ -93,7 +93,7 @@ class Step:
         if self.prints_its_output:
             return from_keys(kind, keys | {"json": True} if self.is_scores else keys)
         if self.trains:
-            return from_keys(kind, keys, out=self.output(folder), resume=True)
+            return from_keys(kind, keys, out=self.output(folder), resume=True, overwrite=False)
         return from_keys(kind, keys, out=self.output(folder))
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from transformers import AutoTokenizer, BertForSequenceClassification
 
-from pipelines.commands import command_class
+from pipelines.commands.train import Train
 from tests.helpers import TINY, toy_pairs, write_pairs
 
 KEYS = [f"{key}={value}" for key, value in (TINY | {"epochs": 1}).items()]
@@ -19,10 +19,7 @@ def grid(cli, tmp_path):
 
 def test_a_grid_resumes_and_its_runs_compare_alike_on_their_own(cli, grid, tmp_path, monkeypatch):
     arguments = *grid, "--vary", "optimizer.lr=0.001,0.05", "--on", tmp_path / "corpus", "--json"
-    trainer = command_class("train")
-    if not isinstance(trainer, type):  # OLD
-        from pipelines.steps.train import Train as trainer  # OLD
-    started, run = [], trainer.run
+    started, run = [], Train.run
 
     def stop_at_the_third(step):
         started.append(step.out)
@@ -30,7 +27,7 @@ def test_a_grid_resumes_and_its_runs_compare_alike_on_their_own(cli, grid, tmp_p
             raise KeyboardInterrupt
         return run(step)
 
-    monkeypatch.setattr(trainer, "run", stop_at_the_third)
+    monkeypatch.setattr(Train, "run", stop_at_the_third)
     assert "same command" in cli(*arguments, status=130).err
     result = json.loads(cli(*arguments).out)
     assert len(started) == 5 and json.loads(cli(*arguments).out) == result
