@@ -1,7 +1,7 @@
 """A command is a keyword-only dataclass whose annotated fields are its flags and arguments."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -36,10 +36,12 @@ class Command:
     def reads(self) -> Iterator[str | Path]:
         """Yield the files, folders and hub models that the result depends on.
 
-        These are the values that the help calls a FILE, FOLDER, PATH, RUN or CORPUS. A command adds
-        what it finds in its settings or in the environment.
+        These are the values that the help calls a FILE, FOLDER, PATH, RUN or CORPUS, and those of
+        settings. What names nothing is passed over. A command adds what it finds elsewhere.
         """
         for field in fields(self):
-            metavar = get_args(field.type)[1].metavar or ""
-            if field.name != "out" and _NAMES_A_PLACE.search(metavar):
-                yield from listed(getattr(self, field.name))
+            value, metavar = getattr(self, field.name), get_args(field.type)[1].metavar or ""
+            if isinstance(value, Mapping):
+                yield from (text for text in map(str, value.values()) if not text.isdecimal())
+            elif field.name != "out" and _NAMES_A_PLACE.search(metavar):
+                yield from listed(value)
