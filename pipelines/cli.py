@@ -4,6 +4,7 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -28,9 +29,8 @@ Start with 'rlnli run demo --out demo', which needs no data, or with your own:
 class _Commands(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        for names in GROUPS.values():
-            for name in names:
-                self.add_command(parser_of(command_class(name)), name)
+        for name in chain(*GROUPS.values()):
+            self.add_command(parser_of(command_class(name)), name)
 
     def get_help_option(self, ctx: Any) -> Any:
         option: Any = super().get_help_option(ctx)

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Any
-
-from datasets import DatasetDict
 
 from annotators.cache import AnnotationCache, Text, VersionedAnnotator
 from annotators.recorded import LABELLER, STANZA
@@ -16,18 +15,8 @@ from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.records import ANNOTATIONS, SIDES, SUPPLIED, annotated_features
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
-from rlnli.saved.corpus_record import CorpusRecord
 from rlnli.support.outputs import require_vacant
 from rlnli.tasks import task_named
-
-
-@dataclass(frozen=True)
-class Column:
-    """One annotation to add."""
-
-    name: str
-    provenance: Provenance
-    version: str
 
 
 def _supplied(row: Row) -> list[str]:
@@ -38,121 +27,94 @@ def _supplied(row: Row) -> list[str]:
     return [cell for cell in cells if row.get(cell) is not None]
 
 
-class CorpusAnnotation:
-    def __init__(
-        self,
-        corpus: DatasetDict,
-        record: CorpusRecord,
-        columns: list[Column],
-        *,
-        replace: bool,
-    ) -> None:
-        self._corpus, self._replace = corpus, replace
-        self._earlier: dict[str, Any] = record.model_dump()["annotations"]
-        self._side = task_named(record.task).corpus
-        self._columns = columns
+def _figures(column: str, counts: Counter[str]) -> dict[str, Any]:
+    remark = ""
+    if counts["notable"] and column == "srl":
+        remark = f"{counts['notable'] / counts['texts']:.1%} have no predicate"
+    elif counts["notable"]:
+        way = "the fallback tree" if column in ("dep", "tree") else "tags in windows"
+        remark = f"{counts['notable']:,} over {MAX_PARSED_TOKENS} tokens got {way}"
+    return {"texts": counts["texts"], "kept": counts["kept"], "remark": remark}
 
-    def _stays(self, row: Row, column: Column, side: str) -> bool:
-        cell = f"{column.name}_{side}"
+
+class CorpusAnnotation:
+    """Adds a column for each of the ``annotators``."""
+
+    def __init__(
+        self, path: Path, annotators: Mapping[str, VersionedAnnotator], *, replace: bool
+    ) -> None:
+        record = corpus_record(path)
+        if not record.labels:
+            raise InputError(
+                f"{path} is for --task {record.task}. annotate takes a corpus of pairs."
+            )
+        self._path, self._corpus, self._replace = path, open_corpus(path), replace
+        self._earlier: dict[str, Any] = record.model_dump()["annotations"]
+        self._counts = {column: Counter[str]() for column in annotators}
+        self._makers = {}  # What the corpus will record of each column's annotator.
+        for column, annotator in annotators.items():
+            kind = LABELLER if column == "srl" else STANZA
+            provenance = Provenance(kind, annotator.checksum(column), str(annotator.folder))
+            self._makers[column] = asdict(provenance) | {"version": annotator.version(column)}
+
+    def _stays(self, row: Row, column: str, side: str) -> bool:
+        cell = f"{column}_{side}"
         if cell in _supplied(row):
             return not self._replace
-        is_current = self._earlier.get(column.name, {}).get("version") == column.version
+        is_current = self._earlier.get(column, {}).get("version") == self._makers[column]["version"]
         return is_current and row.get(cell) is not None
 
-    def wanted(self) -> dict[str, dict[Text, None]]:
+    def _wanted(self) -> dict[str, dict[Text, None]]:
         """Return, by column, the distinct texts that need a value."""
-        wanted: dict[str, dict[Text, None]] = {column.name: {} for column in self._columns}
+        wanted: dict[str, dict[Text, None]] = {column: {} for column in self._makers}
         known: dict[Text, Text] = {}  # The columns share one copy of each text.
         names = [f"{name}_{side}" for name in ("tokens", *wanted) for side in SIDES]
         for _, row in rows_of(self._corpus, [*names, SUPPLIED]):
-            for side in SIDES:
-                text = tuple(row[f"tokens_{side}"])
-                for column in self._columns:
-                    if not self._stays(row, column, side):
-                        wanted[column.name][known.setdefault(text, text)] = None
+            for side, column in product(SIDES, wanted):
+                if not self._stays(row, column, side):
+                    text = tuple(row[f"tokens_{side}"])
+                    wanted[column][known.setdefault(text, text)] = None
         return wanted
 
-    @property
-    def is_on_record(self) -> bool:
-        return all(
-            asdict(column.provenance).items() <= self._earlier.get(column.name, {}).items()
-            for column in self._columns
-        )
-
-    def _annotated(
-        self, cache: AnnotationCache, counts: Mapping[str, Counter[str]]
-    ) -> Iterator[tuple[str, Row]]:
+    def _annotated(self, cache: AnnotationCache) -> Iterator[tuple[str, Row]]:
         for split, row in rows_of(self._corpus):
             row[SUPPLIED] = supplied = _supplied(row)
-            for column in self._columns:
-                for side in SIDES:
-                    cell, tokens = f"{column.name}_{side}", row[f"tokens_{side}"]
-                    if not self._stays(row, column, side):
-                        row[cell] = cache.get(column.name, tokens)
-                        supplied[:] = [name for name in supplied if name != cell]
-                    is_notable = (
-                        not row[cell] if column.name == "srl" else len(tokens) > MAX_PARSED_TOKENS
-                    )
-                    counts[column.name]["kept" if cell in supplied else "texts"] += 1
-                    counts[column.name]["notable"] += is_notable and cell not in supplied
+            for column, side in product(self._makers, SIDES):
+                cell, tokens = f"{column}_{side}", row[f"tokens_{side}"]
+                if not self._stays(row, column, side):
+                    row[cell] = cache.get(column, tokens)
+                    supplied[:] = [name for name in supplied if name != cell]
+                is_notable = not row[cell] if column == "srl" else len(tokens) > MAX_PARSED_TOKENS
+                self._counts[column]["kept" if cell in supplied else "texts"] += 1
+                self._counts[column]["notable"] += is_notable and cell not in supplied
             yield split, row
 
-    def write(self, cache: AnnotationCache, source: Path, out: Path) -> dict[str, Any]:
-        """Write the corpus with its new columns, and return the record of its annotations."""
-        counts: dict[str, Counter[str]] = {column.name: Counter() for column in self._columns}
-        features = annotated_features(next(iter(self._corpus.values())).features, counts)
+    def _additions(self) -> dict[str, Any]:
+        made = {name: self._makers[name] | _figures(name, n) for name, n in self._counts.items()}
+        return {"annotations": self._earlier | made}
 
-        def annotations() -> dict[str, Any]:
-            made = {column.name: _summary(column, counts[column.name]) for column in self._columns}
-            return {"annotations": self._earlier | made}
-
-        rows = self._annotated(cache, counts)
-        rewrite_corpus(source, out, rows, features, annotations, self._corpus, describer=self._side)
-        return annotations()["annotations"]
-
-
-def _summary(column: Column, counts: Counter[str]) -> dict[str, Any]:
-    remark = ""
-    if counts["notable"] and column.name == "srl":
-        remark = f"{counts['notable'] / counts['texts']:.1%} have no predicate"
-    elif counts["notable"]:
-        way = "the fallback tree" if column.name in ("dep", "tree") else "tags in windows"
-        remark = f"{counts['notable']:,} over {MAX_PARSED_TOKENS} tokens got {way}"
-    figures = {"texts": counts["texts"], "kept": counts["kept"], "remark": remark}
-    return asdict(column.provenance) | {"version": column.version} | figures
-
-
-def annotate_corpus(
-    path: Path,
-    out: Path,
-    annotators: Mapping[str, VersionedAnnotator],
-    cache: AnnotationCache,
-    *,
-    replace: bool,
-) -> Iterator[str]:
-    """Add a column for each of the ``annotators``, and yield the lines of a report."""
-    record = corpus_record(path)
-    if not record.labels:
-        raise InputError(f"{path} is for --task {record.task}. annotate takes a corpus of pairs.")
-    in_place = out.resolve() == path.resolve()
-    if not in_place:
-        require_vacant(out)
-    columns = []
-    for name, annotator in annotators.items():
-        kind = LABELLER if name == "srl" else STANZA
-        provenance = Provenance(kind, annotator.checksum(name), str(annotator.folder))
-        columns.append(Column(name, provenance, annotator.version(name)))
-    job = CorpusAnnotation(open_corpus(path), record, columns, replace=replace)
-    wanted = job.wanted()
-    distinct = len(set().union(*wanted.values()))
-    if in_place and job.is_on_record and not distinct:
-        yield f"{path} already has {', '.join(annotators)} from these annotators."
-        return
-    annotated = cache.ensure(wanted)
-    yield f"Annotated {annotated:,} distinct texts; {distinct - annotated:,} were in the cache."
-    annotations = job.write(cache, path, out)
-    for name in annotators:
-        made = annotations[name]
-        parts = [f"{made['texts']:,} texts", f"{made['kept']:,} supplied and kept", made["remark"]]
-        yield f"{name}: {'; '.join(filter(None, parts))}"
-    yield f"Wrote {out}. Its card is {out / 'README.md'}"
+    def write(self, out: Path, cache: AnnotationCache) -> Iterator[str]:
+        """Write the corpus with its new columns, and yield the lines of a report."""
+        path, corpus = self._path, self._corpus
+        in_place = out.resolve() == path.resolve()
+        if not in_place:
+            require_vacant(out)
+        wanted = self._wanted()
+        distinct = len(set().union(*wanted.values()))
+        is_on_record = all(
+            maker.items() <= self._earlier.get(column, {}).items()
+            for column, maker in self._makers.items()
+        )
+        if in_place and is_on_record and not distinct:
+            yield f"{path} already has {', '.join(wanted)} from these annotators."
+            return
+        annotated = cache.ensure(wanted)
+        yield f"Annotated {annotated:,} distinct texts; {distinct - annotated:,} were in the cache."
+        features = annotated_features(next(iter(corpus.values())).features, wanted)
+        rows, side = self._annotated(cache), task_named(corpus.task).corpus
+        rewrite_corpus(path, out, rows, features, self._additions, corpus, describer=side)
+        for column, counts in self._counts.items():
+            texts, kept, remark = _figures(column, counts).values()
+            parts = [f"{texts:,} texts", f"{kept:,} supplied and kept", remark]
+            yield f"{column}: {'; '.join(filter(None, parts))}"
+        yield f"Wrote {out}. Its card is {out / 'README.md'}"

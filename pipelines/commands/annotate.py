@@ -84,7 +84,7 @@ class Annotate(ReadsFiles):
     def run(self) -> Iterator[str]:
         from annotators.cache import open_cache
         from annotators.workers import Workers
-        from pipelines.annotating.corpus import annotate_corpus
+        from pipelines.annotating.corpus import CorpusAnnotation
         from rlnli.corpus.rewriting import alone_with
         from rlnli.support.cache import cache_folder
         from rlnli.support.outputs import new_file
@@ -101,9 +101,8 @@ class Annotate(ReadsFiles):
                     )
                 out = self.out or self.data
                 with alone_with(out), resumable():
-                    yield from annotate_corpus(
-                        self.data, out, self._annotators, cache, replace=self.replace
-                    )
+                    job = CorpusAnnotation(self.data, self._annotators, replace=self.replace)
+                    yield from job.write(out, cache)
             elif self.out is None:
                 yield from self._lines(cache)
             else:

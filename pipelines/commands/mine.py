@@ -14,7 +14,6 @@ from pipelines.flags.shared import (
     SplitSeed,
     StanzaFolder,
     WorkerCount,
-    column_option,
     files_option,
     names,
 )
@@ -65,7 +64,7 @@ class Mine(ReadsTexts):
     ] = None
     max_documents: Annotated[int | None, Option(min=1, help="Read only this many.")] = None
     workers: WorkerCount = None
-    text_column: Annotated[str, column_option("The text of an hf: corpus.")] = "text"
+    text_column: Annotated[str, Option(metavar="COLUMN", help="Of an hf: corpus.")] = "text"
 
     def reads(self) -> Iterator[str | Path]:
         from annotators.stanza_models.annotator import StanzaAnnotator
@@ -108,7 +107,7 @@ class Mine(ReadsTexts):
             self._parser.checksum("dep")
         corpus = MarkerCorpus(self._markers, self._shares, self.seed)
         encodings = self.options.encodings("prose", self.prose)
-        documents = read_documents(self._sources, encoding=encodings, text_column=self.text_column)
+        documents = read_documents(self._sources, encodings, self.text_column)
         one_each = all(isinstance(file, Path) and not is_conllu(file) for file in self._sources)
         limits = [self.max_documents, len(self._sources) if one_each else None]
         distinct = corpus.distinct(documents, min(filter(None, limits), default=None))

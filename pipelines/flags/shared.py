@@ -7,10 +7,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 
-def column_option(help: str) -> Any:
-    return Option(metavar="COLUMN", help=help)
-
-
 def files_option(help: str) -> Any:
     return Option(metavar="FILE", help=f"{help} May be repeated.")
 

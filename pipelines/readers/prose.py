@@ -94,26 +94,22 @@ def _prose(path: Path, encoding: str) -> str:
     return text
 
 
-def _encoding_of(file: Path, encoding: str | Mapping[Path, str]) -> str:
-    if isinstance(encoding, str):
-        return encoding
-    return next(encoding[path] for path in (file, *file.parents) if path in encoding)
-
-
 def read_documents(
     sources: Sequence[Path | str],
-    *,
-    encoding: str | Mapping[Path, str] = "utf-8",
+    encodings: Mapping[Path, str] | None = None,
     text_column: str = "text",
 ) -> Iterator[Document]:
-    """``encoding`` is that of every file, or else by the files and folders that were named."""
+    """``encodings`` go by the files and folders that were named."""
+    encodings = encodings or {}
     stems = Counter(plain_name(source).stem for source in sources if isinstance(source, Path))
     for source in sources:
         if isinstance(source, Path):
             # The id decides the split, so it leaves out where the file lies and how it is packed.
             stem = plain_name(source).stem
             name = stem if stems[stem] == 1 else f"{source.absolute().parent.name}/{stem}"
-            codec = _encoding_of(source, encoding)
+            codec = next(
+                (encodings[p] for p in (source, *source.parents) if p in encodings), "utf-8"
+            )
             if is_conllu(source):
                 yield from _treebank_documents(source, name, codec)
             else:

@@ -82,7 +82,9 @@ class Grid:
 
     def _command(self, name: str, seed: int) -> Command:
         keys = self.variants[name] | {"seed": seed, "corpus": self._corpus(name)}
-        return from_keys(self.trainer, keys, out=self._run(name, seed), resume=True, overwrite=False)
+        return from_keys(
+            self.trainer, keys, out=self._run(name, seed), resume=True, overwrite=False
+        )
 
     def _unfinished(self) -> Iterator[tuple[int, str]]:
         """Yield every row's first seed first, so that a stopped grid already says something."""

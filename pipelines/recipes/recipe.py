@@ -19,18 +19,8 @@ from rlnli.support.yaml_files import read_yaml
 BUILT_IN = Path(__file__).parent
 _TRAINING_COMMANDS = ("pretrain", "train")
 _OUTPUT_SUFFIXES = {"evaluate": ".json", "predict": ".jsonl"}
-_COMMANDS = (
-    "prepare",
-    "annotate",
-    "mine",
-    "train-stanza",
-    "ensemble",
-    "teach",
-    "calibrate",
-    "export",
-    *_TRAINING_COMMANDS,
-    *_OUTPUT_SUFFIXES,
-)
+_WRITING_COMMANDS = ("prepare", "annotate", "mine", "ensemble", "teach", "calibrate", "export")
+_COMMANDS = (*_WRITING_COMMANDS, "train-stanza", *_TRAINING_COMMANDS, *_OUTPUT_SUFFIXES)
 
 Value = str | int | float | bool | list[str] | None
 
