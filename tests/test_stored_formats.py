@@ -12,9 +12,8 @@ from rlnli.models import model_class, source_of_settings
 from rlnli.models.config import config_schema
 from rlnli.models.dman import Dman
 from rlnli.saved.model_record import ModelRecord, read_description
-from rlnli.saved.old_settings import with_old_values
-from rlnli.settings import EmbedderSettings, describe_keys, flatten
-from rlnli.support.yaml_files import read_yaml
+from rlnli.saved.run_record import RunRecord
+from rlnli.settings import EmbedderSettings, describe_keys
 from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
 from tests.helpers import LABELS, ROOT, span
 
@@ -193,9 +192,9 @@ def test_a_corpus_still_knows_its_teacher():
 
 @pytest.mark.parametrize("record", sorted(STORED.rglob("run.json")), ids=lambda p: p.parent.name)
 def test_no_stored_run_needs_the_default_of_a_key(record):
-    model = json.loads(record.read_text())["model"]
-    settings = with_old_values(model, flatten(read_yaml(record.with_name("config.yaml"))))
-    assert settings.keys() == dict(describe_keys(config_schema(source_of_settings(model)))).keys()
+    run = RunRecord.read(record.parent)
+    keys = dict(describe_keys(config_schema(source_of_settings(run.model))))
+    assert run.settings.keys() == keys.keys()
 
 
 def test_every_stored_model_names_its_task_and_needs_the_default_of_no_key():
@@ -207,3 +206,42 @@ def test_every_stored_model_names_its_task_and_needs_the_default_of_no_key():
     for model in models:
         assert model.model.keys() == model_class(model.name).Settings.model_fields.keys()
         assert model.embedder.model_fields_set == EmbedderSettings.model_fields.keys()
+
+
+@pytest.fixture
+def sealed(tmp_path, monkeypatch):
+    """Version 5, the first with checksums. Its other records are of version 2."""
+    return enter_copy("v5", tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("model", ["paused", "teacher", "export"])
+def test_a_sealed_model_and_its_export_answer_as_they_did(sealed, model):
+    expected = json.loads((sealed / "answers.json").read_text())[model]
+    (answer,) = rlnli.load(model).predict([("The owl hunts.", "It is florpish")])
+    assert answer.probabilities == pytest.approx(expected.pop("probabilities"), abs=1e-5)
+    assert {"label": answer.label, "abstain": answer.abstain} == expected
+
+
+def test_a_sealed_corpus_opens_whole_and_knows_its_teacher(cli, sealed):
+    corpus = open_corpus(sealed / "taught")
+    rows = {row["id"]: row for split in corpus.values() for row in split}
+    assert (len(rows), corpus.task, list(corpus.labels)) == (12, "nli", ["no", "yes"])
+    assert (rows["owl-hunts"]["text_a"], rows["owl-hunts"]["votes"]) == ("The owl hunts.", [1, 1])
+    cli("teach", "taught", "--teacher", "teacher")
+    assert set(map(len, open_corpus(sealed / "taught")["train"]["model_votes"])) == {1}
+
+
+def test_a_sealed_run_knows_what_it_has_seen_and_resumes(cli, sealed):
+    scores = json.loads(cli("evaluate", "paused", "votes.csv", "--votes", "a", "b", "--json").out)
+    assert scores["seen"] == {"train": 6, "dev": 6}
+    log = cli(
+        "train", "taught", "--model", "esim", "--out", "paused", "--resume", "max_steps=4"
+    ).err
+    assert "Resuming after step 3" in log
+    assert json.loads((sealed / "paused/metrics.json").read_text())["steps"] == 4
+
+
+def test_a_recipe_and_a_grid_of_version_2_go_on(cli, sealed):
+    assert "already done" in cli("run", "recipe.yaml", "--out", "out").err
+    log = cli(*(sealed / "command.txt").read_text().split(), "--seeds", "2").err
+    assert "[1/1] esim, seed 1" in log

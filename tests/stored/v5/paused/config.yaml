@@ -1,0 +1,66 @@
+seed: 0
+epochs: 2
+max_steps: 3
+batch_size: 3
+accumulation: 1
+max_length: 128
+vectors: null
+vectors_encoding: utf-8
+init: null
+task: null
+precision: fp32
+select: auto
+calibrate: auto
+calibration_prior: 0.35
+patience: null
+checkpoint_every: 1000
+log_every: 20
+model:
+  hidden: 1
+  dropout: 0.25
+  symmetric: false
+embedder:
+  width: 2
+  tune_words: false
+  keep_words: 100000
+  fixed_copy: false
+  zero_unknown: false
+  dropout: 0.0
+  hide_words: 0.0
+  characters: false
+  character_model: cnn
+  character_width: 16
+  character_filters: 100
+  character_limit: 16
+  match: true
+  match_flags: 3
+  similarity: false
+  pos: false
+  pos_width: 30
+  ner: false
+  srl: false
+  tune_encoder: true
+  encoder_tokens: auto
+  contextual: null
+  contextual_layers: 4
+objective:
+  reward: none
+  target: auto
+  ce_weight: 0.2
+  estimator: exact
+  samples: 4
+  consistency_weight: 0.0
+  smoothing: 0.05
+  vote_weighting: 0.0
+  max_votes: null
+  teacher_votes: 1.0
+  reconstruction_weight: 1.0
+optimizer:
+  name: adam
+  lr: 0.003
+  eps: 1.0e-08
+  schedule: one-cycle
+  decay: 0.5
+  decay_every: 10
+  weight_decay: 0.0
+  clip: 5.0

@@ -1,0 +1,2 @@
+steps:
+  corpus: {command: prepare, train: votes.csv, votes: [a, b], split: 50/50}
