@@ -1,7 +1,6 @@
 """``rlnli pretrain``: mined markers into a sentence encoder."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from pipelines.commands.train import Training
 
@@ -10,5 +9,5 @@ from pipelines.commands.train import Training
 class Pretrain(Training):
     """Train a sentence encoder to predict mined markers."""
 
-    def _request(self, **more: Any) -> Any:
-        return super()._request(model="marker")
+    def _chosen(self) -> tuple[str, None, None]:
+        return "marker", None, None

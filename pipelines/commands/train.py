@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -37,17 +37,15 @@ class Training(Command):
         bool, Option("--overwrite", help="Replace the run in --out, once the checks have passed.")
     ] = False
 
-    def _request(self, **more: Any) -> "Request":
-        from rlnli.api.training import make_request
+    def _chosen(self) -> tuple[str | None, Path | None, Path | None]:
+        """Return the model, the encoder and the run to start from."""
+        raise NotImplementedError
 
-        return make_request(
-            out=self.out,
-            preset=self.preset,
-            settings=read_settings(self.config, self.settings),
-            resume=self.resume,
-            overwrite=self.overwrite,
-            **more,
-        )
+    def _request(self) -> "Request":
+        from rlnli.training.plan import Request
+
+        keys = read_settings(self.config, self.settings)
+        return Request(self.out, *self._chosen(), self.preset, keys, self.resume, self.overwrite)
 
     def reads(self) -> Iterator[str | Path]:
         from rlnli.models.config import build_config
@@ -61,20 +59,18 @@ class Training(Command):
 
     def check(self) -> None:
         from pipelines.sources.downloads import VECTORS
-        from rlnli.api.training import plan_training, usual_model
-        from rlnli.corpus.storage import is_corpus, open_corpus
+        from rlnli.api.training import plan_training
+        from rlnli.corpus.storage import corpus_record, is_corpus
         from rlnli.support.files import require_file
         from rlnli.support.processes import is_writer
 
         if not is_writer():
             logging.disable(logging.WARNING)
-        request = self._request()
-        model = request.model
-        if not model and is_corpus(self.corpus):  # In a recipe, it may still have to be made.
-            model = usual_model(open_corpus(self.corpus).task)
-        vectors = plan_training(model, request).vectors if model else None
-        if vectors and vectors not in VECTORS:
-            require_file(Path(vectors))
+        # In a recipe, the corpus may still have to be made.
+        task = corpus_record(self.corpus).task if is_corpus(self.corpus) else None
+        plan = plan_training(self._request(), task)
+        if plan and plan.vectors and plan.vectors not in VECTORS:
+            require_file(Path(plan.vectors))
 
     def run(self) -> Iterator[str]:
         from pipelines.sources.downloads import VECTORS, fetch
@@ -120,5 +116,5 @@ class Train(Training):
         Path | None, Option(metavar="RUN", help="A run of the same model to start from.")
     ] = None
 
-    def _request(self, **more: Any) -> "Request":
-        return super()._request(model=self.model, encoder=self.encoder, init=self.init)
+    def _chosen(self) -> tuple[str | None, Path | None, Path | None]:
+        return self.model, self.encoder, self.init

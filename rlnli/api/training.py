@@ -1,7 +1,6 @@
 """Training, for Python, the commands and recipes alike."""
 
 import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,26 +9,22 @@ from typing import Any
 from rlnli.api.preparing import as_corpus
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
-from rlnli.loading import load
+from rlnli.loading import Place, load
 from rlnli.models import ENSEMBLES, model_class, models_for, source_of_settings
 from rlnli.saved.ensembles import save_ensemble
 from rlnli.saved.model_folder import find_model, holds_model
 from rlnli.saved.model_record import read_description
-from rlnli.saved.run_folder import RunFolder
 from rlnli.saved.seen import read_seen, write_seen
-from rlnli.settings import flatten
 from rlnli.support.outputs import new_folder
 from rlnli.support.processes import is_writer, processes
 from rlnli.support.wording import option
 from rlnli.tasks import task_named
 from rlnli.tasks.base import Task
-from rlnli.training.ensemble_plan import EnsemblePlan, plan_ensemble
+from rlnli.training.ensemble_plan import plan_ensemble
 from rlnli.training.plan import Plan, Request, plan_run
 from rlnli.training.sources import load_encoder
 
 logger = logging.getLogger(__name__)
-
-Place = str | os.PathLike[str]
 
 
 def usual_model(task: str) -> str:
@@ -39,33 +34,13 @@ def usual_model(task: str) -> str:
     return usual if usual in serving else serving[0]
 
 
-def make_request(
-    *,
-    out: Place,
-    model: str | None = None,
-    encoder: Place | None = None,
-    preset: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    resume: bool = False,
-    overwrite: bool = False,
-    init: Place | None = None,
-    task: str | None = None,
-) -> Request:
-    if resume and overwrite:
-        raise InputError(f"Give {option('resume', True)} or {option('overwrite', True)}, not both.")
-    folder = RunFolder(Path(out).expanduser())
-    keys = flatten(settings or {})
-    keys |= {key: value for key, value in (("init", init), ("task", task)) if value}
-    if not model and resume and folder.started:
-        model = folder.record().model
-    elif not model and keys.get("task"):
-        model = usual_model(str(keys["task"]).lower())
-    path = Path(encoder).expanduser() if encoder else None
-    return Request(model, folder, path, preset, keys, resume, overwrite)
-
-
-def plan_training(model: str, request: Request) -> Plan | EnsemblePlan:
-    """Check a run's settings and its folder."""
+def plan_training(request: Request, task: str | None = None) -> Plan | None:
+    """Check a run's settings and its folder, unless its model hangs on a task not yet known."""
+    model, task = request.model, request.keys.get("task") or task
+    if not model and request.resume and request.folder.started:
+        model = request.folder.record().model
+    if not (model := model or (task and usual_model(str(task).lower()))):
+        return None
     return (plan_ensemble if model in ENSEMBLES else plan_run)(model, request)
 
 
@@ -74,7 +49,7 @@ def run_training(
 ) -> Task:
     """Train, and return the task that the data turned out to be for."""
     # Where the model is known, its settings are checked before the data is read.
-    plan = plan_training(request.model, request) if request.model else None
+    plan = plan_training(request)
     served = model_class(source_of_settings(plan.model)).tasks if plan else ()
     named = plan.config.task if plan else None
     preparing["task"] = served[0] if len(served) == 1 else named
@@ -87,7 +62,8 @@ def run_training(
                 corpus = as_corpus(data, **preparing | {"labels": labels})
     if "train" not in corpus:
         raise InputError(f"{corpus.folder or 'The corpus'} has no train split.")
-    plan = plan or plan_training(usual_model(corpus.task), request)
+    plan = plan or plan_training(request, corpus.task)
+    assert plan
     if served and corpus.task not in served:
         raise InputError(
             f"{plan.model} does not train on {corpus.folder or 'this corpus'}, which is for the "
@@ -105,8 +81,8 @@ def run_training(
         for line in describe_overlap(tables, task.corpus.keys):
             logger.warning(line)
     if plan.vectors:
-        if request.encoder:  # A mistake here should not cost a long download.
-            load_encoder(request.encoder)
+        if plan.encoder:  # A mistake here should not cost a long download.
+            load_encoder(plan.encoder)
         plan = plan.with_vectors(find_vectors(plan.vectors))
     plan.execute(splits)
     return task
@@ -145,17 +121,8 @@ def train(
         preparing: the keywords of ``rlnli.prepare``, for such data.
     """
     device = processes().device  # First, since under a launcher this selects the process's GPU.
-    request = make_request(
-        out=out,
-        model=model,
-        encoder=encoder,
-        preset=preset,
-        settings=settings,
-        resume=resume,
-        overwrite=overwrite,
-        init=init,
-        task=task,
-    )
+    keys = {**(settings or {}), "task": task} if task else settings or {}
+    request = Request(out, model, encoder, init, preset, keys, resume, overwrite)
     if "seed" in preparing and not preparing.get("split"):
         raise InputError("seed= only seeds split=. To seed training, pass settings={'seed': ...}.")
     run_training(data, request, dev=dev, **preparing)

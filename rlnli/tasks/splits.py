@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,6 +22,15 @@ class Splits:
     label_shares: list[float] | None = None  # The mean vote shares of train.
     corpora: Sequence[Path] = ()  # The folders that train was read from.
     meaning: bytes = b""  # What else decides the scores, beside the labels and the rows.
+
+    def with_bare_labels(self) -> "Splits":
+        """Leave a row's only vote to its label, as runs of format 1 did with raw rows."""
+
+        def bare(table: pa.Table) -> pa.Table:
+            votes = [[0] * len(row) if sum(row) == 1 else row for row in table["votes"].to_pylist()]
+            return table.drop_columns("votes").append_column("votes", [votes])
+
+        return replace(self, train=bare(self.train), dev=bare(self.dev))
 
     def fingerprint(self, annotations: Collection[str] = (), *, raw: bool = False) -> str:
         """Digest the data, however Arrow has chunked it. Trees, roles and text count if read."""

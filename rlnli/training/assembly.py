@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from rlnli.features.columns import tag_columns, word_counts
+from rlnli.features.columns import tag_columns
 from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.pretrained import shareable_name
 from rlnli.features.vocabulary import (
@@ -32,27 +32,23 @@ from rlnli.tasks.splits import Splits
 from rlnli.training.settling import settle, why_unusable
 from rlnli.training.sources import Sources, annotators_for
 from rlnli.training.warm_start import warm_start
-from rlnli.training.word_tables import corpus_vectors
 
 logger = logging.getLogger(__name__)
 
 
-def _first_words(
-    config: Config, counts: Mapping[str, int], splits: Splits
-) -> tuple[list[str], Tensor | None]:
+def _first_words(config: Config, sources: Sources) -> tuple[list[str], Tensor | None]:
     if not config.vectors:
         logger.warning("No vectors=FILE: learning word vectors from nothing, which scores lower.")
-        return frequent_words(counts), None
-    vectors = corpus_vectors(config, counts, splits)
+        return frequent_words(sources.counts), None
+    vectors = sources.vectors()
     table = torch.from_numpy(word_table(vectors))
     if config.embedder.zero_unknown:
         table[:FIRST_WORD_ROW] = 0
     return list(vectors), table
 
 
-def _around_embedder(
-    name: str, config: Config, splits: Splits, sources: Sources
-) -> tuple[Blueprint, Network]:
+def _around_embedder(config: Config, sources: Sources) -> tuple[Blueprint, Network]:
+    name, splits = sources.model, sources.splits
     source_blueprint, source = sources.encoder
     in_use = [tag for tag in TAG_WIDTHS if getattr(config.embedder, tag)]
     tags = {tag: sorted(tag_columns(splits.train, tag).values) for tag in in_use}
@@ -64,8 +60,7 @@ def _around_embedder(
         warn_if_unfinished(Path(place))
         contextual = ContextualEncoder.open(place, config.embedder.contextual_layers)
         found["contextual"] = shareable_name(place)
-    counts = word_counts(splits.train)
-    words, table = _first_words(config, counts, splits)
+    words, table = _first_words(config, sources)
     if table is None:
         found |= {"tune_words": True, "fixed_copy": False}
     else:
@@ -79,7 +74,7 @@ def _around_embedder(
         max_length=config.max_length,
         lemmas=config.embedder.match and why_unusable("lemma", splits) is None,
         vocabulary=Vocabulary(
-            words, characters_of(counts) if config.embedder.characters else [], tags
+            words, characters_of(sources.counts) if config.embedder.characters else [], tags
         ),
         # Its annotators become the new model's own.
         encoder=source_blueprint and replace(source_blueprint, annotators={}),
@@ -111,7 +106,7 @@ def assemble(
 ) -> Assembly:
     """A resumed run passes what it settled ``earlier``."""
     sources = Sources(name, config, splits, encoder)
-    config, settled = settle(name, config, splits, sources, earlier or {})
+    config, settled = settle(sources, earlier or {})
     network: Network
     if has_backbone(name):
         blueprint, network = around_backbone(
@@ -123,7 +118,7 @@ def assemble(
             one_logit=task_named(splits.task).training.ranks,
         )
     elif config.init:
-        blueprint, network = warm_start(config, splits, *sources.start)
+        blueprint, network = warm_start(config, sources)
     else:
-        blueprint, network = _around_embedder(name, config, splits, sources)
+        blueprint, network = _around_embedder(config, sources)
     return Assembly(replace(blueprint, label_shares=splits.label_shares), network, config, settled)

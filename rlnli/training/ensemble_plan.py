@@ -102,13 +102,13 @@ def plan_ensemble(model: str, request: Request) -> EnsemblePlan:
         request = replace(
             request,
             preset=record.preset,
-            settings=record.settings | {"max_steps": None} | request.settings,
+            settings=record.settings | {"max_steps": None} | request.keys,
             encoder=request.encoder or record.encoder_path,
         )
     request.require_room()
     members = [
         plan_run(
-            name, replace(request, folder=folder.member(name)), presets_of=source_of_settings(model)
+            name, replace(request, out=folder.member(name)), presets_of=source_of_settings(model)
         )
         for name in ENSEMBLES[model]
     ]

@@ -64,7 +64,7 @@ def _fingerprints(plan: "Plan", made: Assembly, splits: Splits) -> dict[str, str
 
 def _fitted_in_training(folder: RunFolder) -> Calibration:
     dev = folder.results().dev if folder.metrics.exists() else {}
-    return Calibration(temperature=dev.get("temperature", 1.0))
+    return Calibration(temperature=dev.get("temperature") or 1.0)
 
 
 def _as_started(blueprint: Blueprint, model: Path) -> Blueprint:
@@ -99,6 +99,9 @@ class Run:
             splits = replace(splits, train=splits.train.drop_columns(TEACHERS))
         self._splits, self._fingerprints = splits, _fingerprints(plan, made, splits)
         if plan.resuming:
+            is_other = folder.record().fingerprints.get("data") != self._fingerprints["data"]
+            if is_other and "votes" in splits.train.column_names:
+                self._fingerprints = _fingerprints(plan, made, splits.with_bare_labels())
             folder.require_same_inputs(self._fingerprints)
             self._blueprint = _as_started(made.blueprint, folder.model)
         self._workload = self._side.workload(splits, self._blueprint, made.config)

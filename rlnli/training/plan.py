@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from rlnli.data.scripts import is_unspaced
 from rlnli.errors import InputError
+from rlnli.loading import Place
 from rlnli.models import TRANSFORMER, has_backbone, model_class, models_for
 from rlnli.models.config import Config, build_config, layered_config
 from rlnli.saved.model_folder import holds_model
@@ -54,13 +55,37 @@ def _require_spaces(model: str, splits: Splits) -> None:
 class Request:
     """A run as it was asked for."""
 
+    out: Place | RunFolder
     model: str | None  # With none, the corpus's task chooses.
-    folder: RunFolder
-    encoder: Path | None
+    encoder: Place | None
+    init: Place | None
     preset: str | None
-    settings: dict[str, Any]  # By dotted key.
+    settings: Mapping[str, Any]
     resume: bool
     overwrite: bool
+
+    @property
+    def folder(self) -> RunFolder:
+        out = self.out
+        return out if isinstance(out, RunFolder) else RunFolder(Path(out).expanduser())
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """The settings by dotted key, with their paths expanded."""
+        keys = flatten(self.settings) | ({"init": self.init} if self.init else {})
+        for key in PATH_KEYS:
+            if keys.get(key):
+                keys[key] = str(Path(str(keys[key])).expanduser())
+        for key in PRETRAINED_KEYS:
+            if place := keys.get(key):
+                folder = Path(str(place)).expanduser()
+                keys[key] = str(folder.absolute() if folder.is_dir() else place)
+        return keys
+
+    def __post_init__(self) -> None:
+        if self.resume and self.overwrite:
+            both = f"{option('resume', True)} or {option('overwrite', True)}"
+            raise InputError(f"Give {both}, not both.")
 
     def require_room(self) -> None:
         if not ((self.resume or self.overwrite) and self.folder.started):
@@ -124,18 +149,6 @@ class Plan:
             mark_unfinished(folder.model)
 
 
-def _with_paths_expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    settings = dict(settings)
-    for key in PATH_KEYS:
-        if settings.get(key):
-            settings[key] = str(Path(str(settings[key])).expanduser())
-    for key in PRETRAINED_KEYS:
-        if place := settings.get(key):
-            folder = Path(str(place)).expanduser()
-            settings[key] = str(folder.absolute() if folder.is_dir() else place)
-    return settings
-
-
 def _check_settings(model: str, config: Config) -> None:
     served = model_class(model).tasks
     if config.task and task_named(config.task).name not in served:
@@ -152,8 +165,8 @@ def _check_settings(model: str, config: Config) -> None:
 
 def plan_run(model: str, request: Request, *, presets_of: str | None = None) -> Plan:
     """A member of an ensemble has the ``presets_of`` another model."""
-    folder, encoder, preset = request.folder, request.encoder, request.preset
-    settings = _with_paths_expanded(request.settings)
+    folder, settings, preset = request.folder, request.keys, request.preset
+    encoder = Path(request.encoder).expanduser() if request.encoder else None
     rule: str | None = hold_out.VERSION
     if resuming := request.resume and folder.started:
         record = folder.require_same_model(model, preset)

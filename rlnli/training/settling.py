@@ -47,8 +47,9 @@ def _tags(config: Config, splits: Splits) -> dict[str, bool]:
     return tags
 
 
-def _shape(name: str, config: Config, splits: Splits, sources: Sources) -> dict[str, Any]:
+def _shape(config: Config, sources: Sources) -> dict[str, Any]:
     """Answer the keys that depend on the model, and on those that it builds on."""
+    name, splits = sources.model, sources.splits
     if has_backbone(name):
         if config.optimizer.lr == "auto":
             logger.info(f"optimizer.lr is {sources.backbone.usual_rate:g} for this backbone.")
@@ -68,13 +69,12 @@ def _shape(name: str, config: Config, splits: Splits, sources: Sources) -> dict[
     )
 
 
-def settle(
-    name: str, config: Config, splits: Splits, sources: Sources, earlier: Mapping[str, Any]
-) -> tuple[Config, dict[str, Any]]:
+def settle(sources: Sources, earlier: Mapping[str, Any]) -> tuple[Config, dict[str, Any]]:
     """Return the config without ``auto``, and the values that took its place.
 
     A resumed run keeps its ``earlier`` values, but for the precision, which is its machine's.
     """
+    name, config, splits = sources.model, sources.config, sources.splits
     side, given = task_named(splits.task).training, flatten(config.model_dump())
     settled = {key: value for key, value in earlier.items() if key != "precision"}
 
@@ -87,7 +87,7 @@ def settle(
     config = answer({"precision": _PRECISIONS[str(training_dtype(config.precision))]})
     is_taught = TEACHERS in splits.train.column_names and config.objective.teacher_votes
     target = "votes" if config.objective.learns_votes or is_taught else "gold"
-    config = answer(_shape(name, config, splits, sources) | {"objective.target": target})
+    config = answer(_shape(config, sources) | {"objective.target": target})
     if config.calibrate in _UNSETTLED:  # This and the metric depend on the target.
         answer({"calibrate": side.usual_calibration(splits, config)})
     return answer({"select": side.usual_metric(config.objective)}), settled

@@ -1,12 +1,17 @@
-"""Trained models that a new run builds on, as its encoder or as its start."""
+"""What a new run builds on: an encoder, a model to start from, a backbone, word vectors."""
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
+from rlnli.features.columns import word_counts
 from rlnli.features.pretrained import shareable_name
+from rlnli.features.vectors import read_vectors
 from rlnli.models.backbone import Backbone
 from rlnli.models.base import Network, PairModel
 from rlnli.models.blueprint import Blueprint
@@ -18,6 +23,8 @@ from rlnli.saved.models import find_labeller, load_model
 from rlnli.support.wording import option
 from rlnli.tasks import task_named
 from rlnli.tasks.splits import Splits
+
+logger = logging.getLogger(__name__)
 
 
 def load_encoder(path: Path) -> tuple[Blueprint, Network]:
@@ -88,6 +95,27 @@ class Sources:
         side = task_named(self.splits.task).training
         backbone.take_labels(side.label_space(self.splits.labels), ranks=side.ranks)
         return backbone
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return word_counts(self.splits.train)
+
+    def vectors(self) -> dict[str, np.ndarray]:
+        """Read the vectors of the corpus's words, and of the file's most frequent."""
+        config, counts, path = self.config, self.counts, Path(self.config.vectors or "")
+        seen = {*counts, *word_counts(self.splits.dev)}
+        logger.info("Reading word vectors from %s", path)
+        vectors = read_vectors(
+            path,
+            wanted=seen | set(map(str.lower, seen)),
+            keep_first=config.embedder.keep_words,
+            encoding=config.vectors_encoding,
+        )
+        covered = sum(n for word, n in counts.items() if word in vectors or word.lower() in vectors)
+        if not covered:
+            raise InputError(f"{path} has no vector for any word of the corpus.")
+        logger.info("They cover %.1f%% of training tokens.", 100 * covered / sum(counts.values()))
+        return vectors
 
 
 def annotators_for(

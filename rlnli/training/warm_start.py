@@ -11,17 +11,14 @@ import torch
 from torch import Tensor
 
 from rlnli.errors import InputError
-from rlnli.features.columns import word_counts
 from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.vocabulary import Vocabulary, characters_of, frequent_words
-from rlnli.models.base import Model, Network
+from rlnli.models.base import Model
 from rlnli.models.blueprint import Blueprint
 from rlnli.models.config import Config
 from rlnli.settings import flatten
 from rlnli.support.wording import option
-from rlnli.tasks.splits import Splits
-from rlnli.training.sources import annotators_for
-from rlnli.training.word_tables import corpus_vectors
+from rlnli.training.sources import Sources, annotators_for
 
 logger = logging.getLogger(__name__)
 
@@ -76,17 +73,15 @@ def _require_same_space(
         )
 
 
-def _new_words(
-    source: Blueprint, table: Tensor, config: Config, splits: Splits, counts: Mapping[str, int]
-) -> dict[str, Tensor]:
+def _new_words(table: Tensor, config: Config, sources: Sources) -> dict[str, Tensor]:
     """Return the first vectors of the words that the source lacks."""
-    vocabulary = source.vocabulary
+    vocabulary = sources.start[0].vocabulary
     known = set(vocabulary.words)
     if config.vectors:
-        vectors = corpus_vectors(config, counts, splits)
+        vectors = sources.vectors()
         _require_same_space(vectors, vocabulary, table, Path(config.vectors))
         return {word: torch.from_numpy(row) for word, row in vectors.items() if word not in known}
-    lacking = [word for word in frequent_words(counts) if word not in known]
+    lacking = [word for word in frequent_words(sources.counts) if word not in known]
     if config.embedder.tune_words:  # Each starts from the shared row that it had as an unknown.
         return {word: table[vocabulary.word_row(word)] for word in lacking}
     if lacking:
@@ -98,9 +93,8 @@ def _new_words(
     return {}
 
 
-def warm_start(
-    config: Config, splits: Splits, source: Blueprint, trained: Network
-) -> tuple[Blueprint, Model]:
+def warm_start(config: Config, sources: Sources) -> tuple[Blueprint, Model]:
+    (source, trained), splits = sources.start, sources.splits
     config = _with_contextual_of(source, config)
     changed = [key for key in _changed(source, config) if key != "max_length"]
     fixed = [
@@ -110,10 +104,10 @@ def warm_start(
     ]
     if fixed:
         raise _refuse(fixed)
-    old, counts = trained.state_dict(), word_counts(splits.train)
-    words = _new_words(source, old[_WORD_TABLES[0]], config, splits, counts)
+    old = trained.state_dict()
+    words = _new_words(old[_WORD_TABLES[0]], config, sources)
     before = source.vocabulary
-    characters = set(characters_of(counts) if config.embedder.characters else [])
+    characters = set(characters_of(sources.counts) if config.embedder.characters else [])
     blueprint = replace(
         source,
         task=splits.task,

@@ -154,3 +154,13 @@ def test_a_run_on_raw_rows_resumes_with_its_own_order_of_labels(tmp_path):
     rlnli.train(row_per_vote(), out=tmp_path, labels=sorted(LABELS), settings=QUICK)
     model = rlnli.train(row_per_vote(), out=tmp_path, resume=True, settings={"epochs": 2})
     assert model.labels == sorted(LABELS) != LABELS
+
+
+def test_a_run_that_read_bare_labels_without_votes_resumes(tmp_path):
+    data = toy_pairs().remove_columns("votes")
+    without_votes = rlnli.prepare(data)["train"].map(lambda _: {"votes": [0, 0, 0]})
+    rlnli.train(without_votes, out=tmp_path, settings=TINY | {"max_steps": 1})
+    with pytest.raises(InputError, match="other data"):
+        rlnli.train(toy_pairs(), out=tmp_path, resume=True)
+    rlnli.train(data, out=tmp_path, resume=True, settings={"max_steps": 2})
+    assert RunFolder(tmp_path).results().steps == 2
