@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, Field, fields
-from functools import cache
 from inspect import Parameter, Signature
 from typing import Annotated, Any, get_args, get_origin
 
@@ -94,7 +93,6 @@ def _maker(kind: type[Command]) -> Callable[..., Command]:
     return make
 
 
-@cache
 def parser_of(kind: type[Command]) -> Any:
     """Return the parser of a command line, whose result is an unstarted ``kind``."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
