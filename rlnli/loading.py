@@ -12,8 +12,8 @@ from rlnli.errors import InputError
 from rlnli.export.runtime import open_export
 from rlnli.metrics.calibration import Calibration
 from rlnli.saved.exports import is_export
-from rlnli.saved.model_folder import HUB_PREFIX, find_model, holds_model, is_hub_classifier
-from rlnli.saved.unfinished import is_unfinished, warn_if_unfinished
+from rlnli.saved.model_folder import HUB_PREFIX, from_unfinished_run, is_hub_classifier
+from rlnli.saved.unfinished import warn_if_unfinished
 from rlnli.tasks import task_named
 from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.predicting import Model, Origin
@@ -85,9 +85,7 @@ def origin_of(place: Place) -> Origin:
     folder = Path(str(place).removeprefix(HUB_PREFIX)).expanduser()
     prefix = HUB_PREFIX if is_hub_classifier(place) else ""
     path = f"{prefix}{folder.absolute()}" if folder.exists() else str(place)
-    origin = Origin(
-        str(place), path, is_unfinished(find_model(folder) if holds_model(folder) else folder)
-    )
+    origin = Origin(str(place), path, from_unfinished_run(place))
     # Read now, since the run may be replaced. A damaged record stops only those who need it.
     with suppress(InputError, OSError):
         _ = origin.seen

@@ -8,8 +8,7 @@ import numpy as np
 
 from rlnli.data.targets import vote_shares
 from rlnli.metrics.calibration import Calibration
-from rlnli.metrics.evaluation import Answers
-from rlnli.metrics.label_match import LabelMatch
+from rlnli.metrics.evaluation import Answers, LabelMatch
 from rlnli.metrics.names import METRICS
 
 logger = logging.getLogger(__name__)

@@ -1,18 +1,17 @@
 """All that is said of a model's answers on labelled pairs, beyond the metrics of training."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from rlnli.data.label_space import POSITIVE
+from rlnli.data.label_space import POSITIVE, LabelSpace
 from rlnli.data.records import NO_LABEL
 from rlnli.data.targets import vote_shares
 from rlnli.metrics.calibration import Calibration, cuts
-from rlnli.metrics.label_match import LabelMatch
 from rlnli.metrics.labels import (
     Report,
     calibration_error,
@@ -31,6 +30,25 @@ _COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
 _OF_LABELS_ALONE = ("n", "skipped", "blank", "accuracy", "macro_f1", "f1", "per_label")
 # Past 20,000 rows the intervals are narrow, and fewer resamples place them well enough.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_DRAWS = 1000, 200, 20_000_000
+
+
+@dataclass(frozen=True)
+class LabelMatch:
+    """Which label of the data each of a model's labels stands for."""
+
+    space: LabelSpace  # The labels that are scored.
+    places: list[int]  # For each label of the model, its place there. Several may share one.
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """Return ``(n_model_labels, n_scored)``. Probabilities times this are the scored ones."""
+        return np.eye(len(self.space.names))[self.places]
+
+    def turned(self, calibration: Calibration) -> Calibration:
+        """Restate a threshold for the other side's positive label, in either direction."""
+        if calibration.threshold is None or self.places != [1, 0]:
+            return calibration
+        return calibration.model_copy(update={"threshold": 1 - calibration.threshold})
 
 
 @dataclass(frozen=True)
@@ -84,14 +102,9 @@ class Answers:
 
     @cached_property
     def report(self) -> Report:
+        rows, binary = (self.probabilities, self.gold, self.votes), self.match.space.is_binary
         return classification_report(
-            self.probabilities,
-            self.gold,
-            self.votes,
-            self.calibration,
-            binary=self.match.space.is_binary,
-            questions=self.questions,
-            rule=self.rule,
+            *rows, self.calibration, binary=binary, questions=self.questions, rule=self.rule
         )
 
     @property
@@ -193,45 +206,32 @@ def uniform_baseline(answers: Answers) -> dict[str, float]:
     return mean_distances(shares, even)
 
 
-def _resamples(n: int) -> Iterator[np.ndarray]:
-    generator = np.random.default_rng(0)
-    for _ in range(min(max(_MOST_DRAWS // n, _FEWEST_RESAMPLES), _MOST_RESAMPLES)):
-        yield generator.integers(n, size=n)
+def _interval(score: Callable[..., float], *columns: np.ndarray) -> list[float]:
+    generator, n = np.random.default_rng(0), len(columns[0])
+    resamples = min(max(_MOST_DRAWS // n, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
+    draws = (generator.integers(n, size=n) for _ in range(resamples))
+    found = [score(*(column[rows] for column in columns)) for rows in draws]
+    return np.percentile(found, [2.5, 97.5]).tolist()
 
 
-def _interval(n: int, statistic: Callable[[np.ndarray], float]) -> list[float]:
-    return np.percentile([statistic(rows) for rows in _resamples(n)], [2.5, 97.5]).tolist()
-
-
-def _interval_of_mean(values: np.ndarray) -> list[float]:
-    return _interval(len(values), lambda rows: values[rows].mean())
-
-
-def intervals(answers: Answers) -> Mapping[str, list[float]]:
+def intervals(answers: Answers) -> dict[str, list[float]]:
     """Return 95% percentile intervals, from resampling the items under a fixed seed."""
-    probabilities, gold = answers.probabilities[answers.labelled], answers.gold[answers.labelled]
-    predicted, n_labels = answers.calibration.decide(probabilities), len(answers.labels)
-    confidence, top_is_gold = probabilities.max(axis=1), probabilities.argmax(axis=1) == gold
+    given, labelled, voted = answers.probabilities, answers.labelled, answers.voted
+    top, confidence = given.argmax(axis=1), given.max(axis=1)
+    its_share = vote_shares(answers.votes)[np.arange(len(top)), top]
+    labels = answers.gold[labelled], answers.calibration.decide(given)[labelled]
+    confusion = partial(confusion_matrix, n_labels=len(answers.labels))
 
-    def confusion(rows: np.ndarray) -> np.ndarray:
-        return confusion_matrix(gold[rows], predicted[rows], n_labels)
+    def error(confidence: np.ndarray, outcome: np.ndarray) -> float:
+        return calibration_error(reliability(confidence, outcome))
 
-    statistics = {
-        "macro_f1": lambda rows: macro_f1(confusion(rows)),
-        "ece": lambda rows: calibration_error(reliability(confidence[rows], top_is_gold[rows])),
-    }
+    found = {name: _interval(np.mean, values) for name, values in answers.by_item().items()}
+    found["ece_votes"] = _interval(error, confidence[voted], its_share[voted])
+    found["macro_f1"] = _interval(lambda *drawn: macro_f1(confusion(*drawn)), *labels)
+    found["ece"] = _interval(error, confidence[labelled], (top == answers.gold)[labelled])
     if answers.match.space.is_binary:
-        statistics["f1"] = lambda rows: positive_f1(confusion(rows))
-    on_voted, shares = (
-        answers.probabilities[answers.voted],
-        vote_shares(answers.votes[answers.voted]),
-    )
-    top, its_share = on_voted.max(axis=1), shares[np.arange(len(shares)), on_voted.argmax(axis=1)]
-    found = {name: _interval_of_mean(values) for name, values in answers.by_item().items()}
-    found["ece_votes"] = _interval(
-        len(top), lambda rows: calibration_error(reliability(top[rows], its_share[rows]))
-    )
-    return found | {name: _interval(len(gold), score) for name, score in statistics.items()}
+        found["f1"] = _interval(lambda *drawn: positive_f1(confusion(*drawn)), *labels)
+    return found
 
 
 def scores(answers: Answers) -> dict[str, Any]:

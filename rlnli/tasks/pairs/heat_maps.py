@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 import torch
-from torch import Tensor
 
 from rlnli.features.batches import PairBatch, PairReader, TextBatch
 from rlnli.features.word_pieces import PieceReader
-from rlnli.layers.probe import Probe, watching
+from rlnli.layers.probe import watching
 from rlnli.models.base import PairClassifier
 from rlnli.models.transformer import Transformer
 from rlnli.support.heat_maps import HeatMap
@@ -38,17 +37,13 @@ def _names(tokens: list[str], text: TextBatch) -> list[str]:
     ]
 
 
-def _probed(network: PairClassifier, batch: PairBatch) -> list[tuple[Probe, Tensor]]:
-    with watching() as seen:
-        network.in_order(batch)
-    shown = {part for name, part in network.named_modules() if not name.startswith("embedder.")}
-    return [(probe, values[0]) for probe, values in seen if probe in shown]
-
-
 def _matcher_grids(
     network: PairClassifier, row: pa.Table, labels: list[str], batch: PairBatch
 ) -> Iterator[HeatMap]:
-    seen = _probed(network, batch)
+    with watching() as watched:
+        network.in_order(batch)
+    shown = {part for name, part in network.named_modules() if not name.startswith("embedder.")}
+    seen = [(probe, values[0]) for probe, values in watched if probe in shown]
     axes = {
         "a": _names(row["tokens_a"][0].as_py(), batch.a),
         "b": _names(row["tokens_b"][0].as_py(), batch.b),

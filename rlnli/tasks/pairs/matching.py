@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rlnli.data.label_space import NLI_ALIASES, LabelSpace, spelling
 from rlnli.data.rows.labels import NONE, LabelRules
 from rlnli.errors import InputError
-from rlnli.metrics.label_match import LabelMatch
+from rlnli.metrics.evaluation import LabelMatch
 from rlnli.support.wording import option
 from rlnli.tasks import TASKS
 from rlnli.tasks.pairs import NLI, RANKING, LabelTask

@@ -3,18 +3,24 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from rlnli.data.records import NO_LABEL
 from rlnli.data.rows.tables import Table
+from rlnli.data.targets import vote_shares
 from rlnli.metrics import evaluation
 from rlnli.metrics.baseline import against_prior
 from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.labels import jensen_shannon_distance
 from rlnli.metrics.rankings import QUESTION_RULES
-from rlnli.tasks.pairs.explaining import pair_sections
+from rlnli.support.heat_maps import HeatMap
 from rlnli.tasks.pairs.labelled import LabelledPairs
-from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.pairs.predictor import Prediction, Predictor
 from rlnli.tasks.predicting import PredictingSide, Scores
-from rlnli.tasks.sections import Section
+from rlnli.tasks.sections import MISTAKES, Section, highest_first, sections
 from rlnli.tasks.source import Source
 
 if TYPE_CHECKING:
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_GAPS = "The largest gaps to the votes"
 _USES = {"train": "trained on", "dev": "tuned on"}
 _MEANINGS = {
     "n": "rows with a gold label",
@@ -33,6 +40,16 @@ _MEANINGS = {
     "answered": "share of the n rows on which the model does not abstain",
     "accuracy_answered": "on those",
 }
+
+
+class PairCase(NamedTuple):
+    texts: tuple[str, str]
+    prediction: Prediction
+    gold: str | None
+    votes: dict[str, int]
+    gap: float | None  # The Jensen-Shannon distance from the votes, if there are several.
+    grids: list[HeatMap]
+    template: str = "pair.html"
 
 
 class PairPredicting(PredictingSide):
@@ -56,7 +73,42 @@ class PairPredicting(PredictingSide):
         return _scores(pairs, answers, model, {"seen": seen})
 
     def explain(self, model: Predictor, source: Source, limit: int) -> list[Section]:
-        return pair_sections(model, LabelledPairs(source), limit)
+        pairs = LabelledPairs(source)
+        match = pairs.match(model)
+        if not (chunks := list(pairs.chunks(match, model))):
+            return []
+        tables, *targets = zip(*chunks, strict=True)
+        records, (gold, votes) = pa.concat_tables(tables), map(np.concatenate, targets)
+        # Without labels, only the first rows are shown.
+        is_labelled = (gold != NO_LABEL).any() or votes.any()
+        given_answers = model.predictions(records if is_labelled else records.slice(0, limit))
+        answers = [model.restated(answer, match) for answer in given_answers]
+        labels, known = match.space.names, slice(len(answers))
+        probabilities = np.array([[one.probabilities.get(n, 0) for n in labels] for one in answers])
+        given = np.array(
+            [NO_LABEL if one.label is None else labels.index(one.label) for one in answers]
+        )
+        is_wrong = (given != NO_LABEL) & (gold[known] != NO_LABEL) & (gold[known] != given)
+        several = (given != NO_LABEL) & (votes[known].sum(axis=1) > 1)
+        gaps = jensen_shannon_distance(vote_shares(votes[known]), probabilities)
+
+        def case(at: int) -> PairCase:
+            row = records.slice(at, 1)
+            return PairCase(
+                (str(row["text_a"][0]), str(row["text_b"][0])),
+                answers[at],
+                None if gold[at] == NO_LABEL else labels[gold[at]],
+                dict(zip(labels, votes[at].tolist(), strict=True)),
+                float(gaps[at]) if several[at] else None,
+                [] if answers[at].reason else model.heat_maps(row),
+            )
+
+        confidence = probabilities[np.arange(len(given)), given]
+        ranked = {
+            MISTAKES: highest_first(confidence, is_wrong),
+            _GAPS: highest_first(gaps, several),
+        }
+        return sections(ranked, len(records), limit, case)
 
 
 def score_predictions(predictions: Table, source: Source) -> Scores:
