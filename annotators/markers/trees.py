@@ -4,14 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from annotators.markers.lexicon import (
-    COORDINATORS,
-    DMAN_MARKERS,
-    PARTNERS,
-    Lexicon,
-    Mention,
-    words,
-)
+from annotators.markers.lexicon import COORDINATORS, DMAN_MARKERS, PARTNERS, Lexicon, Mention, words
 from annotators.markers.pairs import TOKEN, MarkerPair, SideFilter
 from annotators.syntax import ROOT, Word, dependents, subtree
 from rlnli.data.tokenizer import straighten

@@ -11,12 +11,12 @@ from rlnli.data.tagging import Annotators, Provenance
 from rlnli.features.batches import Featurizer, PairReader, TextArrays
 from rlnli.features.vocabulary import Vocabulary
 from rlnli.features.word_pieces import PieceReader
-from rlnli.saved.model_folder import EXPORT, MEMBERS
+from rlnli.saved.model_folder import EXPORT, MEMBERS, VOCABULARY
 from rlnli.saved.records import Part, Raw, Record
 from rlnli.support.files import read_json, require_file
 from rlnli.support.outputs import write_json, write_text
 
-_TOKENIZER, _VOCABULARY = "tokenizer.json", "vocabulary.json"
+_TOKENIZER = "tokenizer.json"
 
 
 class _Words(Part):
@@ -84,7 +84,7 @@ def write_reader(folder: Path, reader: PairReader) -> Any:
         return _Pieces.model_validate(reader, from_attributes=True)
     assert isinstance(reader, Featurizer)
     chain = featurizer_chain(reader)
-    write_json(folder / _VOCABULARY, [asdict(link.vocabulary) for link in chain])
+    write_json(folder / VOCABULARY, [asdict(link.vocabulary) for link in chain])
     return [_Words.model_validate(link, from_attributes=True) for link in chain]
 
 
@@ -94,7 +94,7 @@ def read_reader(folder: Path, record: MemberRecord, stanza: Path | None) -> Pair
         reader = PieceReader((folder / _TOKENIZER).read_text("utf-8"), **dict(record.reader))
         reader.joined([""], [""])  # A damaged tokeniser shows now.
         return reader
-    vocabularies = TypeAdapter(list[Vocabulary]).validate_python(read_json(folder / _VOCABULARY))
+    vocabularies = TypeAdapter(list[Vocabulary]).validate_python(read_json(folder / VOCABULARY))
     featurizer = None
     for vocabulary, words in reversed(list(zip(vocabularies, record.reader, strict=True))):
         featurizer = Featurizer(vocabulary, **dict(words), encoder=featurizer)

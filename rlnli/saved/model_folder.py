@@ -14,13 +14,7 @@ from rlnli.errors import InputError
 from rlnli.saved.checksums import CHECKSUMS, record_checksums, verify_checksums
 from rlnli.saved.unfinished import is_unfinished, mark_unfinished
 from rlnli.support.checksums import file_checksum
-from rlnli.support.outputs import (
-    copy_file,
-    is_fixed,
-    replacing_folder,
-    require_no_link_out,
-    walk,
-)
+from rlnli.support.outputs import copy_file, is_fixed, replacing_folder, require_no_link_out, walk
 from rlnli.support.scratch import is_real_folder, is_scratch, scratch_beside, standing_folder
 
 DESCRIPTION, VOCABULARY, WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"

@@ -46,18 +46,10 @@ from rlnli.saved.model_folder import (
     revising,
     weights_checksum,
 )
-from rlnli.saved.model_record import (
-    EnsembleRecord,
-    ModelRecord,
-    read_description,
-)
+from rlnli.saved.model_record import EnsembleRecord, ModelRecord, read_description
 from rlnli.saved.unfinished import MARK, mark_unfinished, warn_if_unfinished
 from rlnli.support.files import read_json
-from rlnli.support.outputs import (
-    require_no_link_out,
-    write_bytes,
-    write_text,
-)
+from rlnli.support.outputs import require_no_link_out, write_bytes, write_text
 from rlnli.support.scratch import scratch_beside, standing_folder
 from rlnli.support.sizes import built_on_meta
 from rlnli.support.wording import either, option
@@ -75,15 +67,11 @@ def _with_labeller_at(blueprint: Blueprint, path: Path) -> Blueprint:
 
 
 def _describe(blueprint: Blueprint) -> ModelRecord:
-    plain = {name: getattr(blueprint, name) for name in ModelRecord.model_fields}
-    return ModelRecord.model_validate(
-        plain
-        | {
-            "model": blueprint.model.model_dump(),
-            "encoder": blueprint.encoder and _describe(blueprint.encoder),
-            "contextual": blueprint.contextual and blueprint.contextual.record,
-        }
-    )
+    shared = {name: getattr(blueprint, name) for name in ModelRecord.model_fields}
+    shared["model"] = blueprint.model.model_dump()
+    shared["encoder"] = blueprint.encoder and _describe(blueprint.encoder)
+    shared["contextual"] = blueprint.contextual and blueprint.contextual.record
+    return ModelRecord(**shared)
 
 
 def _vocabularies(blueprint: Blueprint | None) -> list[dict[str, Any]]:
@@ -98,19 +86,10 @@ def _restore(record: ModelRecord, vocabularies: list[Vocabulary], folder: Path) 
         if not place.is_dir():
             raise ValueError(f"{place} is missing")
         contextual = ContextualEncoder(str(place), record.contextual)
-    return Blueprint(
-        name=record.name,
-        labels=record.labels,
-        model=model_class(record.name).Settings(**record.model),
-        embedder=record.embedder,
-        max_length=record.max_length,
-        lemmas=record.lemmas,
-        vocabulary=vocabularies[0],
-        encoder=_restore(record.encoder, vocabularies[1:], folder) if record.encoder else None,
-        annotators=record.annotators,
-        task=record.task,
-        contextual=contextual,
-    )
+    shared = dict(record) | {"contextual": contextual}
+    shared["model"] = model_class(record.name).Settings(**record.model)
+    shared["encoder"] = record.encoder and _restore(record.encoder, vocabularies[1:], folder)
+    return Blueprint(**shared, vocabulary=vocabularies[0])
 
 
 def _write_network(folder: Path, blueprint: Blueprint, weights: Mapping[str, Tensor]) -> Path:
