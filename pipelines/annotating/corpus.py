@@ -112,7 +112,7 @@ class CorpusAnnotation:
         yield f"Annotated {annotated:,} distinct texts; {distinct - annotated:,} were in the cache."
         features = annotated_features(next(iter(corpus.values())).features, wanted)
         rows, side = self._annotated(cache), task_named(corpus.task).corpus
-        rewrite_corpus(path, out, rows, features, self._additions, corpus, describer=side)
+        rewrite_corpus(corpus, out, side, features, rows, self._additions)
         for column, counts in self._counts.items():
             texts, kept, remark = _figures(column, counts).values()
             parts = [f"{texts:,} texts", f"{kept:,} supplied and kept", remark]

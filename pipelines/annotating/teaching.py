@@ -42,7 +42,7 @@ def teach_corpus(source: Path, out: Path, teacher: Teacher, rules: LabelRules) -
         teachers = record.model_dump()["teachers"]
         earlier = {teachers.pop(key)["model"] for key in teacher.identity.keys_in(teachers)}
         teachers[digest] = Teaching(model=name, rows=rows, temperature=teacher.temperature)
-        features = corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]}
+        features = Features(corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]})
         with open_cache(cache_folder() / "annotations.sqlite", {TEACHERS: teacher}) as cache:
             new = _ensure(cache, corpus)
 
@@ -55,16 +55,8 @@ def teach_corpus(source: Path, out: Path, teacher: Teacher, rules: LabelRules) -
                         kept.append({"model": name, "probabilities": shares.tolist()})
                     yield split, row | {TEACHERS: kept}
 
-            rewrite_corpus(
-                source,
-                out,
-                taught(),
-                Features(features),
-                lambda: {"teachers": teachers},
-                corpus,
-                [seen],
-                describer=task.corpus,
-            )
+            added = {"teachers": teachers}
+            rewrite_corpus(corpus, out, task.corpus, features, taught(), lambda: added, seen)
     return rows, new
 
 

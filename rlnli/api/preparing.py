@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -36,12 +37,8 @@ Folder = str | os.PathLike[str]
 
 
 def _tables(data: Any, name: str, label: str | None) -> list[Table]:
-    is_list = isinstance(data, list | tuple)
-    if (
-        is_list
-        and data
-        and all(isinstance(one, Table | pd.DataFrame | Dataset | list) for one in data)
-    ):
+    kinds = Table | pd.DataFrame | Dataset | list
+    if isinstance(data, list | tuple) and data and all(isinstance(one, kinds) for one in data):
         return [table_of(one, f"{name} {n}", label=label) for n, one in enumerate(data, start=1)]
     return [] if data is None else [table_of(data, name, label=label)]
 
@@ -59,40 +56,21 @@ def _by_split(data: Any, **others: Any) -> dict[str, Any]:
 
 
 def checked_request(
-    data: Tables | Mapping[str, Tables],
-    *,
-    task: str,
-    split: str | None = None,
-    seed: int = 0,
-    exclude: Tables = None,
-    labels: Sequence[object] | None = None,
-    unlabelled: Tables = None,
-    **reading: Any,
+    splits: Mapping[str, Tables], *, task: str, split: str | None, seed: int, **keywords: Any
 ) -> Request:
-    """Find every fault that shows before a row is read."""
-    options = ReadOptions.from_keywords(reading)
-    label = options.columns.label
-    inputs = [
-        Input(name, table)
-        for name, rows in _by_split(data).items()
-        for table in _tables(rows, name, label)
-    ]
+    """Take the arguments of ``prepare``, and find every fault that shows before a row is read."""
+    given = [name for name, value in keywords.items() if value is not None]
+    labels, exclude, unlabelled = map(keywords.pop, ("labels", "exclude", "unlabelled"))
+    options = ReadOptions.from_keywords(keywords)
+    tables = partial(_tables, label=options.columns.label)
+    inputs = [Input(name, table) for name, rows in splits.items() for table in tables(rows, name)]
     if not inputs:
         raise InputError("There are no rows to prepare.")
-    check_split(split, [source.split for source in inputs])
-    inputs += [Input("train", table, False) for table in _tables(unlabelled, "unlabelled", label)]
+    check_split(split, splits)
+    inputs += [Input("train", table, labelled=False) for table in tables(unlabelled, "unlabelled")]
     names = labels.split(",") if isinstance(labels, str) else () if labels is None else labels
-    keywords = {"labels": labels, "exclude": exclude, "unlabelled": unlabelled, **reading}
-    request = Request(
-        task=task,
-        inputs=inputs,
-        options=options,
-        split=split,
-        seed=seed,
-        exclude=_tables(exclude, "exclude", label),
-        labels=[str(name).strip() for name in names],
-        given=[name for name, value in keywords.items() if value is not None],
-    )
+    stated = [str(name).strip() for name in names]
+    request = Request(task, inputs, options, split, seed, tables(exclude, "exclude"), stated, given)
     task_named(task).corpus.check(request)
     return request
 
@@ -147,17 +125,10 @@ def prepare(
         report: takes each line that says what was made and skipped. By default they are logged.
         reading: the flags for columns and labels, such as ``votes=["ann", "bo"]``.
     """
-    request = checked_request(
-        _by_split(data, dev=dev, test=test),
-        task=task or DEFAULT_TASK,
-        split=split,
-        seed=seed,
-        exclude=exclude,
-        labels=labels,
-        unlabelled=unlabelled,
-        **reading,
-    )
-    side, folder = task_named(request.task).corpus, Path(out).expanduser() if out else None
+    splits, task = _by_split(data, dev=dev, test=test), task or DEFAULT_TASK
+    further = {"labels": labels, "exclude": exclude, "unlabelled": unlabelled}
+    request = checked_request(splits, task=task, split=split, seed=seed, **further, **reading)
+    side, folder = task_named(task).corpus, Path(out).expanduser() if out else None
     if folder:
         require_room(folder, overwrite=overwrite)
     if request.options.columns.group_by and not split:
@@ -167,10 +138,10 @@ def prepare(
     say_once.cache_clear()  # A cell that is run again warns again.
     records = side.records(request)
     if folder:
-        record = write_corpus(folder, records, request.task, side, overwrite=overwrite)
+        record = write_corpus(folder, records, task, side, overwrite=overwrite)
         corpus = open_corpus(folder)
     else:
-        corpus, record = hold_corpus(records, request.task, side)
+        corpus, record = hold_corpus(records, task, side)
     for line in [*describe_overlap(corpus.tables, side.keys), *summary(record, folder)]:
         report(line)
     return corpus
@@ -185,11 +156,7 @@ def as_corpus(data: Any, *, dev: Any = None, task: str | None = None, **keywords
     if isinstance(data, str | os.PathLike):
         data = open_corpus(Path(data).expanduser())
     splits = _by_split(data, dev=dev)
-    tasks = {
-        name: found
-        for name, rows in splits.items()
-        if isinstance(rows, Dataset) and (found := task_of_records(rows))
-    }
+    tasks = {name: found for name, rows in splits.items() if (found := task_of_records(rows))}
     if not tasks:
         return prepare(splits, task=task, **keywords)
     task = data.task if isinstance(data, Corpus) else next(iter(tasks.values()))

@@ -23,8 +23,7 @@ class Input:
         return f"{self.split}: {self.table.name}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(NamedTuple):
     task: str
     inputs: Sequence[Input]
     options: ReadOptions

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from typing import Any
 from datasets import DatasetDict, Features
 from filelock import FileLock, Timeout
 
-from rlnli.corpus.arrow_files import lay_out, spill
-from rlnli.corpus.corpus import Describer, describe_task
+from rlnli.corpus.arrow_files import Rows, lay_out, spill
+from rlnli.corpus.corpus import Corpus, Describer, describe_task
 from rlnli.corpus.storage import close_corpus, corpus_record, is_corpus, save_record
 from rlnli.data.tagging import Provenance, describe_provenance
 from rlnli.errors import InputError
@@ -54,36 +54,32 @@ def alone_with(corpus: Path) -> Iterator[None]:
 
 def rows_of(corpus: DatasetDict, names: list[str] | None = None) -> Iterator[tuple[str, Row]]:
     for split, dataset in corpus.items():
-        table = dataset.data.table
-        table = (
-            table.select([name for name in names if name in table.column_names]) if names else table
-        )
-        for batch in table.to_batches(_ROWS_PER_READ):
+        kept = [name for name in dataset.column_names if not names or name in names]
+        for batch in dataset.data.table.select(kept).to_batches(_ROWS_PER_READ):
             yield from ((split, row) for row in batch.to_pylist())
 
 
 def rewrite_corpus(
-    source: Path,
+    corpus: Corpus,
     out: Path,
-    rows: Iterable[tuple[str, Row]],
-    features: Features,
-    additions: Callable[[], Mapping[str, Any]],
-    opened: DatasetDict | None = None,
-    seen: Sequence[Seen] = (),
-    *,
     describer: Describer,
+    features: Features,
+    rows: Rows,
+    additions: Callable[[], Mapping[str, Any]],
+    *seen: Seen,
 ) -> None:
-    """Write ``rows`` as ``out``, which is new or else is ``source``.
+    """Write ``rows`` as ``out``, which is new or else is the corpus's folder.
 
-    ``additions`` gives the new keys of the corpus's record, once ``rows`` has ended. ``opened`` is
-    the source that they are read from. It is closed here, so keep no split or table of it.
-    ``seen`` holds the pairs that the teachers of the new rows have seen.
+    The corpus is closed here, so keep no split or table of it. ``additions`` gives new fields of
+    its record, once ``rows`` has ended. ``seen`` holds the pairs that new teachers have seen.
     """
+    source = corpus.folder
+    assert source is not None
     before, in_place = corpus_record(source), out.resolve() == source.resolve()
     with replacing_folder(out.resolve()) if in_place else new_folder(out) as folder:
         spilled = spill(rows, features, folder)
         record = CorpusRecord.model_validate(dict(before) | dict(additions()))
-        close_corpus(opened or DatasetDict())
+        close_corpus(corpus)
         lay_out(folder, spilled, _description(record))
         write_seen(folder, [read_seen(source), *seen])
         save_record(folder, record, describer)

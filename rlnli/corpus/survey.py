@@ -35,9 +35,7 @@ class Survey:
     census: LabelCensus = field(default_factory=LabelCensus)
     annotators: dict[str, str] = field(default_factory=dict)  # Each id as it was first spelt.
     # For each input, the names of its columns by role. JSON rows may each have other keys.
-    columns: dict[int, dict[str, dict[str, None]]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
+    columns: dict[object, dict[str, dict[str, None]]] = field(default_factory=dict)
     checks: VoteChecks = field(default_factory=VoteChecks)
     repeats: dict[str, RepeatCheck] = field(default_factory=lambda: defaultdict(RepeatCheck))
 
@@ -51,14 +49,14 @@ class Survey:
         for annotator in voters:
             self.annotators.setdefault(spelling(annotator), annotator)
         self.checks.add(pair)
-        for file, columns in [(id(source), pair.columns), *pair.joined_columns.items()]:
+        for file, columns in [(source, pair.columns), *pair.joined_columns.items()]:
             for role, names in columns.items():
-                self.columns[file].setdefault(role, {}).update(dict.fromkeys(names))
-        self.repeats[source.split].add(pair, id(source))
+                self.columns.setdefault(file, {}).setdefault(role, {}).update(dict.fromkeys(names))
+        self.repeats[source.split].add(pair, source)
 
     def source_line(self, source: Input) -> str:
         """Return an input's line of the card, with the roles of its columns."""
-        columns = describe_columns(self.columns[id(source)])
+        columns = describe_columns(self.columns.get(source, {}))
         return f"{source} ({columns})" if columns else str(source)
 
     def vote_columns(self, pair: Pair, labels: LabelSpace) -> dict[str, Any]:
@@ -71,11 +69,8 @@ class Survey:
     def _require_votes_like_gold(self, labels: LabelSpace) -> None:
         """Catch vote columns that hold something else, such as names or counts."""
         gold = {labels.index(name, "") for name in self.census.gold_names}
-        if (
-            len(gold) > 1
-            and self.census.vote_names
-            and not gold & {labels.index(n, "") for n in self.census.vote_names}
-        ):
+        voted = {labels.index(name, "") for name in self.census.vote_names}
+        if len(gold) > 1 and voted and not gold & voted:
             name = min(self.census.vote_names)
             raise InputError(
                 f"{self.census.first_places[name]}: no vote, such as '{name}', is ever a gold "
@@ -119,7 +114,7 @@ class Survey:
         return labels
 
 
-def _file_names(inputs: Sequence[Input]) -> dict[int, str]:
+def _file_names(inputs: Sequence[Input]) -> dict[Input, str]:
     """Name each input by as little as tells it from the others."""
     for names in (
         [PurePath(source.table.name).stem for source in inputs],
@@ -129,26 +124,25 @@ def _file_names(inputs: Sequence[Input]) -> dict[int, str]:
             break
     else:
         names = [f"{source.table.name} ({number})" for number, source in enumerate(inputs, start=1)]
-    return dict(zip(map(id, inputs), names, strict=True))
+    return dict(zip(inputs, names, strict=True))
 
 
 def _joined(items: Sequence[tuple[Input, Pair]], rules: LabelRules) -> list[tuple[Input, Pair]]:
     """Join a split's files by their texts. Where they share items, each file is an annotator."""
-    files = {id(source): source for source, _ in items}
-    found = {(pair.key, id(source)) for source, pair in items}
+    found = {(pair.key, source) for source, pair in items}
     if len(dict(found)) == len(found):
         return list(items)
-    names = _file_names(list(files.values()))
+    names = _file_names(list(dict(items)))
     # A file with two votes on one item is no single person's.
-    crowds = {id(source) for source, pair in items if len(pair.written_votes) > 1}
+    crowds = {source for source, pair in items if len(pair.written_votes) > 1}
     joined: dict[object, list[tuple[Input, Pair]]] = defaultdict(list)
     for source, pair in items:
-        if id(source) not in crowds and "annotator" not in pair.columns:
-            name = names[id(source)]
+        if source not in crowds and "annotator" not in pair.columns:
+            name = names[source]
             pair.written_votes = [vote._replace(annotator=name) for vote in pair.written_votes]
         if (alike := joined[pair.key]) and alike[0][0] is not source:
             alike[0][1].absorb(pair)
-            alike[0][1].joined_columns[id(source)] = pair.columns
+            alike[0][1].joined_columns[source] = pair.columns
         else:
             alike.append((source, pair))
     return [(source, tally(pair, rules)) for alike in joined.values() for source, pair in alike]

@@ -76,8 +76,10 @@ def _of_corpus(corpus: Corpus, name: str, options: ReadOptions, split: str) -> S
     return Source(name, options, corpus=corpus, split=split)
 
 
-def task_of_records(dataset: Dataset) -> str | None:
+def task_of_records(dataset: object) -> str | None:
     """Tell a corpus's split, which keeps its annotations, from a table."""
+    if not isinstance(dataset, Dataset):
+        return None
     fitting = [name for name, task in TASKS.items() if task.corpus.schema.holds(dataset.features)]
     return (described_task(dataset) or fitting[0]) if fitting else None
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from pipelines.readers.tables.files import read_rows
-from pipelines.readers.tables.questions import passage_rows
+from pipelines.readers.tables.files import read_rows, wrapped_items
+from pipelines.readers.tables.questions import squad_rows
 from pipelines.readers.treebanks.sentences import sentence_rows
 from rlnli.data.rows.items import Pair
 from rlnli.data.rows.options import ReadOptions
@@ -23,11 +24,11 @@ def file_table(source: Source, options: ReadOptions) -> Table:
         skipped.clear()
         if form == "sentences":
             return sentence_rows(source, encoding, skipped)
-        if form == "passages":
-            return passage_rows(source, options, check)
-        return read_rows(
-            source, encoding=encoding, check_header=check, of_pairs=form == "pairs", sheet=sheet
-        )
+        is_passages = form == "passages"
+        if is_passages and (articles := wrapped_items(source, encoding, "data")) is not None:
+            return squad_rows(source, articles)
+        read = partial(read_rows, source, encoding=encoding, check_header=check, sheet=sheet)
+        return read(of_pairs=form == "pairs", raw=is_passages)
 
     name = plain_name(source).name
     sheets = {file.sheet for files in options.per_file.values() for file in files} - {None}

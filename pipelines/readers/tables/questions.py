@@ -1,16 +1,10 @@
-"""Questions on passages: SQuAD's nested JSON, or a table with a row for each question."""
+"""SQuAD's nested JSON, as a row for each question."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from pipelines.readers.tables.files import read_rows, wrapped_items
-from rlnli.data.passages import Question
 from rlnli.data.records import check_text
-from rlnli.data.rows.options import ReadOptions
-from rlnli.data.rows.questions import questions_in
 from rlnli.data.rows.row import Row, mapping_row
-from rlnli.data.rows.tables import CheckHeader, Table
 from rlnli.errors import InputError
 from rlnli.support.files import Source
 
@@ -22,7 +16,7 @@ def _within(item: object, key: str, place: str) -> Iterator[tuple[int, Mapping[s
     return enumerate(parts, start=1)
 
 
-def _nested_rows(path: Source, articles: list[Any]) -> Iterator[Row]:
+def squad_rows(path: Source, articles: list[Any]) -> Iterator[Row]:
     for number, article in enumerate(articles, start=1):
         if isinstance(article, Mapping) and "question" in article:  # Flat rows, only wrapped.
             yield mapping_row(f"{path}, item {number}", article)
@@ -35,17 +29,3 @@ def _nested_rows(path: Source, articles: list[Any]) -> Iterator[Row]:
                 yield mapping_row(
                     f"{place}, question {asked}", {"answers": [], **shared, **question}
                 )
-
-
-def passage_rows(source: Source, options: ReadOptions, check: CheckHeader) -> Iterator[Row]:
-    encoding = options.encoding
-    if (articles := wrapped_items(source, encoding, "data")) is not None:
-        return _nested_rows(source, articles)
-    return read_rows(source, encoding=encoding, check_header=check, raw=True, sheet=options.sheet)
-
-
-def read_questions(
-    path: Path, options: ReadOptions, *, labelled: bool | None
-) -> Iterator[Question]:
-    table = Table(path.name, lambda _, check: passage_rows(path, options, check), path)
-    return questions_in(table, options, labelled=labelled)

@@ -5,8 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pipelines.readers.scored import model_or_predictions, source_at
-from pipelines.readers.tables.pairs import read_pairs
-from pipelines.readers.tables.questions import read_questions
+from pipelines.readers.tables.pairs import file_table, read_pairs
 from pipelines.reports.comparison.groups import (
     Rows,
     Source,
@@ -19,6 +18,7 @@ from pipelines.reports.comparison.summary import Scored
 from rlnli.api.evaluating import scores_of
 from rlnli.corpus.storage import corpus_record
 from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.questions import questions_in
 from rlnli.errors import InputError
 from rlnli.saved.run_folder import RunFolder
 
@@ -69,6 +69,6 @@ def check_data(
     if source_at(path, options, split).corpus is not None or not corpora:
         return
     if not all(corpus_record(corpus).labels for corpus in corpora):
-        list(read_questions(path, options, labelled=True))
+        list(questions_in(file_table(path, options), options, labelled=True))
     elif not sum(bool(pair.gold or pair.votes) for pair in read_pairs(path, options)):
         raise InputError(f"{path} has no labels. See --label and --votes.")

@@ -31,8 +31,8 @@ class Pair:
     group: str | None
     parses: dict[str, str]  # By role: parse_a, binary_parse_b, ...
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Their names, by role.
-    # Those of the other inputs that hold votes on the item, by the inputs' identity.
-    joined_columns: dict[int, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    # Those of the other inputs that hold votes on the item, by input.
+    joined_columns: dict[object, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     written_gold: object = None
     written_votes: list[Vote] = field(default_factory=list)
     vote_count: int | None = None  # How many votes its shares stand for.

@@ -18,9 +18,10 @@ def _check_header(columns: tuple[str, ...]) -> None:
         raise MissingColumn(f"no columns 'tokens' and 'srl' among: {listed(columns)}.")
 
 
-def _is_span(span: object) -> bool:
+def _is_span(span: Any) -> bool:
     kinds = Span.__annotations__.items()
-    return isinstance(span, dict) and all(type(span.get(key)) is kind for key, kind in kinds)
+    is_typed = isinstance(span, dict) and all(type(span.get(key)) is kind for key, kind in kinds)
+    return is_typed and bool(span["role"])
 
 
 def _record(row: Row, default_id: str) -> dict[str, Any]:

@@ -98,11 +98,11 @@ class RepeatCheck:
     """Catch a row for each vote, or a file for each annotator, read as gold labels."""
 
     _rows: int = 0
-    _first: dict[int, tuple[str | None, int, int]] = field(default_factory=dict)  # Gold, file, id.
+    _first: dict[int, tuple[str, object, int]] = field(default_factory=dict)  # Gold, file, id.
     _repeats: Counter[bool] = field(default_factory=Counter)  # By whether the files differ.
     _conflicts: dict[bool, Pair] = field(default_factory=dict)
 
-    def add(self, pair: Pair, file: int) -> None:
+    def add(self, pair: Pair, file: object) -> None:
         if not pair.gold or pair.written_votes:
             return
         self._rows += 1

@@ -98,11 +98,8 @@ def _with_vote_column(
     ]
     if len(rivals) == 1 and column_key(first.columns[rivals[0]]) in _GOLD:
         # People disagree and a gold label does not. Short of that, either could be the votes.
-        vote, gold, items = (
-            first.columns[layout.votes[0]],
-            first.columns[rivals[0]],
-            _items(rows, pairs),
-        )
+        vote, gold = first.columns[layout.votes[0]], first.columns[rivals[0]]
+        items = _items(rows, pairs)
         if _varies(items, vote) and not _varies(items, gold):
             return replace(choices, votes=(vote,), label=gold)
     return choices
@@ -125,9 +122,8 @@ def with_annotator(rows: Iterable[Row], options: ReadOptions) -> tuple[Iterable[
     pairs = [reader.pair(row) for row in named]
     if not choices.annotator:
         layout = RowReader(options).layout(named[0])
-        if _has_several_votes(named, layout, options) or not _are_votes(
-            pairs, layout, named[0].columns
-        ):
+        has_several = _has_several_votes(named, layout, options)
+        if has_several or not _are_votes(pairs, layout, named[0].columns):
             return whole, options
         say_once(f"{head[0].place} and on: each row is read as one vote by its '{annotator}'.")
         options = replace(options, columns=replace(choices, annotator=annotator))

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from annotators.markers.lexicon import DMAN_MARKERS
 from annotators.markers.rules import MarkerMiner
-from pipelines.readers.tables.pairs import read_pairs
-from pipelines.readers.tables.questions import read_questions
+from pipelines.readers.tables.pairs import file_table, read_pairs
 from pipelines.readers.treebanks import stanza_data as treebanks
 from pipelines.readers.treebanks.roles import read_roles
 from pipelines.recipes.recipe import load_recipe
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.parses import UnusableParse, binary_tree, pos_tags
+from rlnli.data.rows.questions import questions_in
 from rlnli.data.trees import branches
 from rlnli.errors import InputError
 from rlnli.features.vectors import read_vectors
@@ -35,7 +35,7 @@ def pairs(path):
 
 
 def questions(path):
-    return read_questions(path, ReadOptions(), labelled=True)
+    return questions_in(file_table(path, ReadOptions()), ReadOptions(), labelled=True)
 
 
 def roles(path):

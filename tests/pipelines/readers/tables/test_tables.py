@@ -7,11 +7,11 @@ import openpyxl
 import pytest
 
 from pipelines.readers.tables.files import read_rows
-from pipelines.readers.tables.pairs import read_pairs
-from pipelines.readers.tables.questions import read_questions
+from pipelines.readers.tables.pairs import file_table, read_pairs
 from pipelines.readers.tables.texts import single_texts
 from rlnli.data.rows.columns import ColumnChoices, find_layout
 from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.questions import questions_in
 from rlnli.errors import InputError
 from tests.helpers import write_jsonl
 
@@ -79,7 +79,7 @@ def test_a_formula_gives_its_saved_value_or_is_refused(tmp_path, edits, value):
 def test_a_spreadsheet_error_is_no_text(tmp_path, error):
     rows = [["context", "question", "text"], [error, "#1 fan?", error]]
     path = workbook(tmp_path / "a.xlsx", rows)
-    (question,) = read_questions(path, ReadOptions(), labelled=False)
+    (question,) = questions_in(file_table(path, ReadOptions()), ReadOptions(), labelled=False)
     ((record,),) = single_texts(path, ReadOptions())
     (pair,) = read_pairs(path, ReadOptions(ColumnChoices("context", "question")))
     assert (question.context, record["text"], pair.text_a, pair.text_b) == ("", "", "", "#1 fan?")
