@@ -41,8 +41,7 @@ def for_each_batch(
 
     If ``shared``, so does each process of a launcher.
     """
-    if network.training:
-        network.eval()
+    network.eval()
 
     def without_gradients(rows: np.ndarray) -> Result:
         with torch.no_grad():

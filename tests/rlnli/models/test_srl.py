@@ -67,9 +67,11 @@ def test_it_finds_the_copula_and_no_frame_without_a_verb(labeller_run):
 
 
 def test_a_long_text_is_read_in_windows(labeller_run):
-    (roles,) = rlnli.load(labeller_run).predict(["the dog runs and " * 200])
+    model, clause = rlnli.load(labeller_run), "the dog runs and "
+    roles, rest = model.predict([clause * 200, clause * 8])  # The fourth window starts at 768.
     assert [frame_fault(frame, 800) for frame in roles.srl] == [None] * len(roles.srl)
-    assert roles.srl[-1] == [span("ARG0", 796, 798), span("V", 798, 799)]
+    shifted = [[span(s["role"], s["start"] + 768, s["end"] + 768) for s in f] for f in rest.srl]
+    assert shifted and roles.srl[-len(shifted) :] == shifted
 
 
 def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path):
