@@ -200,8 +200,7 @@ class Updater:
         return [curves for _, curves in results]
 
     def _gather_gradients(self, parts: Sequence[Part]) -> dict[str, float]:
-        if not self.network.training:
-            self.network.train()
+        self.network.train()  # Always: a new network may hold a backbone that is in eval mode.
         if self._teams > 1:
             groups = (parts[at : at + self._teams] for at in range(0, len(parts), self._teams))
             every = [curves for group in groups for curves in self._backward_in_teams(group)]
