@@ -180,7 +180,7 @@ def test_pairs_and_questions_are_not_mistaken_for_each_other(
     pairs, out = tmp_path / "pairs", tmp_path / "out"
     cli("prepare", "--test", write_pairs(tmp_path / "pairs.jsonl", toy_pairs()), "--out", pairs)
     for message, *command in [
-        ("train --model dcn", "train", spans, "--model", "esim", "--out", out),
+        ("Use --model dcn", "train", spans, "--model", "esim", "--out", out),
         ("holds pairs, and the model reads questions", "evaluate", dcn_run, pairs),
         ("holds questions", "evaluate", esim_run, spans, "--split", "train"),
         ("not a dcn model", "predict", esim_run, pairs, "--squad"),
