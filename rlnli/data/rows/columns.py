@@ -310,6 +310,7 @@ def names_by_role(
 ) -> dict[str, tuple[str, ...]]:
     """Say, in words for the user, which columns are read as what."""
     roles = _TITLES if labelled else ("text_a", "text_b", "id", "group_by")
+    positions: dict[str, tuple[int, ...]]
     positions = {_TITLES[role]: (layout.roles[role],) for role in roles if role in layout.roles}
     if labelled:
         positions |= {"status": layout.statuses, "votes": layout.votes}

@@ -68,7 +68,7 @@ def typed_rows(
             is_list = isinstance(cell, list)
             item[column] = [names.get(n, n) for n in cell] if is_list else names.get(cell, cell)
         votes: Any = item.get("votes")
-        is_list = counted and isinstance(votes, list) and len(votes) == len(counted)
-        if is_list and not any(isinstance(vote, str | Mapping) for vote in votes):
+        has_one_each = counted and isinstance(votes, list) and len(votes) == len(counted)
+        if has_one_each and not any(isinstance(vote, str | Mapping) for vote in votes):
             item["votes"] = dict(zip(counted, votes, strict=True))
         yield mapping_row(f"{name}, row {number}", item)
