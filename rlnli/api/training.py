@@ -59,7 +59,8 @@ def run_training(
         with suppress(InputError):  # The run itself reports other data, or a damaged model.
             labels = read_description(find_model(plan.folder.model), verify=False).labels
             if labels != corpus.labels:
-                corpus = as_corpus(data, **preparing | {"labels": labels})
+                preparing["labels"] = labels
+                corpus = as_corpus(data, **preparing)
     if "train" not in corpus:
         raise InputError(f"{corpus.folder or 'The corpus'} has no train split.")
     plan = plan or plan_training(request, corpus.task)
@@ -78,7 +79,10 @@ def run_training(
         tables = {"train": splits.train, "dev": splits.dev}
         others = [split for split in corpus if split not in tables]
         tables |= {split: corpus[split].with_format("arrow")[:] for split in others}
-        for line in describe_overlap(tables, task.corpus.keys):
+        given = data.get("train") if isinstance(data, Mapping) else data
+        is_prepared_here = corpus.folder is None and corpus["train"] is not given
+        reported = frozenset(corpus if is_prepared_here else ())
+        for line in describe_overlap(tables, task.corpus.keys, reported):
             logger.warning(line)
     if plan.vectors:
         if plan.encoder:  # A mistake here should not cost a long download.

@@ -13,7 +13,7 @@ from rlnli.support.yaml_files import read_yaml
 
 CONFIG = "config.yaml"
 
-Scores = dict[str, int | float | None]
+Scores = dict[str, int | float]
 
 
 def _to_2(raw: Raw, folder: Path) -> Raw:

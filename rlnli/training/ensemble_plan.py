@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rlnli.loading import on_device
 from rlnli.metrics.calibration import Calibration
@@ -36,7 +37,7 @@ class EnsemblePlan(Plan):
 
     def execute(self, splits: Splits) -> None:
         # All members train on the first's dev, and their folders are cleared with the whole.
-        shared = {"hold_out_rule": self.hold_out_rule, "replacing": False}
+        shared: dict[str, Any] = {"hold_out_rule": self.hold_out_rule, "replacing": False}
         members = [replace(member, **shared) for member in self.members]
         if self.vectors:
             members = [member.with_vectors(self.vectors) for member in members]
@@ -112,6 +113,11 @@ def plan_ensemble(model: str, request: Request) -> EnsemblePlan:
         )
         for name in ENSEMBLES[model]
     ]
-    whole = {"model": model, "folder": folder, "resuming": resuming, "members": members}
+    whole: dict[str, Any] = {
+        "model": model,
+        "folder": folder,
+        "resuming": resuming,
+        "members": members,
+    }
     whole["replacing"] = request.overwrite and folder.started
     return EnsemblePlan(**vars(members[0]) | whole)

@@ -64,7 +64,7 @@ def _fingerprints(plan: "Plan", made: Assembly, splits: Splits) -> dict[str, str
 
 def _fitted_in_training(folder: RunFolder) -> Calibration:
     dev = folder.results().dev if folder.metrics.exists() else {}
-    return Calibration(temperature=dev.get("temperature") or 1.0)
+    return Calibration(temperature=dev.get("temperature", 1.0))
 
 
 def _as_started(blueprint: Blueprint, model: Path) -> Blueprint:

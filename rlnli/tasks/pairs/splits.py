@@ -51,7 +51,9 @@ def _records(dataset: Dataset, labels: LabelSpace, split: str) -> pa.Table:
             f"{split} has the unknown label '{names[places.index(None)]}'. "
             f"The labels are: {', '.join(labels.names)}."
         )
-    moves = np.eye(len(labels.names), dtype=np.int32)[places]  # (its labels, the run's labels)
+    moves = np.eye(len(labels.names), dtype=np.int32)[
+        np.array(places)
+    ]  # (its labels, the run's labels)
 
     def in_order(matrix: np.ndarray) -> pa.Array:
         if places != list(range(len(labels.names))):

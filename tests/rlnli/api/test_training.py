@@ -164,3 +164,10 @@ def test_a_run_that_read_bare_labels_without_votes_resumes(tmp_path):
         rlnli.train(toy_pairs(), out=tmp_path, resume=True)
     rlnli.train(data, out=tmp_path, resume=True, settings={"max_steps": 2})
     assert RunFolder(tmp_path).results().steps == 2
+
+
+@pytest.mark.parametrize("prepared", [False, True])
+def test_an_overlap_is_reported_once(tmp_path, caplog, prepared):
+    data = rlnli.prepare(toy_pairs())["train"] if prepared else toy_pairs()
+    rlnli.train(data, dev=data, out=tmp_path, settings=TINY | {"max_steps": 1})
+    assert caplog.text.count("dev overlaps train") == 1
