@@ -60,17 +60,18 @@ class Calibrate(ReadsLabels):
         from pipelines.readers.scored import source_at
         from pipelines.reports.scores import side_by_side
         from rlnli.api.calibrating import calibrated
+        from rlnli.loading import open_model
         from rlnli.metrics.accuracy_bound import RISK
         from rlnli.saved.model_folder import find_model
+        from rlnli.tasks.pairs.predictor import require_labels
 
         _, before, after = calibrated(
-            self.model,
+            require_labels(open_model(self.model, stanza=self.stanza), "calibrate"),
             source_at(self.data, self.options, self.split, "dev"),
             self._goals,
             keep_temperature=self.keep_temperature,
             out=self.out,
             in_place=not self.out,
-            stanza=self.stanza,
         )
         yield f"Fitted on {len(after.gold):,} rows, which these scores therefore flatter."
         yield from side_by_side(before=before, after=after)

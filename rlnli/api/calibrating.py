@@ -61,6 +61,7 @@ def calibrate(
         split: of a corpus. By default, dev.
         reading: the columns and labels, as ``rlnli.prepare`` takes them.
     """
+    model = require_labels(open_model(model), "calibrate")
     goals = Goals(None, prior, threshold, accuracy, coverage)
     source = source_of(data, ReadOptions.from_keywords(reading), split, usual_split="dev")
     target = Path(out).expanduser() if out else None
@@ -68,18 +69,16 @@ def calibrate(
 
 
 def calibrated(
-    given: Predictor | Place,
+    model: Predictor,
     source: Source,
     goals: Goals,
     *,
     keep_temperature: bool = False,
     out: Path | None = None,
     in_place: bool = False,
-    stanza: Path | None = None,
 ) -> Calibrated:
     if out:
         require_vacant(out)
-    model = require_labels(open_model(given, stanza=stanza), "calibrate")
     if (out or in_place) and not is_hub_classifier(model.origin.path):
         find_model(Path(model.origin.path or ""))  # An export opens, but cannot be changed.
     if goals.threshold and len(model.labels) != 2:
