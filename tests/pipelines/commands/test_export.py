@@ -27,6 +27,7 @@ from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.pairs.scorer import NetworkScorer
 from tests.helpers import ROOT, TINY, build_model, toy_pairs, with_tags, write_pairs
 
+STORED_CORPUS = ROOT / "tests/stored/v1/out/corpus"
 MATCHERS = ["esim", "dman", "drcn", "san", "cafe", "csran", "csran-highway", "mwan", "marker"]
 WITHOUT_TORCH = """
 import os, sys
@@ -238,7 +239,7 @@ def test_what_cannot_be_exported_is_named(cli, dcn_run, tmp_path):
         write_export(tmp_path, untrained("tree-esim"), None, int8=False)
     stored = ROOT / "tests/stored/v4/export"
     assert "export already" in cli("export", stored, "--out", tmp_path / "a", status=2).err
-    for command in (["inspect", stored], ["calibrate", stored, tmp_path]):
+    for command in (["inspect", stored], ["calibrate", stored, STORED_CORPUS]):
         assert "is an export. Name the run" in cli(*command, status=2).err
     with pytest.raises(rlnli.InputError, match="CPU alone"):
         rlnli.load(stored, device="cuda")
