@@ -1,0 +1,1 @@
+"""What the votes say of annotators and of items."""
