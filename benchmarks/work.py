@@ -14,6 +14,7 @@ from rlnli.layers.embedder import Embedder
 
 KINDS = ("Fused LSTMs", "Products", "Other operators", "Python")
 _PRODUCTS = {"mm", "addmm", "addmm_", "bmm", "mv", "addmv_", "mkldnn_convolution"}
+_PRODUCTS |= {"mkldnn::_linear_pointwise"}
 
 
 def _in_place_product(_: Any, left: Sequence[int], right: Sequence[int], **__: Any) -> int:
@@ -45,14 +46,17 @@ def useful_flop(trainee: Trainee, batches: Sequence[np.ndarray]) -> tuple[float,
 
 
 def time_shares(work: Callable[[], object]) -> dict[str, float]:
-    """Return the share of the time on the CPU that each of ``KINDS`` takes."""
+    """Return the share of the time on one core that each of ``KINDS`` takes."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # The profiler sees only the thread that started it.
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         started = time.perf_counter()
         work()
         microseconds = 1e6 * (time.perf_counter() - started)
+    torch.set_num_threads(threads)
     shares: Counter[str] = Counter()
     for event in profile.key_averages():
-        if (name := event.key.removeprefix("aten::")) != event.key:
+        if (name := event.key.removeprefix("aten::")) != event.key or name in _PRODUCTS:
             kind = 0 if name.startswith("mkldnn_rnn") else 1 if name in _PRODUCTS else 2
             shares[KINDS[kind]] += event.self_cpu_time_total / microseconds
     shares[KINDS[-1]] = 1 - shares.total()

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.layers.masking import masked_softmax
+from rlnli.ops.linear import linear
 from rlnli.ops.products import product
 
 
@@ -57,7 +58,7 @@ class EnhancedProjection(nn.Linear):
             weight = torch.cat(
                 [of_states + of_difference, of_aligned - of_difference, of_product], 1
             )
-        return nn.functional.linear(torch.cat(parts, dim=-1), weight, self.bias).relu()
+        return linear(torch.cat(parts, dim=-1), weight, self.bias).relu()
 
 
 class AttentivePooling(nn.Module):

@@ -5,6 +5,7 @@ from typing import Literal
 from torch import Tensor, nn
 
 from rlnli.layers.dropout import Dropout
+from rlnli.ops.linear import Linear
 
 LayerKind = Literal["highway", "dense"]
 
@@ -14,10 +15,10 @@ class Highway(nn.Module):
 
     def __init__(self, input_width: int, output_width: int) -> None:
         super().__init__()
-        self.transform = nn.Linear(input_width, output_width)
-        self.gate = nn.Linear(input_width, output_width)
+        self.transform = Linear(input_width, output_width)
+        self.gate = Linear(input_width, output_width)
         same = input_width == output_width
-        self.carry = nn.Identity() if same else nn.Linear(input_width, output_width)
+        self.carry = nn.Identity() if same else Linear(input_width, output_width)
         for layer in self.children():
             if isinstance(layer, nn.Linear):  # torch's default shrinks the signal at each layer.
                 nn.init.xavier_uniform_(layer.weight)
@@ -38,6 +39,6 @@ def feed_forward(
         if kind == "highway":
             layers.append(Highway(before, width))
         else:
-            layers += [nn.Linear(before, width), nn.ReLU()]
+            layers += [Linear(before, width), nn.ReLU()]
         layers.append(Dropout(dropout))
     return nn.Sequential(*layers)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.ops.chance import dropout
+from rlnli.ops.linear import linear
 from rlnli.ops.packing import Packing
 from rlnli.ops.relative_positions import RelativePositions, is_deberta_v3
 
@@ -33,8 +34,12 @@ def _dropped(states: Tensor, module: nn.Dropout) -> Tensor:
     return dropout(states, _rate(module))
 
 
+def _through(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    return linear(inputs, layer.weight, layer.bias)
+
+
 def _added_and_normalised(output: Any, update: Tensor, states: Tensor) -> Tensor:
-    return output.LayerNorm(_dropped(output.dense(update), output.dropout) + states)
+    return output.LayerNorm(_dropped(_through(output.dense, update), output.dropout) + states)
 
 
 def _attended(
@@ -72,7 +77,7 @@ class FastEncoder:
             asking = states.index_select(0, packing.first_pieces) if is_last else states
             projections = self._projections(attention.self)
             queries, keys, values = (
-                project(inputs)
+                _through(project, inputs)
                 for project, inputs in zip(projections, (asking, states, states), strict=True)
             )
             queries = self._by_head(queries[:, None] if is_last else packing.padded(queries))
@@ -87,7 +92,9 @@ class FastEncoder:
             seen = seen.permute(1, 2, 0, 3).flatten(2)  # (batch, length or 1, hidden)
             seen = seen[:, 0] if is_last else packing.packed(seen)
             states = _added_and_normalised(attention.output, seen, asking)
-            states = _added_and_normalised(layer.output, layer.intermediate(states), states)
+            widen = layer.intermediate
+            widened = widen.intermediate_act_fn(_through(widen.dense, states))
+            states = _added_and_normalised(layer.output, widened, states)
         return self._classified(states)
 
     def _projections(self, attention: Any) -> tuple[nn.Linear, nn.Linear, nn.Linear]:

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from rlnli.ops.linear import usual_rows
+
 
 class Packing:
     """Moves between ``(n_real, width)`` and ``(batch, length, width)``. Padding comes last."""
@@ -14,6 +16,11 @@ class Packing:
         self._sources = flat.cumsum(dim=0) - 1  # Padding repeats its row's last piece.
         self.first_pieces = self._sources.view(self.shape)[:, 0]
         self._is_full = not torch.jit.is_tracing() and len(self._real) == len(flat)
+        if mask.is_cpu and not torch.jit.is_tracing():
+            # A few copies of the first piece, which nothing reads, spare oneDNN a new kernel.
+            spare = usual_rows(len(self._real)) - len(self._real)
+            self._real = torch.nn.functional.pad(self._real, (0, spare))
+            self._is_full &= not spare
         # Added to attention scores, as (batch, 1, length). Half the least value cannot overflow.
         self.floor = None if self._is_full else (1 - mask[:, None].float()) * -1e30
 
