@@ -8,7 +8,7 @@ import numpy as np
 
 from rlnli.data.targets import vote_shares
 from rlnli.metrics.calibration import Calibration
-from rlnli.metrics.evaluation import Answers, LabelMatch
+from rlnli.metrics.evaluation import OF_LABELS_ALONE, Answers, LabelMatch
 from rlnli.metrics.names import METRICS
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,9 @@ def against_prior(answers: Answers, shares: np.ndarray, source: str) -> dict[str
     )
     shown, decisive = list(METRICS), ["accuracy", "kl"] if answers.questions is None else ["map"]
     if answers.labels_alone:
-        shown, decisive = ["accuracy", "macro_f1", "f1"], ["accuracy"]
+        shown, decisive = [name for name in shown if name in OF_LABELS_ALONE], ["accuracy"]
+    if answers.points:
+        decisive = ["mae"] if answers.labels_alone else ["wasserstein", "mae"]
     model, prior = answers.report.metrics, constant.report.metrics
     failures = []
     for name in decisive:

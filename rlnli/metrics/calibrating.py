@@ -45,7 +45,9 @@ def under(raw: Answers, calibration: Calibration) -> Answers:
 
 
 def _temperature(raw: Answers, prior: float) -> float:
-    found = fitting.fit_temperature(raw.model_probabilities, raw.votes, prior, raw.match.matrix)
+    found = fitting.fit_temperature(
+        raw.model_probabilities, raw.votes, prior, raw.match.matrix, ordered=bool(raw.points)
+    )
     if min(abs(found / end - 1) for end in fitting.TEMPERATURE_RANGE) < 0.01:
         logger.warning(
             "The temperature is at the end of its range: the model is right, or wrong, on "

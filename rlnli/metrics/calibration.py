@@ -6,6 +6,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from rlnli.data.label_space import POSITIVE
+from rlnli.metrics.ratings import ranked_probability_score
 from rlnli.settings import Settings
 
 # Rows that a model gets all right, or all wrong, would drive the temperature without end.
@@ -43,24 +44,35 @@ class Calibration(Settings):
 
 
 def fit_temperature(
-    probabilities: np.ndarray, votes: np.ndarray, prior: float, merge: np.ndarray | None = None
+    probabilities: np.ndarray,
+    votes: np.ndarray,
+    prior: float,
+    merge: np.ndarray | None = None,
+    *,
+    ordered: bool = False,
 ) -> float:
     """Minimise KL(shares || model), which has one minimum. Rows without votes do not count.
 
     A row with several votes gets ``prior`` more, spread over the labels, since a few people who
     agree are not certainty. A lone label may stand for any number of votes, so it gets none.
     ``merge`` is ``(n_model_labels, n_voted_labels)``, where the two differ.
+
+    On an ``ordered`` scale, minimise the ranked probability score. It gets no prior, which would
+    put votes at the far end of the scale.
     """
+    prior = 0 if ordered else prior
     counts = votes + prior / votes.shape[1] * (votes.sum(axis=1, keepdims=True) > 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
-    def cross_entropy(log_temperature: float) -> float:
+    def cost(log_temperature: float) -> float:
         logs = _tempered_logs(probabilities, np.exp(log_temperature))
         if merge is not None:
             logs = np.log(np.maximum(np.exp(logs) @ merge, 1e-300))
+        if ordered:
+            return ranked_probability_score(shares, np.exp(logs)) @ shares.any(axis=1)
         return -(shares * logs).sum()
 
-    best = minimize_scalar(cross_entropy, bounds=np.log(TEMPERATURE_RANGE), method="bounded")
+    best = minimize_scalar(cost, bounds=np.log(TEMPERATURE_RANGE), method="bounded")
     return float(np.exp(best.x))
 
 

@@ -24,10 +24,14 @@ from rlnli.metrics.labels import (
     reliability,
 )
 from rlnli.metrics.rankings import QuestionRule, question_scores
+from rlnli.metrics.ratings import CORRELATIONS, Points, expected
 
 _AGREEMENT_EDGES = (0, 0.5, 0.6, 0.8, 1)
 _COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
-_OF_LABELS_ALONE = ("n", "skipped", "blank", "accuracy", "macro_f1", "f1", "per_label")
+OF_LABELS_ALONE = (
+    *("n", "skipped", "blank", "accuracy", "macro_f1", "f1", "per_label"),
+    *("mae", "pearson", "spearman"),
+)
 # Past 20,000 rows the intervals are narrow, and fewer resamples place them well enough.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_DRAWS = 1000, 200, 20_000_000
 
@@ -59,7 +63,7 @@ class Answers:
     model_probabilities: np.ndarray  # (n_rows, n_model_labels)
     model_calibration: Calibration
     gold: np.ndarray
-    votes: np.ndarray
+    votes: np.ndarray  # A fractional rating is split between two points.
     questions: np.ndarray | None  # In ranking.
     digests: np.ndarray  # As ``pair_digests`` gives them.
     blank: int = 0  # Rows that are not among these, because a text is blank.
@@ -82,6 +86,10 @@ class Answers:
     def labels(self) -> tuple[str, ...]:
         return self.match.space.names
 
+    @property
+    def points(self) -> Points:
+        return self.match.space.points
+
     @cached_property
     def probabilities(self) -> np.ndarray:
         return self.model_probabilities @ self.match.matrix
@@ -102,9 +110,12 @@ class Answers:
 
     @cached_property
     def report(self) -> Report:
-        rows, binary = (self.probabilities, self.gold, self.votes), self.match.space.is_binary
         return classification_report(
-            *rows, self.calibration, binary=binary, questions=self.questions, rule=self.rule
+            *(self.probabilities, self.gold, self.votes, self.calibration),
+            binary=self.match.space.is_binary,
+            points=self.points,
+            questions=self.questions,
+            rule=self.rule,
         )
 
     @property
@@ -121,7 +132,7 @@ class Answers:
 
     @cached_property
     def distances(self) -> dict[str, np.ndarray]:
-        return distances(vote_shares(self.votes), self.probabilities)
+        return distances(vote_shares(self.votes), self.probabilities, self.points)
 
     def by_item(self) -> dict[str, np.ndarray]:
         """Return the values whose means are metrics. In MAP and MRR an item is a question."""
@@ -195,7 +206,7 @@ def abstention(answers: Answers) -> dict[str, float | None]:
 
 def summary(answers: Answers) -> dict[str, float | None]:
     """Return the scores that a calibration or rounding moves, and the effect of abstaining."""
-    moved = ("accuracy", "f1", "map", "jsd", "kl", "ece", "ece_votes")
+    moved = ("accuracy", "f1", "map", "wasserstein", "mae", "jsd", "kl", "ece", "ece_votes")
     found = {name: value for name, value in answers.report.metrics.items() if name in moved}
     return {**found, **abstention(answers)}
 
@@ -203,7 +214,7 @@ def summary(answers: Answers) -> dict[str, float | None]:
 def uniform_baseline(answers: Answers) -> dict[str, float]:
     shares = vote_shares(answers.votes[answers.voted])
     even = np.full_like(shares, 1 / len(answers.labels))
-    return mean_distances(shares, even)
+    return mean_distances(shares, even, answers.points)
 
 
 def _interval(score: Callable[..., float], *columns: np.ndarray) -> list[float]:
@@ -229,6 +240,10 @@ def intervals(answers: Answers) -> dict[str, list[float]]:
     found["ece_votes"] = _interval(error, confidence[voted], its_share[voted])
     found["macro_f1"] = _interval(lambda *drawn: macro_f1(confusion(*drawn)), *labels)
     found["ece"] = _interval(error, confidence[labelled], (top == answers.gold)[labelled])
+    if answers.points:
+        sides = vote_shares(answers.votes), given
+        means = [expected(side[voted], answers.points) for side in sides]
+        found |= {name: _interval(score, *means) for name, score in CORRELATIONS.items()}
     if answers.match.space.is_binary:
         found["f1"] = _interval(lambda *drawn: positive_f1(confusion(*drawn)), *labels)
     return found
@@ -254,4 +269,4 @@ def scores(answers: Answers) -> dict[str, Any]:
 
 
 def _of_labels_alone(found: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in found.items() if name in _OF_LABELS_ALONE}
+    return {name: value for name, value in found.items() if name in OF_LABELS_ALONE}

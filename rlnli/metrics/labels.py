@@ -10,6 +10,7 @@ from rlnli.data.records import NO_LABEL
 from rlnli.data.roles import PREDICATE, Frame, predicate_of
 from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.rankings import QuestionRule, ranking_metrics
+from rlnli.metrics.ratings import Points, correlations, rating_distances
 from rlnli.support.heat_maps import HeatMap
 
 _CALIBRATION_BINS = 10
@@ -47,9 +48,10 @@ def jensen_shannon_distance(q: np.ndarray, p: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(kl_divergence(q, middle) + kl_divergence(p, middle), 0) / 2)
 
 
-def distances(q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:
+def distances(q: np.ndarray, p: np.ndarray, points: Points = ()) -> dict[str, np.ndarray]:
     """Return each row's distances between vote shares and probabilities."""
-    return {
+    return (rating_distances(q, p, points) if points else {}) | {
+        "soft_cross_entropy": -(q * np.log(np.maximum(p, _SMALLEST_PROBABILITY))).sum(axis=-1),
         "jsd": jensen_shannon_distance(q, p),
         "kl": kl_divergence(q, p),
         "brier": np.square(p - q).sum(axis=-1),
@@ -57,8 +59,8 @@ def distances(q: np.ndarray, p: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def mean_distances(q: np.ndarray, p: np.ndarray) -> dict[str, float]:
-    return {name: float(values.mean()) for name, values in distances(q, p).items()}
+def mean_distances(q: np.ndarray, p: np.ndarray, points: Points = ()) -> dict[str, float]:
+    return {name: float(values.mean()) for name, values in distances(q, p, points).items()}
 
 
 def reliability(confidence: np.ndarray, outcome: np.ndarray) -> np.ndarray:
@@ -85,6 +87,7 @@ def classification_report(
     calibration: Calibration | None = None,
     *,
     binary: bool = False,
+    points: Points = (),
     questions: np.ndarray | None = None,
     rule: QuestionRule = "answerable",
 ) -> Report:
@@ -92,6 +95,7 @@ def classification_report(
 
     Args:
         binary: whether the second of two labels is the positive one.
+        points: the labels' values, if they are an ordered scale.
         questions: each row's question, if the rows are candidates to rank.
     """
     labelled, voted = gold != NO_LABEL, votes.sum(axis=1) > 0
@@ -108,7 +112,8 @@ def classification_report(
         "skipped": int((~labelled).sum()),
         "accuracy": float(np.mean(predicted == gold[labelled])),
         "macro_f1": macro_f1(confusion),
-        **mean_distances(shares, probabilities[voted]),
+        **(correlations(shares, probabilities[voted], points) if points else {}),
+        **mean_distances(shares, probabilities[voted], points),
         "ece": calibration_error(bins["gold"]),
         "ece_votes": calibration_error(bins["votes"]),
     }

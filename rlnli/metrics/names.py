@@ -25,6 +25,13 @@ METRICS = {
     "exact_match": Metric("exact match", "as SQuAD defines it"),
     "map": Metric("MAP", "mean average precision; ties count as the mean over their orders"),
     "mrr": Metric("MRR", "mean reciprocal rank, likewise"),
+    "wasserstein": Metric(
+        "Wasserstein", "how far along the scale the probabilities lie from the votes", -1
+    ),
+    "mae": Metric("MAE", "distance of the expected rating from the votes' mean", -1),
+    "pearson": Metric("Pearson", "correlation of the expected rating with the votes' mean"),
+    "spearman": Metric("Spearman", "correlation of their ranks"),
+    "soft_cross_entropy": Metric("soft cross-entropy", "against the votes' shares, in nats", -1),
     "jsd": Metric("JSD", "Jensen-Shannon distance from the votes", -1),
     "kl": Metric("KL", "KL(votes || model), in nats", -1),
     "brier": Metric("Brier", "squared distance from the votes", -1),
@@ -44,6 +51,7 @@ SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.selects)
 # A headline, and the columns of a comparison. The first row whose metrics are all there applies.
 _MAIN = (
     (("map", "mrr"), ("map", "mrr")),
+    (("wasserstein", "mae", "pearson"), ("wasserstein", "mae", "pearson", "spearman")),
     (("accuracy", "f1"), ("accuracy", "f1", "jsd", "kl")),
     (("accuracy", "macro_f1"), ("accuracy", "jsd", "kl", "ece")),
     (("exact_match", "f1"), ("exact_match", "f1")),
@@ -74,9 +82,12 @@ def headline(scores: Mapping[str, float]) -> str:
     return ", ".join(f"{title} {value:.4f}" for title, value in shown.items())
 
 
-def label_metrics(*, binary: bool, ranks: bool) -> tuple[str, ...]:
+def label_metrics(*, binary: bool, ranks: bool, ordered: bool = False) -> tuple[str, ...]:
     """Name what ``classification_report`` scores."""
     names = ["accuracy", "macro_f1", "jsd", "kl", "brier", "total_variation", "ece", "ece_votes"]
+    names.append("soft_cross_entropy")
+    if ordered:
+        names += ["wasserstein", "mae", "pearson", "spearman"]
     if binary:
         names.append("f1")
     if ranks:
