@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlnli.data.records import pair_table
+from rlnli.data.records import PAIRS, TEXTS, text_table
 from rlnli.data.tagging import Texts
 from rlnli.features.pretrained import shareable_name
 from rlnli.loading import load
@@ -25,7 +25,7 @@ def _is_of_hugging_face(source: str) -> bool:
 
 
 class Teacher:
-    """Its "texts" are pairs of raw texts, and its values their probabilities before calibration."""
+    """Its "texts" are the raw texts of rows, and its values their uncalibrated probabilities."""
 
     def __init__(
         self, source: str, temperature: float | None, stanza: Path | None, precision: str
@@ -40,11 +40,15 @@ class Teacher:
         self.identity = TeacherIdentity(model)
         self._version = f"{self.identity.answers_digest} {training_dtype(precision)}"
 
+    def reads(self, n_texts: int) -> bool:
+        return self._model.reads_either or self._model.n_texts == n_texts
+
     def version(self, column: str) -> str:
         return self._version
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
-        return dict.fromkeys(columns, self._model.probabilities(pair_table(texts)).tolist())
+        table = text_table(texts, TEXTS if len(texts[0]) == 1 else PAIRS)
+        return dict.fromkeys(columns, self._model.probabilities(table).tolist())
 
     def softened(self, stored: Sequence[float]) -> np.ndarray:
         return tempered(np.array([stored]), self.temperature)[0]

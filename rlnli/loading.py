@@ -15,6 +15,7 @@ from rlnli.saved.exports import is_export
 from rlnli.saved.model_folder import HUB_PREFIX, from_unfinished_run, is_hub_classifier
 from rlnli.saved.unfinished import warn_if_unfinished
 from rlnli.tasks import task_named
+from rlnli.tasks.pairs.matching import usual_name
 from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.predicting import Model, Origin
 
@@ -101,7 +102,13 @@ def _open_networks(place: str | Path, device: str | None, stanza: Path | None) -
             f"{place} is not an export, and any other model needs {error.name}."
         ) from error
     if isinstance(place, str):
-        return on_device([open_hub_classifier(place)], None, device, stanza)
+        model = on_device([open_hub_classifier(place)], None, device, stanza)
+        assert isinstance(model, Predictor)
+        # Its labels are all that tells what it was trained on.
+        model.reads_either = model.task == "nli" and "entailment" not in map(
+            usual_name, model.labels
+        )
+        return model
     return on_device(*load_calibrated(place), device, stanza)
 
 

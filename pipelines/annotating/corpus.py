@@ -12,7 +12,7 @@ from annotators.recorded import LABELLER, STANZA
 from annotators.stanza_models.annotator import MAX_PARSED_TOKENS
 from rlnli.corpus.rewriting import Row, rewrite_corpus, rows_of
 from rlnli.corpus.storage import corpus_record, open_corpus
-from rlnli.data.records import ANNOTATIONS, SIDES, SUPPLIED, annotated_features
+from rlnli.data.records import ANNOTATIONS, SUPPLIED, annotated_features, schema_of
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
 from rlnli.support.outputs import require_vacant
@@ -23,7 +23,7 @@ def _supplied(row: Row) -> list[str]:
     """Name a row's cells that came with the data. Before any annotating, that is all it has."""
     if SUPPLIED in row:
         return row[SUPPLIED]
-    cells = (f"{name}_{side}" for name in ANNOTATIONS for side in SIDES)
+    cells = (cell for name in ANNOTATIONS for cell in schema_of(row).named(name))
     return [cell for cell in cells if row.get(cell) is not None]
 
 
@@ -46,9 +46,10 @@ class CorpusAnnotation:
         record = corpus_record(path)
         if not record.labels:
             raise InputError(
-                f"{path} is for --task {record.task}. annotate takes a corpus of pairs."
+                f"{path} is for --task {record.task}. annotate takes a corpus of pairs or texts."
             )
         self._path, self._corpus, self._replace = path, open_corpus(path), replace
+        self._suffixes = task_named(record.task).corpus.schema.suffixes
         self._earlier: dict[str, Any] = record.model_dump()["annotations"]
         self._counts = {column: Counter[str]() for column in annotators}
         self._makers = {}  # What the corpus will record of each column's annotator.
@@ -57,8 +58,8 @@ class CorpusAnnotation:
             provenance = Provenance(kind, annotator.checksum(column), str(annotator.folder))
             self._makers[column] = asdict(provenance) | {"version": annotator.version(column)}
 
-    def _stays(self, row: Row, column: str, side: str) -> bool:
-        cell = f"{column}_{side}"
+    def _stays(self, row: Row, column: str, suffix: str) -> bool:
+        cell = column + suffix
         if cell in _supplied(row):
             return not self._replace
         is_current = self._earlier.get(column, {}).get("version") == self._makers[column]["version"]
@@ -68,20 +69,20 @@ class CorpusAnnotation:
         """Return, by column, the distinct texts that need a value."""
         wanted: dict[str, dict[Text, None]] = {column: {} for column in self._makers}
         known: dict[Text, Text] = {}  # The columns share one copy of each text.
-        names = [f"{name}_{side}" for name in ("tokens", *wanted) for side in SIDES]
+        names = [name + suffix for name in ("tokens", *wanted) for suffix in self._suffixes]
         for _, row in rows_of(self._corpus, [*names, SUPPLIED]):
-            for side, column in product(SIDES, wanted):
-                if not self._stays(row, column, side):
-                    text = tuple(row[f"tokens_{side}"])
+            for suffix, column in product(self._suffixes, wanted):
+                if not self._stays(row, column, suffix):
+                    text = tuple(row[f"tokens{suffix}"])
                     wanted[column][known.setdefault(text, text)] = None
         return wanted
 
     def _annotated(self, cache: AnnotationCache) -> Iterator[tuple[str, Row]]:
         for split, row in rows_of(self._corpus):
             row[SUPPLIED] = supplied = _supplied(row)
-            for column, side in product(self._makers, SIDES):
-                cell, tokens = f"{column}_{side}", row[f"tokens_{side}"]
-                if not self._stays(row, column, side):
+            for column, suffix in product(self._makers, self._suffixes):
+                cell, tokens = column + suffix, row[f"tokens{suffix}"]
+                if not self._stays(row, column, suffix):
                     row[cell] = cache.get(column, tokens)
                     supplied[:] = [name for name in supplied if name != cell]
                 is_notable = not row[cell] if column == "srl" else len(tokens) > MAX_PARSED_TOKENS

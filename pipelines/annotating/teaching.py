@@ -32,7 +32,11 @@ def teach_corpus(source: Path, out: Path, teacher: Teacher, rules: LabelRules) -
         record, corpus = corpus_record(source), open_corpus(source)
         task = task_named(record.task)
         if not isinstance(task, LabelTask) or "train" not in corpus:
-            raise InputError(f"{source} has no train split of pairs.")
+            raise InputError(f"{source} has no train split of pairs or texts.")
+        if not teacher.reads(task.n_texts):
+            held, read = ("single texts", "pairs")[:: 1 if task.n_texts == 1 else -1]
+            raise InputError(f"{source} holds {held}, and the teacher reads {read}.")
+        texts = task.corpus.schema.named("text")
         columns = _columns(teacher, task.label_space(record.labels), rules)
         seen, digest = read_seen(teacher.source), teacher.identity.digest
         _warn_of_leaks(seen, corpus)
@@ -44,13 +48,13 @@ def teach_corpus(source: Path, out: Path, teacher: Teacher, rules: LabelRules) -
         teachers[digest] = Teaching(model=name, rows=rows, temperature=teacher.temperature)
         features = Features(corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]})
         with open_cache(cache_folder() / "annotations.sqlite", {TEACHERS: teacher}) as cache:
-            new = _ensure(cache, corpus)
+            new = _ensure(cache, corpus, texts)
 
             def taught() -> Iterator[tuple[str, Row]]:
                 for split, row in rows_of(corpus):
                     kept = [old for old in row.get(TEACHERS, []) if old["model"] not in earlier]
                     if split == "train":
-                        stored = cache.get(TEACHERS, (row["text_a"], row["text_b"]))
+                        stored = cache.get(TEACHERS, [row[text] for text in texts])
                         shares = np.bincount(columns, teacher.softened(stored))
                         kept.append({"model": name, "probabilities": shares.tolist()})
                     yield split, row | {TEACHERS: kept}
@@ -79,9 +83,9 @@ def _warn_of_leaks(seen: Seen, corpus: DatasetDict) -> None:
             )
 
 
-def _ensure(cache: AnnotationCache, corpus: DatasetDict) -> int:
-    rows = rows_of(DatasetDict(train=corpus["train"]), ["text_a", "text_b"])
-    distinct = dict.fromkeys((row["text_a"], row["text_b"]) for _, row in rows)
+def _ensure(cache: AnnotationCache, corpus: DatasetDict, texts: tuple[str, ...]) -> int:
+    rows = rows_of(DatasetDict(train=corpus["train"]), list(texts))
+    distinct = dict.fromkeys(tuple(row[text] for text in texts) for _, row in rows)
     # Pairs of like length go together, so that a batch holds little padding.
     pairs, new = sorted(distinct, key=lambda pair: -sum(map(len, pair))), 0
     with progress_bar("Teaching", "pair", total=len(pairs)) as bar:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -47,6 +47,11 @@ class Annotate(ReadsFiles):
     ] = None
     id: Id = None
     workers: WorkerCount = None
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """--text is a text here, and no column."""
+        return {key: value for key, value in super().reading.items() if key != "text"}
 
     def reads(self) -> Iterator[str | Path]:
         from annotators.stanza_models.annotator import StanzaAnnotator

@@ -14,7 +14,7 @@ from rlnli.errors import InputError
 
 @dataclass(kw_only=True)
 class Predict(RunsOnInputs, IgnoresLabels):
-    """Print each pair's probabilities, or each question's answer, as JSON Lines, in order."""
+    """Print each row's probabilities, or each question's answer, as JSON Lines, in order."""
 
     squad: Annotated[
         bool, Option("--squad", help="For dcn: print SQuAD's prediction file, answers by id.")
@@ -33,11 +33,8 @@ class Predict(RunsOnInputs, IgnoresLabels):
         source = replace(self.source(), renames=LabelRules(self.label_map))
         if self.squad:
             yield json.dumps(model.texts_by_id(source))
-        elif self.data is None and model.n_texts == 1:
-            raise InputError(
-                f"{self.model} labels single texts. Give it a file, or run: "
-                f"rlnli annotate --text TEXT --with srl --labeller {self.model}"
-            )
+        elif self.premise is not None and model.n_texts == 1:
+            raise InputError(f"{self.model} labels single texts. Give it a file, or --text TEXT.")
         else:
             for answer in model.answers(source):
                 yield json.dumps(model.line(answer))

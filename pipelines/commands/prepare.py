@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SPLITS = ("train", "dev", "test")
 _TASK_HELP = " ".join(f"{name}: {task.summary}." for name, task in TASKS.items())
+_TASK_HELP += "  [default: nli for pairs, classification for single texts]"
 
 
 @dataclass(kw_only=True)
@@ -34,17 +35,19 @@ class Prepare(ReadsLabels):
     ] = ()
     dev: Annotated[Sequence[Path], files_option("Rows to choose the weights on.")] = ()
     test: Annotated[Sequence[Path], files_option("Rows for the final score.")] = ()
-    task: Annotated[str, Option(metavar="NAME", help=_TASK_HELP)] = "nli"
+    task: Annotated[str | None, Option(metavar="NAME", help=_TASK_HELP)] = None
     split: Annotated[
         str | None, Option(metavar="80/10/10", help="Divide --train into train, dev and test.")
     ] = None
     seed: SplitSeed = 0
-    exclude: Annotated[Sequence[Path], files_option("Drop the pairs that this file holds.")] = ()
+    exclude: Annotated[
+        Sequence[Path], files_option("Drop the pairs or texts that this file holds.")
+    ] = ()
     labels: Annotated[
         str, Option(metavar="A,B,...", help="The label set and its order, instead of inferring it.")
     ] = ""
     unlabelled: Annotated[
-        Sequence[Path], files_option("More pairs for train, which 'rlnli teach' will label.")
+        Sequence[Path], files_option("More rows for train, which 'rlnli teach' will label.")
     ] = ()
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the corpus at --out, and nothing else.")
@@ -52,9 +55,11 @@ class Prepare(ReadsLabels):
 
     def _tables(self, flag: str) -> "list[Table] | None":
         from pipelines.readers.tables.pairs import file_table
+        from pipelines.readers.tables.texts import table_or_lines
 
         paths = enumerate(getattr(self, flag))
-        return [file_table(path, self.options.of(flag, index)) for index, path in paths] or None
+        table = file_table if flag in _SPLITS and not self.labels else table_or_lines
+        return [table(path, self.options.of(flag, index)) for index, path in paths] or None
 
     def _keywords(self) -> dict[str, Any]:
         from pipelines.sources.inputs import task_of_name

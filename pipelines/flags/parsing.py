@@ -38,7 +38,7 @@ class _Parser(TyperCommand):
                 sections["Arguments"].append((str(flag.metavar), text))
             else:
                 name = re.sub("<(int|float).*>", "N", name).replace("<", "").replace(">", "")
-                is_reading = self.files and flag.name in READING_FLAGS
+                is_reading = self.files and flag.name in READING_FLAGS and flag.metavar != "TEXT"
                 sections[READING if is_reading else "Options"].append((name, text))
         return {title: rows for title, rows in sections.items() if rows}
 

@@ -88,6 +88,7 @@ class ReadsTexts(ReadsFiles):
 class ReadsLabels(ReadsTexts):
     labelled = True
 
+    text: Annotated[str | None, _flag("text")] = None
     label: Annotated[str | None, _flag("label")] = None
     votes: Annotated[Sequence[str], _flag("votes")] = ()
     annotator: Annotated[str | None, _flag("annotator")] = None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pipelines.reports.scores import side_by_side
 from rlnli.metrics.evaluation import Answers
+from rlnli.tasks.pairs.matching import Match
 
 logger = logging.getLogger(__name__)
 
@@ -18,5 +19,6 @@ def comparison_lines(original: Answers, exported: Answers) -> Iterator[str]:
         if (after - before) / allowed > 1:
             logger.warning(f"Warning: {name} went from {before:.4f} to {after:.4f}.")
     one, other = (each.calibration.decide(each.probabilities) for each in (original, exported))
-    yield f"On {len(one):,} pairs, {(one != other).sum():,} labels change."
+    unit = original.match.task.unit if isinstance(original.match, Match) else "rows"
+    yield f"On {len(one):,} {unit}, {(one != other).sum():,} labels change."
     yield from side_by_side(torch=original, export=exported)

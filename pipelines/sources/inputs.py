@@ -20,16 +20,16 @@ from rlnli.tasks import task_named
 from rlnli.tasks.roles import ROLES
 
 
-def task_of_name(name: str, task: str) -> str:
-    """Return the task of a named corpus. ``task`` is the one asked for, or else the default."""
-    if name in ROLE_CORPORA and task not in (DEFAULT_TASK, ROLES.name):
+def task_of_name(name: str, task: str | None) -> str | None:
+    """Return the task of a named corpus. ``task`` is the one asked for, if any."""
+    if name in ROLE_CORPORA and task not in (None, DEFAULT_TASK, ROLES.name):
         raise InputError(f"{name} holds sentences with roles, so --task {task} does not apply.")
     if name not in (*CORPORA, *ROLE_CORPORA) and not is_hub_name(name):
         raise InputError(
             f"Unknown corpus '{name}'. Name {', '.join([*CORPORA, *ROLE_CORPORA])} or "
             "hf:OWNER/NAME, or give a file with --train."
         )
-    if name in CORPORA and task_named(task).corpus.schema != PAIRS:
+    if name in CORPORA and task and task_named(task).corpus.schema != PAIRS:
         raise InputError(
             f"{name} holds labelled pairs, so --task {task} does not apply. For roles, name "
             f"{', '.join(ROLE_CORPORA)}."

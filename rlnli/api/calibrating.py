@@ -77,6 +77,7 @@ def calibrated(
     out: Path | None = None,
     in_place: bool = False,
 ) -> Calibrated:
+    model = model.fitted_to(source)
     if out:
         require_vacant(out)
     if (out or in_place) and not is_hub_classifier(model.origin.path):
@@ -106,7 +107,7 @@ def _unseen(answers: Answers, model: Predictor, source: Source) -> Answers:
         return answers
     if not np.any(answers.labelled & ~trained_on):
         raise InputError(
-            f"{name} was trained on every labelled pair of {source.name}. Calibrate it on pairs "
+            f"{name} was trained on every labelled row of {source.name}. Calibrate it on rows "
             "that it has not seen."
         )
     if trained_on.any():
@@ -154,7 +155,7 @@ def _save(model: Predictor, out: Path | None) -> None:
         return
     with new_folder(out) as run:
         if is_hub:
-            save_hub_classifier(origin.path, run / "model")
+            save_hub_classifier(origin.path, run / "model", model.task)
         else:
             copy_model(path, run / "model")
         recalibrate(run, model.calibration, fitted_on=weights)

@@ -20,6 +20,7 @@ from rlnli.data.overlap import describe_overlap
 from rlnli.data.reading import Reading
 from rlnli.data.records import class_names
 from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.pairs import has_single_texts
 from rlnli.data.rows.tables import Data, Table, table_of
 from rlnli.errors import InputError
 from rlnli.saved.cards import CARD
@@ -27,6 +28,7 @@ from rlnli.saved.corpus_record import CorpusRecord
 from rlnli.support.notices import say_once
 from rlnli.support.wording import option
 from rlnli.tasks import task_named
+from rlnli.tasks.pairs import CLASSIFICATION
 from rlnli.tasks.source import task_of_records
 
 logger = logging.getLogger(__name__)
@@ -56,7 +58,7 @@ def _by_split(data: Any, **others: Any) -> dict[str, Any]:
 
 
 def checked_request(
-    splits: Mapping[str, Tables], *, task: str, split: str | None, seed: int, **keywords: Any
+    splits: Mapping[str, Tables], *, task: str | None, split: str | None, seed: int, **keywords: Any
 ) -> Request:
     """Take the arguments of ``prepare``, and find every fault that shows before a row is read."""
     given = [name for name, value in keywords.items() if value is not None]
@@ -70,6 +72,7 @@ def checked_request(
     inputs += [Input("train", table, labelled=False) for table in tables(unlabelled, "unlabelled")]
     names = labels.split(",") if isinstance(labels, str) else () if labels is None else labels
     stated = [str(name).strip() for name in names]
+    task = task or (CLASSIFICATION.name if options.columns.single else DEFAULT_TASK)
     request = Request(task, inputs, options, split, seed, tables(exclude, "exclude"), stated, given)
     task_named(task).corpus.check(request)
     return request
@@ -116,7 +119,8 @@ def prepare(
         test: rows for the final score.
         out: a folder to write. Without it, the corpus is held in memory and no file is written.
         overwrite: replace the corpus at ``out``. Nothing else is ever replaced.
-        task: ``"nli"`` (the default), ``"paraphrase"``, ``"ranking"``, ``"span"`` or ``"srl"``.
+        task: ``"paraphrase"``, ``"ranking"``, ``"span"`` or ``"srl"``. By default it is ``"nli"``
+            for pairs, and ``"classification"`` for a lone column ``text`` or with ``text=``.
         split: such as ``"80/10/10"``, to divide ``data`` into train, dev and test.
         seed: of that division.
         exclude: rows whose pairs are dropped.
@@ -125,10 +129,10 @@ def prepare(
         report: takes each line that says what was made and skipped. By default they are logged.
         reading: the flags for columns and labels, such as ``votes=["ann", "bo"]``.
     """
-    splits, task = _by_split(data, dev=dev, test=test), task or DEFAULT_TASK
+    splits = _by_split(data, dev=dev, test=test)
     further = {"labels": labels, "exclude": exclude, "unlabelled": unlabelled}
     request = checked_request(splits, task=task, split=split, seed=seed, **further, **reading)
-    side, folder = task_named(task).corpus, Path(out).expanduser() if out else None
+    folder = Path(out).expanduser() if out else None
     if folder:
         require_room(folder, overwrite=overwrite)
     if request.options.columns.group_by and not split:
@@ -136,6 +140,9 @@ def prepare(
             f"Without {option('split')}, {option('group_by')} only fills the corpus's group column."
         )
     say_once.cache_clear()  # A cell that is run again warns again.
+    if not task and has_single_texts(request.inputs[0].table, request.options.columns):
+        request = request._replace(task=CLASSIFICATION.name)
+    task, side = request.task, task_named(request.task).corpus
     records = side.records(request)
     if folder:
         record = write_corpus(folder, records, task, side, overwrite=overwrite)

@@ -72,6 +72,8 @@ def run_training(
             f"Use {option('model', usual_model(corpus.task))}."
         )
     task = task_named(named or corpus.task)
+    if task.corpus.schema != task_named(corpus.task).corpus.schema:
+        raise InputError(f"task={task.name} does not fit a corpus for the task {corpus.task}.")
     if empty := [split for split in ("train", "dev") if corpus.num_rows.get(split) == 0]:
         raise InputError(f"{empty[0]} has no rows.")
     splits = task.training.splits(corpus["train"], corpus.get("dev"), plan.hold_out_rule)

@@ -13,13 +13,16 @@ from rlnli.data.sameness import comparable
 def read_excluded(table: Table, columns: ColumnChoices) -> list[Pair]:
     """Read a table that has the columns which the user named, or else the usual ones."""
     try:
-        return list(pairs_in(table, ReadOptions(ColumnChoices(columns.text_a, columns.text_b))))
+        return list(pairs_in(table, ReadOptions(columns.of_texts)))
     except MissingColumn:
-        return list(pairs_in(table, ReadOptions()))
+        return list(pairs_in(table, ReadOptions(ColumnChoices(single=columns.single))))
 
 
 def _identities(pair: Pair, *, either_order: bool = False) -> Iterator[tuple[str | None, ...]]:
     """An item is the same if both texts are, or if its id and one text are."""
+    if pair.text_b is None:
+        yield (comparable(pair.text_a),)
+        return
     a, b = comparable(pair.text_a), comparable(pair.text_b)
     yield None, a, b
     if either_order:

@@ -178,7 +178,7 @@ class Splitter:
             return split
         return self._placed.get(self._clusters.of(row_keys(first)[0]), split)
 
-    def is_held_out(self, first: str, group: str | None, second: str) -> bool:
+    def is_held_out(self, first: str, group: str | None, second: str | None) -> bool:
         """Say whether a row that was not added would, in train, leak another split."""
         return any(
             key in self._supplied

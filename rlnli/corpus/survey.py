@@ -12,7 +12,6 @@ from rlnli.corpus.request import Input
 from rlnli.data.label_space import LabelSpace, spelling
 from rlnli.data.records import BALLOTS
 from rlnli.data.rows.census import LabelCensus
-from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.items import MINUS_ONES, Pair, tally
 from rlnli.data.rows.labels import SCITAIL_LABELS, LabelRules, is_scitail
 from rlnli.data.rows.options import ReadOptions
@@ -157,7 +156,7 @@ def kept_items(
     quietly: bool = False,
 ) -> Iterator[tuple[Input, Pair]]:
     given = options.columns
-    of_texts = ColumnChoices(given.text_a, given.text_b, group_by=given.group_by)
+    of_texts = replace(given.of_texts, group_by=given.group_by)
     unlabelled = replace(options, columns=of_texts, rules=None)
     # Annotators may each have a file of their own, so such items wait for the last one.
     waiting: dict[str, list[tuple[Input, Pair]]] = defaultdict(list)
@@ -166,7 +165,7 @@ def kept_items(
         for pair in pairs_in(source.table, options if source.labelled else unlabelled):
             if table := excluded.table_with(pair, source.table):
                 notes[source.split][f"rows excluded as items of {table.name}"] += 1
-            elif not (pair.text_a and pair.text_b):
+            elif not all(pair.sides):
                 notes[source.split][_EMPTY] += 1
                 if not quietly and notes[source.split][_EMPTY] <= _MOST_EMPTY_ROWS_NAMED:
                     logger.info("%s: skipped, because a text is empty.", pair.place)

@@ -10,6 +10,7 @@ class About(NamedTuple):
 
 
 class TextKeywords(TypedDict, total=False):
+    text: Annotated[str | None, About("The text, where a row has one and not a pair.")]
     text_a: Annotated[str | None, About("The first text, or premise.")]
     text_b: Annotated[str | None, About("The second text, or hypothesis.")]
     id: Annotated[str | None, About("The row's id.")]

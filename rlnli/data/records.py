@@ -1,4 +1,4 @@
-"""The record schemas: for pairs of texts, and for sentences with roles."""
+"""The record schemas: for pairs of texts, for single texts, and for sentences with roles."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -61,23 +61,37 @@ class Schema:
 
 
 PAIRS = Schema(suffixes=tuple(f"_{side}" for side in SIDES), per_text=("text", "tokens"))
+TEXTS = Schema(per_text=("text", "tokens"), targets=("label", "votes"))
+
+
+def schema_of(columns: Collection[str]) -> Schema:
+    """Tell records of pairs from those of single texts, even by a few of their columns."""
+    return PAIRS if "text_a" in columns or "tokens_a" in columns else TEXTS
+
+
+def per_text(records: pa.Table, column: str) -> tuple[str, ...]:
+    """Name a column for each text of the records: tokens_a and tokens_b, or tokens alone."""
+    return schema_of(records.column_names).named(column)
 
 
 def class_names(features: Features) -> list[str]:
     return list(getattr(features.get("label"), "names", ()))
 
 
-def pair_features(labels: Sequence[str], annotations: Collection[str] = ()) -> Features:
-    per_text = _TEXT | {name: kind for name, kind in _ANNOTATIONS.items() if name in annotations}
+def pair_features(
+    labels: Sequence[str], annotations: Collection[str] = (), schema: Schema = PAIRS
+) -> Features:
+    kinds = _TEXT | {name: kind for name, kind in _ANNOTATIONS.items() if name in annotations}
     return Features(
         {"id": Value("string")}
-        | {column: kind for name, kind in per_text.items() for column in PAIRS.named(name)}
+        | {column: kind for name, kind in kinds.items() for column in schema.named(name)}
         | {"label": ClassLabel(names=list(labels)), "votes": _INTEGERS, "group": Value("string")}
     )
 
 
 def annotated_features(features: Features, annotations: Collection[str]) -> Features:
-    added = {column: _ANNOTATIONS[name] for name in annotations for column in PAIRS.named(name)}
+    schema = schema_of(features)
+    added = {column: _ANNOTATIONS[name] for name in annotations for column in schema.named(name)}
     return Features({**features, **added, SUPPLIED: _STRINGS})
 
 
@@ -109,7 +123,10 @@ def why_blank(first: str, second: str, names: Sequence[str] = ("first text", "se
 
 
 def blank_reasons(records: pa.Table) -> list[str]:
-    return list(map(why_blank, *(records[name].to_pylist() for name in PAIRS.named("text"))))
+    texts = [records[name].to_pylist() for name in per_text(records, "text")]
+    if len(texts) == 1:
+        return ["the text is blank" if is_blank_text(text) else "" for text in texts[0]]
+    return list(map(why_blank, *texts))
 
 
 def checked_pairs(pairs: Iterable[Sequence[str]], parts: str) -> Iterator[tuple[str, str]]:
@@ -121,19 +138,32 @@ def checked_pairs(pairs: Iterable[Sequence[str]], parts: str) -> Iterator[tuple[
         yield first, second
 
 
-def pair_table(pairs: Iterable[Sequence[str]]) -> pa.Table:
-    checked = list(checked_pairs(pairs, "premise, hypothesis"))
+def text_table(rows: Sequence[Sequence[str]], schema: Schema) -> pa.Table:
+    """Tokenise rows that each begin with the schema's texts."""
     columns = {}
-    for at, side in enumerate(SIDES):
-        texts = [pair[at] for pair in checked]
-        columns[f"text_{side}"] = pa.array(texts, pa.string())
-        columns[f"tokens_{side}"] = pa.array(
+    for at, suffix in enumerate(schema.suffixes):
+        texts = [row[at] for row in rows]
+        columns[f"text{suffix}"] = pa.array(texts, pa.string())
+        columns[f"tokens{suffix}"] = pa.array(
             [tokenize(text)[0] for text in texts], pa.list_(pa.string())
         )
     return pa.table(columns)
 
 
+def pair_table(pairs: Iterable[Sequence[str]]) -> pa.Table:
+    return text_table(list(checked_pairs(pairs, "premise, hypothesis")), PAIRS)
+
+
+def single_table(texts: Iterable[object]) -> pa.Table:
+    rows = []
+    for number, text in enumerate(texts, start=1):
+        if isinstance(text, list | tuple):
+            raise InputError(f"Item {number} is not one text, and the model reads single texts.")
+        rows.append([check_text(text, f"Text {number}")])
+    return text_table(rows, TEXTS)
+
+
 def text_columns(text: str, side: str) -> dict[str, Any]:
-    """Return one side of a record, tokenised."""
-    tokens, offsets = tokenize(text)
-    return {f"text_{side}": text, f"tokens_{side}": tokens, f"offsets_{side}": offsets}
+    """Return one side of a record, tokenised. A single text has the side ""."""
+    suffix, (tokens, offsets) = f"_{side}" if side else "", tokenize(text)
+    return {f"text{suffix}": text, f"tokens{suffix}": tokens, f"offsets{suffix}": offsets}

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 from pydantic import TypeAdapter
 
-from rlnli.data.records import ANNOTATIONS, SIDES
+from rlnli.data.records import ANNOTATIONS, per_text
 from rlnli.errors import InputError
 
 _GROUP = "rlnli.annotators"
@@ -60,15 +60,15 @@ def read_provenance(description: str | None) -> dict[str, Provenance]:
 
 
 def all_rows_have(table: pa.Table, column: str) -> bool:
-    names = [f"{column}_{side}" for side in SIDES]
+    names = per_text(table, column)
     return all(name in table.column_names and table[name].null_count == 0 for name in names)
 
 
 def texts_lacking(table: pa.Table, column: str) -> dict[tuple[str, ...], None]:
     """Return the distinct texts of the rows that lack a column, in order."""
     texts: dict[tuple[str, ...], None] = {}
-    for side in SIDES:
-        tokens, name = table[f"tokens_{side}"], f"{column}_{side}"
+    for tokens_name, name in zip(per_text(table, "tokens"), per_text(table, column), strict=True):
+        tokens = table[tokens_name]
         if name in table.column_names:
             tokens = tokens.filter(table[name].is_null())
         texts |= dict.fromkeys(map(tuple, tokens.to_pylist()))
@@ -77,12 +77,12 @@ def texts_lacking(table: pa.Table, column: str) -> dict[tuple[str, ...], None]:
 
 def filled(table: pa.Table, column: str, values: Mapping[tuple[str, ...], Any]) -> pa.Table:
     """Give the rows that lack a column their text's value, keeping what was supplied."""
-    for side in SIDES:
-        name, given = f"{column}_{side}", [None] * len(table)
+    for tokens, name in zip(per_text(table, "tokens"), per_text(table, column), strict=True):
+        given = [None] * len(table)
         if name in table.column_names:
             given = table[name].to_pylist()
             table = table.drop_columns(name)
-        rows = zip(table[f"tokens_{side}"].to_pylist(), given, strict=True)
+        rows = zip(table[tokens].to_pylist(), given, strict=True)
         cells = [values[tuple(text)] if cell is None else cell for text, cell in rows]
         table = table.append_column(name, pa.array(cells, ANNOTATIONS[column]))
     return table

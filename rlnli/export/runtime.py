@@ -105,4 +105,6 @@ def open_export(folder: Path, stanza: Path | None = None) -> Predictor:
         raise
     except Exception as error:  # ONNX Runtime and the tokeniser raise plain exceptions.
         raise InputError(f"{folder} is damaged: {brief(error)}") from error
-    return Predictor(scorers, calibration)
+    model = Predictor(scorers, calibration)
+    model.reads_either = record.reads_either
+    return model

@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlnli.data.records import pair_table
+from rlnli.data.records import text_table
 from rlnli.errors import import_extra
 from rlnli.features.batches import PairBatch, TextBatch
 from rlnli.saved.exports import graph_inputs
 from rlnli.saved.model_folder import GRAPH_WEIGHTS
 from rlnli.support.scratch import scratch_beside
+from rlnli.tasks import task_named
 from rlnli.tasks.pairs.scorer import NetworkScorer
 
 _OPSET = 19
@@ -66,7 +67,8 @@ def _store(model: Any, path: Path) -> None:
 
 def trace(scorer: NetworkScorer, path: Path) -> None:
     onnx = import_extra("onnx", extra="onnx")
-    arrays = graph_inputs(scorer.reader.encode(pair_table(_TRACED)).batch(np.arange(len(_TRACED))))
+    table = text_table(_TRACED, task_named(scorer.task).corpus.schema)
+    arrays = graph_inputs(scorer.reader.encode(table).batch(np.arange(len(_TRACED))))
     torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, _OPSET)
     torch.onnx.register_custom_op_symbolic("aten::logaddexp", _log_add_exp, _OPSET)
     # The tracer warns of all that might depend on a shape. The check after it tries other shapes.

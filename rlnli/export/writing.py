@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlnli.data.records import pair_table
+from rlnli.data.records import text_table
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.export.runtime import open_export
 from rlnli.export.tracing import quantise, trace
@@ -24,6 +24,7 @@ from rlnli.saved.model_folder import GRAPH, seal
 from rlnli.saved.unfinished import mark_unfinished
 from rlnli.support.outputs import write_text
 from rlnli.support.wording import option
+from rlnli.tasks import task_named
 from rlnli.tasks.pairs.predictor import Predictor, Scorer
 from rlnli.tasks.pairs.scorer import NetworkScorer
 
@@ -67,7 +68,8 @@ def _exportable(scorer: Scorer) -> NetworkScorer:
 def _largest_gap(one: Scorer, other: Scorer) -> float:
     words, gaps = _WORDS.split() * 3, []
     for lengths in _CHECKED:
-        table = pair_table((" ".join(words[:a]), " ".join(words[2 : 2 + b])) for a, b in lengths)
+        pairs = [(" ".join(words[:a]), " ".join(words[2 : 2 + b])) for a, b in lengths]
+        table = text_table(pairs, task_named(one.task).corpus.schema)
         first, second = (each.probabilities(each.reader.encode(table)) for each in (one, other))
         gaps.append(np.abs(first - second).max())
     return float(np.max(gaps))
@@ -97,7 +99,9 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
                 reader=write_reader(place, scorer.reader),
             )
         )
-    record = ExportRecord(task=model.task, int8=int8, members=members)
+    record = ExportRecord(
+        task=model.task, int8=int8, reads_either=model.reads_either, members=members
+    )
     record.write(folder)
     store_calibration(folder, model.calibration)
     write_text(folder / "requirements.txt", _requirements(record))

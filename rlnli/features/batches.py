@@ -36,7 +36,7 @@ TextBatch = dict[str, "Tensor"]
 
 class PairBatch(NamedTuple):
     a: TextBatch
-    b: TextBatch
+    b: TextBatch  # Empty for single texts.
 
 
 class Pairs(Protocol):
@@ -183,8 +183,9 @@ class EncodedPairs(EncodedTexts):
             ]
 
     def batch(self, rows: np.ndarray) -> tuple[TextArrays, TextArrays]:
-        a, b = self.text(0, rows), self.text(1, rows)
-        for side, text in enumerate((a, b)):
+        texts = [self.text(side, rows) for side in range(len(self.lengths))]
+        a, b = texts[0], texts[1] if len(texts) > 1 else {}
+        for side, text in enumerate(texts):
             for name, columns in (("tree", self._trees), ("contextual", self._contextual)):
                 if columns is not None:
                     text[name] = columns.padded(side, rows, text["mask"].shape[1])

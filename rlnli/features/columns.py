@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rlnli.data.records import SIDES
+from rlnli.data.records import SIDES, per_text, schema_of
 from rlnli.data.roles import frame_fault, richest
 from rlnli.data.tokenizer import tokenize
 from rlnli.data.trees import branches, full_binary_tree
@@ -82,13 +82,13 @@ def word_counts(table: pa.Table) -> dict[str, int]:
     return counts
 
 
-def _cells(table: pa.Table, name: str, side: str) -> Iterator[tuple[int, int, Any]]:
+def _cells(table: pa.Table, name: str, suffix: str) -> Iterator[tuple[int, int, Any]]:
     """Yield each row's number, its count of tokens and its annotation, or None for that."""
-    lengths = pc.list_value_length(table[f"tokens_{side}"]).to_pylist()
-    if f"{name}_{side}" not in table.column_names:
+    lengths = pc.list_value_length(table[f"tokens{suffix}"]).to_pylist()
+    if name + suffix not in table.column_names:
         cells: Iterator[Any] = iter([None] * len(table))
     else:
-        batches = table.select([f"{name}_{side}"]).to_batches(max_chunksize=4096)
+        batches = table.select([name + suffix]).to_batches(max_chunksize=4096)
         cells = (cell for batch in batches for cell in batch[0].to_pylist())
     return zip(range(1, len(table) + 1), lengths, cells, strict=True)
 
@@ -98,13 +98,14 @@ def tag_columns(table: pa.Table, tag: str) -> TokenColumns:
     if tag != "srl":
         return TokenColumns(table, tag)
 
-    def tags(side: str) -> Iterator[list[str]]:
-        for row, length, frames in _cells(table, tag, side):
+    def tags(suffix: str) -> Iterator[list[str]]:
+        for row, length, frames in _cells(table, tag, suffix):
             for fault in filter(None, (frame_fault(frame, length) for frame in frames)):
-                raise InputError(f"Row {row}, srl_{side}: {fault}.")
+                raise InputError(f"Row {row}, srl{suffix}: {fault}.")
             yield richest(frames, length)
 
-    return TokenColumns(pa.table({f"{tag}_{s}": pa.array(tags(s), _STRINGS) for s in SIDES}), tag)
+    columns = [pa.array(tags(end), _STRINGS) for end in schema_of(table.column_names).suffixes]
+    return TokenColumns(pa.table(columns, names=per_text(table, tag)), tag)
 
 
 class TreeColumns:
@@ -114,7 +115,7 @@ class TreeColumns:
         self.fallbacks = 0
         trees = []
         for side in SIDES:
-            for row, length, parents in _cells(table, "tree", side):
+            for row, length, parents in _cells(table, "tree", f"_{side}"):
                 if parents is None:
                     self.fallbacks += length > 0
                     parents = full_binary_tree(length)

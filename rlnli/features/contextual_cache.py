@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from rlnli.data.records import SIDES
+from rlnli.data.records import per_text
 from rlnli.support.cache import cache_folder, explaining_faults, open_database
 from rlnli.support.progress import progress_bar
 
@@ -40,9 +40,10 @@ class ContextualColumns:
         self._name = f"cache of contextual vectors {path or 'in the temporary folder'}"
         self._reading = threading.Lock()
         texts: dict[bytes, list[str]] = {}
-        self._keys: list[list[bytes]] = [[] for _ in SIDES]
-        for keys, side in zip(self._keys, SIDES, strict=True):
-            for tokens in table[f"tokens_{side}"].to_pylist():
+        self._keys: list[list[bytes]] = []
+        for column in per_text(table, "tokens"):
+            self._keys.append(keys := [])
+            for tokens in table[column].to_pylist():
                 keys.append(_key(tokens[:max_length]))
                 texts.setdefault(keys[-1], tokens[:max_length])
         with explaining_faults(self._name):

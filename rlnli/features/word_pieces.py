@@ -1,4 +1,4 @@
-"""Pairs of raw texts as a cross-encoder reads them: one sequence of word pieces."""
+"""A pair of raw texts, or a single one, as a transformer reads it: one sequence of word pieces."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rlnli.data.records import SIDES, check_text
+from rlnli.data.records import check_text, per_text
+from rlnli.errors import InputError
 from rlnli.features.batches import TextArrays
 from rlnli.features.columns import padded_runs, run_starts
 
@@ -45,12 +46,14 @@ class PieceReader:
     def encode(self, table: pa.Table) -> "JoinedPairs":
         return JoinedPairs(table, self)
 
-    def joined(self, first: list[str], second: list[str]) -> list[Any]:
+    def joined(self, first: list[str], second: list[str] | None = None) -> list[Any]:
         limit = _CHARACTERS_PER_PIECE * self.max_length
         # Else "[SEP]" in a text would be the separator. A copy of the tokeniser forgets this.
         self.tokenizer.encode_special_tokens = True
-        pairs = zip(first, second, strict=True)
         kept = slice(limit) if self.cut_side == "right" else slice(-limit, None)
+        if second is None:
+            return self.tokenizer.encode_batch([text[kept] for text in first])
+        pairs = zip(first, second, strict=True)
         return self.tokenizer.encode_batch([(a[kept], b[kept]) for a, b in pairs])
 
     def positions(self, first: str, second: str) -> list[list[int]]:
@@ -60,14 +63,14 @@ class PieceReader:
 
 
 class _OneOrder:
-    def __init__(self, first: list[str], second: list[str], reader: PieceReader) -> None:
+    def __init__(self, sides: list[list[str]], reader: PieceReader) -> None:
         self._padding = reader.padding
         parts: dict[str, list[np.ndarray]] = {}
         lengths: list[int] = []
         cut: list[bool] = []
         limit = _CHARACTERS_PER_PIECE * reader.max_length
-        for start in range(0, len(first), _ROWS_PER_CALL):
-            texts = [side[start : start + _ROWS_PER_CALL] for side in (first, second)]
+        for start in range(0, len(sides[0]), _ROWS_PER_CALL):
+            texts = [side[start : start + _ROWS_PER_CALL] for side in sides]
             encoded = reader.joined(*texts)
             lengths += map(len, encoded)
             columns = {"input_ids": (pair.ids for pair in encoded)}
@@ -75,8 +78,8 @@ class _OneOrder:
                 columns["token_type_ids"] = (pair.type_ids for pair in encoded)
             for name, rows in columns.items():
                 parts.setdefault(name, []).append(np.fromiter(chain(*rows), np.int32))
-            for pair, a, b in zip(encoded, *texts, strict=True):
-                cut.append(bool(pair.overflowing) or max(len(a), len(b)) > limit)
+            for pair, *raw in zip(encoded, *texts, strict=True):
+                cut.append(bool(pair.overflowing) or max(map(len, raw)) > limit)
         self._columns = {name: np.concatenate(ids) for name, ids in parts.items()}
         self.lengths, self.truncated = np.array(lengths, np.int64), np.array(cut, bool)
         self._starts = run_starts(self.lengths)
@@ -97,12 +100,14 @@ class JoinedPairs:
     texts_without_parse = 0
 
     def __init__(self, table: pa.Table, reader: PieceReader) -> None:
-        a, b = (
+        sides = [
             [check_text(text, f"Row {n}").strip() for n, text in enumerate(column.to_pylist(), 1)]
-            for column in (table[f"text_{side}"] for side in SIDES)
-        )
-        self._given = _OneOrder(a, b, reader)
-        self._swapped = _OneOrder(b, a, reader) if reader.both_orders else None
+            for column in table.select(per_text(table, "text")).columns
+        ]
+        if reader.both_orders and len(sides) == 1:
+            raise InputError("model.symmetric swaps the texts of a pair, and these are single.")
+        self._given = _OneOrder(sides, reader)
+        self._swapped = _OneOrder(sides[::-1], reader) if reader.both_orders else None
         self.lengths = self._given.lengths[None]
         self.truncated = self._given.truncated  # (n_rows,)
         self.texts_cut = int(self.truncated.sum())

@@ -111,7 +111,7 @@ class Embedder(nn.Module):
         return Embedded(torch.cat(parts, dim=-1), text["mask"], None, text.get("tree"))
 
     def pair(self, batch: PairBatch) -> list[Embedded]:
-        texts = [self(text) for text in batch]
+        texts = [self(text) for text in batch if text]  # A single text has no second.
         parts = [[text.tokens] for text in texts]
         if self.similarity:
             with torch.no_grad():

@@ -24,10 +24,11 @@ class TransferredEncoder(nn.Module):
         self.state_width, self.sentence_width = 2 * encoder.hidden, encoder.width
 
     def forward(self, batch: PairBatch) -> list[Encoded]:
-        states = [self.encoder.lstm(self.words(text["words"]), text["mask"]) for text in batch]
+        texts = [text for text in batch if text]
+        states = [self.encoder.lstm(self.words(text["words"]), text["mask"]) for text in texts]
         return [
             Encoded(own, self.encoder.pool(own, text["mask"]))
-            for own, text in zip(states, batch, strict=True)
+            for own, text in zip(states, texts, strict=True)
         ]
 
 

@@ -2,6 +2,7 @@
 
 from rlnli.errors import InputError, suggest
 from rlnli.models.base import Model, Network, PairModel
+from rlnli.models.bilstm import Bilstm
 from rlnli.models.cafe import Cafe
 from rlnli.models.csran import Csran, CsranHighway
 from rlnli.models.dcn import Dcn
@@ -31,6 +32,7 @@ TRANSFORMER = "transformer"
 NETWORKS: dict[str, type[Network]] = {
     **MODELS,
     TRANSFORMER: Transformer,
+    "bilstm": Bilstm,
     "dcn": Dcn,
     "srl": RoleModel,
 }

@@ -27,8 +27,9 @@ _SHARED = {"optimizer.name": "adamw", "optimizer.weight_decay": 0.01, "optimizer
 
 
 class Transformer(PairClassifier):
-    """Any Hugging Face encoder, which reads both texts as one sequence."""
+    """Any Hugging Face encoder, which reads a pair as one sequence, or a single text."""
 
+    tasks = (*PairClassifier.tasks, "classification")
     Settings = TransformerSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": _SHARED

@@ -37,7 +37,7 @@ class Voter(Part):
 class Disputed(Part):
     id: str
     text_a: str
-    text_b: str
+    text_b: str | None = None
     split: str
     votes: list[int]
 

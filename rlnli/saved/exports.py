@@ -57,6 +57,7 @@ class ExportRecord(Record):
 
     task: str
     int8: bool
+    reads_either: bool = False  # Pairs or single texts, as its Hugging Face classifier did.
     members: list[MemberRecord] = Field(min_length=1)
 
 

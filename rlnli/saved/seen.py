@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from rlnli.data.records import SIDES
+from rlnli.data.records import per_text
 from rlnli.data.sameness import comparable, letters_and_digits
 from rlnli.errors import InputError
 from rlnli.saved.records import check_version
@@ -39,14 +39,15 @@ def _digests(records: pa.Table, key: Callable[[str], str], version: bytes) -> np
     return np.frombuffer(digests, "<i8")
 
 
-def current_digests(records: pa.Table, sides: Iterable[str] = SIDES) -> np.ndarray:
+def current_digests(records: pa.Table, *, swapped: bool = False) -> np.ndarray:
     """Return ``(n_rows,)``, as a new record stores them."""
-    return _digests(records.select([f"text_{side}" for side in sides]), comparable, b"2")
+    names = per_text(records, "text")
+    return _digests(records.select(names[::-1] if swapped else names), comparable, b"2")
 
 
 def pair_digests(records: pa.Table) -> np.ndarray:
     """Return ``(n_rows, 2)``: each pair's digest in either version, for ``was_seen``."""
-    joined = pa.table({side: pc.binary_join(records[f"tokens_{side}"], "") for side in SIDES})
+    joined = pa.table({n: pc.binary_join(records[n], "") for n in per_text(records, "tokens")})
     return np.stack([_digests(joined, letters_and_digits, b""), current_digests(records)], axis=1)
 
 

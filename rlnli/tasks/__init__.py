@@ -2,11 +2,13 @@
 
 from rlnli.errors import InputError, suggest
 from rlnli.tasks.base import Task
-from rlnli.tasks.pairs import NLI, PARAPHRASE, RANKING
+from rlnli.tasks.pairs import CLASSIFICATION, NLI, PARAPHRASE, RANKING
 from rlnli.tasks.roles import ROLES
 from rlnli.tasks.spans import SPANS
 
-TASKS: dict[str, Task] = {task.name: task for task in (NLI, PARAPHRASE, RANKING, SPANS, ROLES)}
+TASKS: dict[str, Task] = {
+    task.name: task for task in (NLI, PARAPHRASE, RANKING, CLASSIFICATION, SPANS, ROLES)
+}
 
 
 def task_named(name: str) -> Task:

@@ -61,8 +61,8 @@ class Model(Protocol[Answer]):
             data: a list of ``(premise, hypothesis)``, of ``(context, question)`` or of texts, as
                 the model reads them; or a DataFrame, a Dataset, a list of dicts or a corpus.
             split: of a corpus. By default, test.
-            reading: ``text_a``, ``text_b`` and ``id`` name columns, and ``label_map`` renames the
-                model's labels. No labels are read.
+            reading: ``text``, ``text_a``, ``text_b`` and ``id`` name columns, and ``label_map``
+                renames the model's labels. No labels are read.
         """
         if isinstance(data, str):
             raise InputError("One text is not a pair or a list. Pass a list of texts or of pairs.")

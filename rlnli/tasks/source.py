@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -13,9 +13,11 @@ from datasets import Dataset, DatasetDict
 
 from rlnli.corpus.corpus import Corpus, described_task
 from rlnli.corpus.storage import open_corpus
+from rlnli.data.records import TEXTS
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
+from rlnli.data.rows.pairs import has_single_texts
 from rlnli.data.rows.tables import Data, Table, table_of
 from rlnli.errors import InputError
 from rlnli.metrics.rankings import QuestionRule
@@ -44,12 +46,31 @@ class Source:
     question_rule: QuestionRule = "answerable"
     renames: LabelRules | None = None  # For a model's labels, where the data's are not read.
 
+    @property
+    def has_single_texts(self) -> bool:
+        if self.corpus is not None:
+            return task_named(self.corpus.task).corpus.schema == TEXTS
+        if self.table:
+            return has_single_texts(self.table, self.options.columns)
+        return bool(self.texts) and isinstance(self.texts[0], str)
+
+    def read_by(self, task: LabelTask) -> "Source":
+        """Return it as a model of that task reads it: a pair or a single text in each row."""
+        if self.corpus is not None:
+            self.records(task)
+        elif task.n_texts == 2 and self.has_single_texts:
+            raise InputError(f"{self.name} holds single texts, and the model reads pairs.")
+        columns = self.options.columns.for_texts(task.n_texts, "The model")
+        return replace(self, options=replace(self.options, columns=columns))
+
     def records(self, task: Task) -> Dataset:
         """Return the corpus's split, if a model of that task can read it."""
         assert self.corpus is not None
         if not task.corpus.schema.holds((dataset := self.corpus[self.split]).features):
             held, read = (
-                "pairs" if isinstance(one, LabelTask) else one.summary
+                ("single texts", "pairs")[one.n_texts - 1]
+                if isinstance(one, LabelTask)
+                else one.summary
                 for one in (task_named(self.corpus.task), task)
             )
             raise InputError(f"{self.name} holds {held}, and the model reads {read}.")

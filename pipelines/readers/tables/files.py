@@ -101,6 +101,15 @@ def _without_headers(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
         say_once(f"{source}: passed over {headers} repeated headers.")
 
 
+def _header_candidates(source: Source, head: list[str]) -> Iterator[Candidate]:
+    for number, line in enumerate(head, start=1):
+        split = {mark: tuple(map(str.strip, split_line(line, mark))) for mark in SEPARATORS}
+        # Left whole, the ",text" that pandas writes would pass for a column named text.
+        several = {mark: names for mark, names in split.items() if len(names) > 1}
+        for mark, names in (several or split).items():
+            yield Candidate(f"{source}, line {number}", number, names, mark)
+
+
 def _delimited_rows(
     source: Source,
     lines: Iterator[str],
@@ -110,14 +119,7 @@ def _delimited_rows(
     raw: Iterator[str] | None,
 ) -> Iterator[Row]:
     head = next_lines(lines, LINES_SEARCHED)
-    header = find_header(
-        (
-            Candidate(f"{source}, line {n}", n, tuple(map(str.strip, split_line(line, mark))), mark)
-            for n, line in enumerate(head, start=1)
-            for mark in SEPARATORS
-        ),
-        check,
-    )
+    header = find_header(_header_candidates(source, head), check)
     header_line = header.number if isinstance(header, Candidate) else None
     shape = find_shape(source, head, header_line, check) if of_pairs else None
     if shape:
@@ -132,6 +134,8 @@ def _delimited_rows(
     if not shape and not all(map(is_blank, head[:index])):
         say_once(f"{source}: the header is on line {index + 1}; what is above it is not read.")
     body: Iterator[str] = chain(head[index + 1 :], lines)
+    if len(columns) == 1 and format_suffix(source) == ".csv":
+        separator = "\x1f"  # CSV's quotes count, and no comma divides the only column.
     if separator == "\t":
         numbered = tab_cells(body, always_quoted=always_quoted, width=len(columns))
     else:

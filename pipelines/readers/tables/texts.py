@@ -7,8 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pipelines.readers.tables.cells import SEPARATORS, split_line
 from pipelines.readers.tables.pairs import file_table
 from pipelines.readers.treebanks.conll import FIRST_CONLLU_WORD
+from rlnli.data.rows.columns import column_key
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.row import Row
 from rlnli.data.rows.tables import CheckHeader, Form, Table
@@ -34,12 +36,21 @@ def _lines(path: Path, encoding: str) -> Iterator[Row]:
         yield Row(place, ("text",), [line.removesuffix("\n")], number)
 
 
+def _starts_as_table(path: Path, encoding: str) -> bool:
+    line = next((line.strip() for line in read_lines(path, encoding) if line.strip()), "")
+    names = {column_key(cell) for mark in SEPARATORS for cell in split_line(line, mark)}
+    return not line or "\t" in line or "text" in names or bool(_JSON_OBJECT.match(line))
+
+
 def table_or_lines(path: Path, options: ReadOptions) -> Table:
     """Where single texts are asked for, a file that is not named as a table has one a line."""
     table, columns = file_table(path, options), options.columns
 
     def rows(form: Form, check: CheckHeader) -> Iterator[Row]:
-        if form != "table" or columns.text_a or columns.id or format_suffix(path) in _TABLES:
+        is_table = columns.text_a or columns.id or format_suffix(path) in _TABLES
+        if form == "texts":
+            is_table = is_table or columns.label or _starts_as_table(path, options.encoding)
+        if is_table or form not in ("table", "texts"):
             return table.rows(form, check)
         return _lines(path, options.encoding)
 

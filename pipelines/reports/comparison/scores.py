@@ -21,6 +21,7 @@ from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.questions import questions_in
 from rlnli.errors import InputError
 from rlnli.saved.run_folder import RunFolder
+from rlnli.tasks.pairs.matching import label_task
 
 logger = logging.getLogger(__name__)
 
@@ -66,9 +67,11 @@ def check_data(
     path: Path, split: str | None, options: ReadOptions, corpora: Collection[Path]
 ) -> None:
     """A fault here should not show only after hours of training on the ``corpora``."""
-    if source_at(path, options, split).corpus is not None or not corpora:
+    if (source := source_at(path, options, split)).corpus is not None or not corpora:
         return
     if not all(corpus_record(corpus).labels for corpus in corpora):
         list(questions_in(file_table(path, options), options, labelled=True))
-    elif not sum(bool(pair.gold or pair.votes) for pair in read_pairs(path, options)):
+        return
+    source = source.read_by(label_task(corpus_record(next(iter(corpora))).task))
+    if not sum(bool(pair.gold or pair.votes) for pair in read_pairs(path, source.options)):
         raise InputError(f"{path} has no labels. See --label and --votes.")

@@ -29,7 +29,7 @@ def _has_candidates(columns: tuple[str, ...]) -> bool:
 
 def _is_a_pair(row: Row, choices: ColumnChoices) -> bool:
     try:
-        find_layout(row.columns, ColumnChoices(text_a=choices.text_a, text_b=choices.text_b))
+        find_layout(row.columns, choices.of_texts)
     except MissingColumn:
         return False
     return True
@@ -40,7 +40,7 @@ def row_per_candidate(
 ) -> Iterator[Row]:
     """Spread each such object over a row per candidate. Other rows pass as they are."""
     for number, row in enumerate(rows, start=1):
-        if not _has_candidates(row.columns):
+        if choices.single or not _has_candidates(row.columns):
             yield row
             continue
         cells = dict(zip(map(column_key, row.columns), row.values, strict=False))

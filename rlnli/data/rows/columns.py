@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
+from typing import Self
 
 from rlnli.data.rows.labels import NLI_LABELS
 from rlnli.data.rows.votes import label_of_column
@@ -16,7 +17,7 @@ _USUAL = {
     "text_a": "texta premise sentence1 sentencea text1 question1 s1 question evidence text "
     "qtext 1string",
     "text_b": "textb hypothesis sentence2 sentenceb text2 question2 s2 answer sentence claim "
-    "atext 2string",
+    "atext 2string textpair",
     "label": "goldlabel label majoritylabel entailmentjudgment entailmentlabel gold class "
     "isduplicate truelabel groundtruth labels",
     "id": "id pairid uid itemid idx index",
@@ -76,6 +77,26 @@ class ColumnChoices:
     votes: tuple[str, ...] = ()
     annotator: str | None = None
     vote_count: str | None = None  # A column, or the number itself.
+    single: bool = False  # Whether a row has one text, which then plays the role text_a.
+
+    @property
+    def text_roles(self) -> tuple[str, ...]:
+        return ("text_a",) if self.single else ("text_a", "text_b")
+
+    @property
+    def of_texts(self) -> Self:
+        return type(self)(self.text_a, self.text_b, single=self.single)
+
+    def for_texts(self, count: int, reader: str) -> Self:
+        """Return the choices for a ``reader``, such as a model, that takes so many texts."""
+        if count == 1 and self.text_b:
+            raise InputError(f"{reader} reads single texts, so it takes no {option('text_b')}.")
+        if count == 2 and self.single:
+            raise InputError(
+                f"{reader} reads pairs, and {option('text')} is for single texts. Name the columns "
+                f"with {option('text_a')} and {option('text_b')}."
+            )
+        return replace(self, single=count == 1)
 
 
 @dataclass(frozen=True)
@@ -91,6 +112,10 @@ class Layout:
     # GLUE's SNLI: as many vote fields as the row has votes, and the gold label last.
     votes_then_gold: bool
     has_unread_counts: bool  # Columns named after labels, which beside a gold one may be anything.
+
+    @property
+    def texts(self) -> list[str]:
+        return [role for role in ("text_a", "text_b") if role in self.roles]
 
 
 @lru_cache(maxsize=65536)  # Asked for every row.
@@ -237,12 +262,27 @@ def _platforms_list(columns: _Header, *, is_needed: bool) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
+def _single_text(columns: _Header, seconds: Iterator[int]) -> int:
+    """``seconds`` are the columns with a usual name for a pair's second text."""
+    if (second := next(seconds, None)) is not None:
+        raise InputError(
+            f"'{columns[second]}' looks like the second text of a pair, and single texts are read "
+            f"here. To read one column alone, name it with {option('text')}."
+        )
+    if (position := next(_usual(columns, "text inputtext", ()), None)) is None:
+        raise MissingColumn(
+            f"no column for the text among: {listed(columns)}. A header must name it text, or "
+            f"pass {option('text')}."
+        )
+    return position
+
+
 def _roles(
     columns: _Header, choices: ColumnChoices, votes: Sequence[int], *, ranks: bool
 ) -> tuple[dict[str, int], list[tuple[str, int, int]]]:
     """Return the columns by role, and those that only came second for a text or the label."""
     roles = {
-        role: _chosen(columns, name, role)
+        role: _chosen(columns, name, "text" if choices.single and role == "text_a" else role)
         for role in (*_USUAL, "annotator", "vote_count")
         if (name := getattr(choices, role, None))
         and not (role == "vote_count" and name.isdecimal())
@@ -250,19 +290,26 @@ def _roles(
     # A column may be the group or the id as well as a text.
     taken = {*votes, *(roles.get(role) for role in ("text_a", "text_b", "label"))}
     rivals, statuses = [], _statuses(columns, taken)
-    for role, usual in _usual_names(columns, ranks=ranks, per_vote="annotator" in roles).items():
+    usual_names = _usual_names(columns, ranks=ranks, per_vote="annotator" in roles)
+    if choices.single:
+        del usual_names["text_a"]
+        answers = columns.by_key.get("answer", ()) if _names_annotator(columns) else ()
+        seconds = _usual(columns, usual_names.pop("text_b"), {*taken, *statuses, *answers})
+        if "text_a" not in roles:
+            roles["text_a"] = _single_text(columns, seconds)
+    for role, usual in usual_names.items():
         found = _usual(columns, usual, {*taken, *statuses})
         if role not in roles and (first := next(found, None)) is not None:
             roles[role] = first
             if role in ("text_a", "text_b", "label"):
                 rivals += [(role, first, other) for other in found]
-    for role in ("text_a", "text_b"):
+    for role in choices.text_roles:
         if role not in roles:
             raise MissingColumn(
                 f"no column for the {_TITLES[role]} among: {listed(columns)}. A header must name "
                 f"it {' or '.join(_USUAL[role].split()[1:3])}, or pass {option(role)}."
             )
-    for side, kind in product("ab", ("parse", "binary_parse")):
+    for side, kind in product("a" if choices.single else "ab", ("parse", "binary_parse")):
         name = f"{columns[roles[f'text_{side}']]}_{kind}"
         if (position := _position(columns, name, chosen=False)) is not None:
             roles[f"{kind}_{side}"] = position
@@ -311,7 +358,8 @@ def names_by_role(
     """Say, in words for the user, which columns are read as what."""
     roles = _TITLES if labelled else ("text_a", "text_b", "id", "group_by")
     positions: dict[str, tuple[int, ...]]
-    positions = {_TITLES[role]: (layout.roles[role],) for role in roles if role in layout.roles}
+    titles = _TITLES if "text_b" in layout.roles else _TITLES | {"text_a": "text"}
+    positions = {titles[role]: (layout.roles[role],) for role in roles if role in layout.roles}
     if labelled:
         positions |= {"status": layout.statuses, "votes": layout.votes}
         positions["their annotators"] = layout.voters

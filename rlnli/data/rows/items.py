@@ -27,7 +27,7 @@ class Pair:
     row: int  # Its true position in its file, from 1; that of the first, if rows were joined.
     id: str | None
     text_a: str
-    text_b: str
+    text_b: str | None  # None where rows have one text.
     group: str | None
     parses: dict[str, str]  # By role: parse_a, binary_parse_b, ...
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Their names, by role.
@@ -44,8 +44,13 @@ class Pair:
     left_out: Counter[str] = field(default_factory=Counter)  # By reason.
 
     @property
+    def sides(self) -> tuple[str, ...]:
+        """Its one or two texts, as they were written."""
+        return (self.text_a,) if self.text_b is None else (self.text_a, self.text_b)
+
+    @property
     def texts(self) -> tuple[str, ...]:
-        texts = (unicodedata.normalize("NFC", text) for text in (self.text_a, self.text_b))
+        texts = (unicodedata.normalize("NFC", text) for text in self.sides)
         return tuple(" ".join(text.split()) for text in texts)
 
     @property
@@ -120,15 +125,15 @@ def _voters(pair: Pair) -> set[str]:
 
 def _fill_blanks(rows: list[Pair]) -> None:
     """People write an item's texts, or its id too, only on the first of its rows."""
-    whole = [row for row in reversed(rows) if row.id and row.text_a and row.text_b]
+    whole = [row for row in reversed(rows) if row.id and all(row.sides)]
     by_id, by_key = {row.id: row for row in whole}, {id_key(row.id): row for row in whole}
     above, voters_above = None, set[str]()
     for row in rows:
         voters = _voters(row)
         # A second vote by one person is on another item, whose texts are missing.
-        continues = not (row.text_a or row.text_b) and voters and not voters & voters_above
+        continues = not any(row.sides) and voters and not voters & voters_above
         source = above if continues else None
-        if row.id and not (row.text_a and row.text_b):
+        if row.id and not all(row.sides):
             source = by_id.get(row.id) or by_key.get(id_key(row.id))
         if source and row.text_a in ("", source.text_a) and row.text_b in ("", source.text_b):
             row.id, row.text_a, row.text_b = source.id, source.text_a, source.text_b

@@ -37,7 +37,7 @@ def numbered_items(columns: tuple[str, ...], choices: ColumnChoices) -> dict[int
         items[min(items) - 1] = {stem: shared.pop(stem) for stem in bare}
     if len(items) < 2:
         return {}
-    texts = ColumnChoices(choices.text_a, choices.text_b)
+    texts = choices.of_texts
     # Input.sentence1 and Input.sentence2 are one pair, and may stand beside numbered items.
     first = items[max(items)]
     shared |= {columns[n]: n for item in items.values() for s, n in item.items() if s not in first}
@@ -46,7 +46,7 @@ def numbered_items(columns: tuple[str, ...], choices: ColumnChoices) -> dict[int
         roles = find_layout(names, texts).roles
     except MissingColumn:
         return {}
-    numbered = [names[roles[role]] for role in ("text_a", "text_b") if names[roles[role]] in first]
+    numbered = [names[roles[role]] for role in choices.text_roles if names[roles[role]] in first]
     answers = [name for name in names if name.lower().startswith("answer.")]
     if not numbered or (answers and not first.keys() & answers):
         return {}
@@ -59,7 +59,7 @@ def numbered_items(columns: tuple[str, ...], choices: ColumnChoices) -> dict[int
 
 def row_per_item(rows: Iterable[Row], choices: ColumnChoices) -> Iterator[Row]:
     """Spread each such row over a row per item. Other rows pass as they are."""
-    texts, is_said = ColumnChoices(choices.text_a, choices.text_b), False
+    texts, is_said = choices.of_texts, False
     for row in rows:
         try:
             items = numbered_items(row.columns, texts)

@@ -10,7 +10,7 @@ from rlnli.data.reading import Reading, TextKeywords
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.labels import LabelRules
 from rlnli.errors import InputError, suggest
-from rlnli.support.wording import either
+from rlnli.support.wording import either, option
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,15 @@ class ReadOptions:
         renames, ignored = given.pop("label_map", ()), _listed(given.pop("ignore_label", ()))
         rules = LabelRules(renames if isinstance(renames, Mapping) else _listed(renames), ignored)
         votes = tuple(map(str, _listed(given.pop("votes", ()))))
-        columns = ColumnChoices(**{role: str(name) for role, name in given.items()}, votes=votes)
+        if single := "text" in given:
+            if given.keys() & {"text_a", "text_b"}:
+                raise InputError(
+                    f"{option('text')} is for single texts, and {option('text_a')} and "
+                    f"{option('text_b')} for pairs. Give one kind."
+                )
+            given["text_a"] = given.pop("text")
+        names = {role: str(name) for role, name in given.items()}
+        columns = ColumnChoices(**names, votes=votes, single=single)
         return cls(columns, rules if labelled else None)
 
     def of(self, parameter: str, index: int = 0) -> Self:

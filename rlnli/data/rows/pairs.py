@@ -1,4 +1,4 @@
-"""Pairs of texts, with their labels and votes, from the rows of a table."""
+"""Pairs of texts or single texts, with their labels and votes, from the rows of a table."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -17,6 +17,7 @@ from rlnli.data.rows.row_reader import RowReader
 from rlnli.data.rows.shares import with_whole_counts
 from rlnli.data.rows.tables import Table
 from rlnli.data.rows.vote_rows import with_annotator
+from rlnli.errors import InputError
 
 
 def _marked_if_single_votes(pairs: Iterator[Pair]) -> Iterator[Pair]:
@@ -32,12 +33,16 @@ def _marked_if_single_votes(pairs: Iterator[Pair]) -> Iterator[Pair]:
     return iter(single)
 
 
-def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
-    """Yield each item once, whatever the rows came from. Without labels, each row is an item."""
+def _flattened(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
     choices, rules = options.columns, options.rules
     rows = rows_of_tasks(row_per_item(rows, choices), choices.votes if rules else None)
     rows = row_per_candidate(rows, choices, labelled=rules is not None)
-    rows = with_answer_as_status(rows, choices)
+    return with_answer_as_status(rows, choices)
+
+
+def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
+    """Yield each item once, whatever the rows came from. Without labels, each row is an item."""
+    choices, rules, rows = options.columns, options.rules, _flattened(rows, options)
     if rules is None:
         return RowReader(options).pairs(rows)
     rows, options = with_annotator(with_whole_responses(rows), options)
@@ -48,11 +53,31 @@ def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:
     return map(partial(tally, rules=rules), items)
 
 
-def pairs_in(table: Table, options: ReadOptions) -> Iterator[Pair]:
-    choices = options.columns
-
+def _rows(table: Table, choices: ColumnChoices) -> Iterator[Row]:
     def check_header(columns: tuple[str, ...]) -> None:
-        if not numbered_items(columns, ColumnChoices(choices.text_a, choices.text_b)):
+        if not numbered_items(columns, choices.of_texts):
             find_layout(columns, choices)
 
-    yield from pairs_of(table.rows("pairs", check_header), options)
+    return table.rows("texts" if choices.single else "pairs", check_header)
+
+
+def pairs_in(table: Table, options: ReadOptions) -> Iterator[Pair]:
+    yield from pairs_of(_rows(table, options.columns), options)
+
+
+def has_single_texts(table: Table, choices: ColumnChoices) -> bool:
+    """Say whether a table's first row cannot be read as a pair, and can as a single text."""
+    if choices.text_a or choices.text_b:
+        return choices.single
+
+    def can_be_read(*, single: bool) -> bool:
+        # A column that is named as the label or a vote is no text.
+        named = ColumnChoices(label=choices.label, votes=choices.votes, single=single)
+        options = ReadOptions(named)
+        try:
+            row = next(_flattened(_rows(table, named), options), None)
+            return row is not None and bool(RowReader(options).layout(row))
+        except InputError:
+            return False
+
+    return not can_be_read(single=False) and can_be_read(single=True)

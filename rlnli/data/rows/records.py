@@ -32,15 +32,16 @@ def label_columns(pair: Pair, labels: LabelSpace) -> dict[str, Any]:
 def text_record(pair: Pair, *, default_id: str, notes: Counter[str]) -> dict[str, Any]:
     """Tokenise a pair and read its parses. ``notes`` counts the parses that cannot be used."""
     record: dict[str, Any] = {"id": pair.id or default_id, "group": pair.group}
-    for side, text in zip(SIDES, (pair.text_a, pair.text_b), strict=True):
-        record |= text_columns(text, side)
-        tokens = record[f"tokens_{side}"]
+    for side, text in zip(SIDES, pair.sides, strict=False):
+        suffix = "" if pair.text_b is None else f"_{side}"
+        record |= text_columns(text, suffix.lstrip("_"))
+        tokens = record[f"tokens{suffix}"]
         full, binary = pair.parses.get(f"parse_{side}"), pair.parses.get(f"binary_parse_{side}")
         try:
             if tokens and full:
-                record[f"pos_{side}"] = pos_tags(tokens, full)
+                record[f"pos{suffix}"] = pos_tags(tokens, full)
             if tokens and (parse := binary or full):
-                record[f"tree_{side}"] = binary_tree(tokens, parse, labelled=not binary)
+                record[f"tree{suffix}"] = binary_tree(tokens, parse, labelled=not binary)
         except UnusableParse as error:
             if not notes[_UNUSABLE]:
                 logger.warning("%s: a parse is not used, because %s.", pair.place, error)

@@ -60,7 +60,7 @@ def typed_rows(
         for column, kind in kinds.items()
         if isinstance(kind, ClassLabel)
     }
-    if "label" in classes and "tokens_a" in features:
+    if "label" in classes and ("tokens_a" in features or {"tokens", "votes"} <= set(features)):
         counted = kinds["label"].names
     for number, item in enumerate(items, start=1):
         for column, names in classes.items():

@@ -125,7 +125,7 @@ def _require_agreement(row: Row, table: _Table, rules: LabelRules | None) -> Non
 def _unread_siblings(columns: tuple[str, ...], layout: Layout) -> tuple[str, ...]:
     """Find the columns that differ from a text's only by a number, such as premise2 or q2_text."""
     stems = [re.sub(r"[ _.-]?\d+", "", name) for name in columns]
-    of_texts = {stems[layout.roles[role]] for role in ("text_a", "text_b")} - {""}
+    of_texts = {stems[layout.roles[role]] for role in layout.texts} - {""}
     used = {*layout.roles.values(), *layout.votes}
     return tuple(name for n, name in enumerate(columns) if n not in used and stems[n] in of_texts)
 
@@ -166,7 +166,7 @@ class RowReader:
             if len(lacking := [name for name in self._texts if name not in columns]) != 1:
                 raise
             layout = find(columns := (*columns, *lacking))
-        self._texts = [columns[layout.roles[role]] for role in ("text_a", "text_b")]
+        self._texts = [columns[layout.roles[role]] for role in layout.texts]
         names, votes = names_by_role(columns, layout, labelled=labelled), self._votes
         if self._rules and not choices.votes:
             votes = VoteColumns([columns[n] for n in layout.votes], self._rules, chosen=False)
@@ -189,16 +189,16 @@ class RowReader:
         if absent := len(table.columns) - len(row.columns):
             row = row._replace(values=[*row.values, *[None] * absent])
         cells, vote_cells = _cells(row, table, labelled=self._rules is not None)
-        a, b = (
+        a, *b = (
             _text(cells[role], f"{row.place}, '{table.columns[table.layout.roles[role]]}'")
-            for role in ("text_a", "text_b")
+            for role in table.layout.texts
         )
         pair = Pair(
             place=row.place,
             row=number,
             id=optional_text(cells.get("id")),
             text_a=a,
-            text_b=b,
+            text_b=b[0] if b else None,
             group=optional_text(cells.get("group_by")),
             parses={role: str(cell) for role, cell in cells.items() if "parse" in role and cell},
             columns=table.names,

@@ -20,8 +20,8 @@ Data: TypeAlias = pd.DataFrame | Dataset | Iterable[Mapping[str, Any]]
 # Raises InputError unless the names include the columns that the caller needs.
 CheckHeader = Callable[[tuple[str, ...]], object]
 # What a file may be besides a table under a header: "pairs" may lack the header, "passages" may be
-# SQuAD's nested JSON and keep their white space, and "sentences" are CoNLL.
-Form = Literal["table", "pairs", "passages", "sentences"]
+# SQuAD's nested JSON and keep their white space, "sentences" are CoNLL, and "texts" may be lines.
+Form = Literal["table", "pairs", "texts", "passages", "sentences"]
 
 
 @dataclass(frozen=True, eq=False)

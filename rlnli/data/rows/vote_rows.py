@@ -31,9 +31,9 @@ def _are_votes(pairs: Sequence[Pair], layout: Layout, columns: Sequence[str]) ->
 
     The id of each pair is its annotator.
     """
-    whole = (pair for pair in pairs if pair.text_a and pair.text_b)
+    whole = (pair for pair in pairs if all(pair.sides))
     voters = {(tuple(map(comparable, pair.texts)), spelling(pair.id)) for pair in whole}
-    continuing = sum(not (pair.text_a or pair.text_b) and bool(pair.id) for pair in pairs)
+    continuing = sum(not any(pair.sides) and bool(pair.id) for pair in pairs)
     if len(voters) > len(dict(voters)) or continuing >= max(len(voters), 1):
         return True
     if "label" not in layout.roles:
@@ -118,7 +118,7 @@ def with_annotator(rows: Iterable[Row], options: ReadOptions) -> tuple[Iterable[
     named = [row for row in whole if key in map(column_key, row.columns)]
     if not named:
         return whole, options
-    reader = RowReader(ReadOptions(ColumnChoices(choices.text_a, choices.text_b, id=annotator)))
+    reader = RowReader(ReadOptions(replace(choices.of_texts, id=annotator)))
     pairs = [reader.pair(row) for row in named]
     if not choices.annotator:
         layout = RowReader(options).layout(named[0])

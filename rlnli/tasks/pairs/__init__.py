@@ -1,4 +1,4 @@
-"""A label for a pair of texts: inference, paraphrase and ranking."""
+"""A label for a pair of texts: inference, paraphrase and ranking. Or for a single text."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +15,11 @@ class LabelTask(Task):
     labels: LabelSpace | None = None  # With none, the data brings its own.
     either_order: bool = False  # Whether a pair is the same pair when its texts are swapped.
     ranks: bool = False  # Whether the rows with one first text are a question's candidates.
+    n_texts: int = 2  # In a row.
+
+    @property
+    def unit(self) -> str:
+        return "pairs" if self.n_texts == 2 else "texts"
 
     def label_space(self, names: Iterable[str]) -> LabelSpace:
         """Return the space of a corpus or a model that has these labels."""
@@ -33,4 +38,7 @@ RANKING = LabelTask(
     summary="whether a candidate answers a question",
     labels=RELEVANCE,
     ranks=True,
+)
+CLASSIFICATION = LabelTask(
+    name="classification", summary="one label per single text, from any set", n_texts=1
 )

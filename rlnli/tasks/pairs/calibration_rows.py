@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.stats import ttest_ind_from_stats
 
+from rlnli.data.records import per_text
 from rlnli.data.targets import gold_and_votes
 from rlnli.errors import InputError
 from rlnli.metrics.agreement import pairwise_agreement
@@ -40,7 +41,8 @@ def _dev_is_unlike_train(splits: Splits) -> bool:
 def _held_out(train: pa.Table) -> np.ndarray | None:
     """Mark rows with several votes if there are any, and all that share their first text."""
     totals = gold_and_votes(train)[1].sum(axis=1)
-    hashes = np.array([zlib.crc32(str(text).encode()) for text in train["text_a"].to_pylist()])
+    firsts = train[per_text(train, "text")[0]].to_pylist()
+    hashes = np.array([zlib.crc32(str(text).encode()) for text in firsts])
     eligible = np.sort(hashes[totals > 1 if (totals > 1).any() else totals > 0])
     wanted = min(round(_HELD_OUT_SHARE * len(eligible)), _MOST_HELD_OUT)
     is_held = np.isin(hashes, eligible[:wanted])

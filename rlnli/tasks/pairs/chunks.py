@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from datasets import Dataset
 
-from rlnli.data.records import SIDES, pair_features, pair_table
+from rlnli.data.records import pair_features, pair_table, schema_of, single_table
 from rlnli.data.rows.pairs import pairs_in
 from rlnli.data.rows.records import PARSE_ANNOTATIONS, label_columns, text_record
 from rlnli.data.rows.vote_checks import RepeatCheck
@@ -36,7 +36,8 @@ def _without_foreign_annotations(dataset: Dataset, scorers: Sequence["Scorer"]) 
         "The corpus has %s from other annotators than the model's, so the model makes its own.",
         ", ".join(sorted(foreign)),
     )
-    return dataset.remove_columns([f"{name}_{side}" for name in foreign for side in SIDES])
+    schema = schema_of(dataset.column_names)
+    return dataset.remove_columns([column for name in foreign for column in schema.named(name)])
 
 
 def pair_chunks(source: Source, match: Match, scorers: Sequence["Scorer"]) -> Iterator[pa.Table]:
@@ -55,7 +56,7 @@ def pair_chunks(source: Source, match: Match, scorers: Sequence["Scorer"]) -> It
         repeats.require_few()
         for reason, count in left_out.items():
             logger.info("Skipped: %d %s.", count, reason)
-        schema = pair_features(match.space.names, PARSE_ANNOTATIONS).arrow_schema
+        features = pair_features(match.space.names, PARSE_ANNOTATIONS, match.task.corpus.schema)
         notes: Counter[str] = Counter()
         records = (
             text_record(pair, default_id=str(pair.row), notes=notes)
@@ -63,7 +64,8 @@ def pair_chunks(source: Source, match: Match, scorers: Sequence["Scorer"]) -> It
             for pair in pairs_in(source.table, source.options)
         )
         for chunk in chunked(records):
-            yield pa.Table.from_pylist(chunk, schema)
+            yield pa.Table.from_pylist(chunk, features.arrow_schema)
     elif source.texts:
         ids = [str(number + 1) for number in range(len(source.texts))]
-        yield pair_table(source.texts).append_column("id", [ids])
+        table = single_table if match.task.n_texts == 1 else pair_table
+        yield table(source.texts).append_column("id", [ids])

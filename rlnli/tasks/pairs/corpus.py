@@ -1,4 +1,4 @@
-"""A corpus of labelled pairs.
+"""A corpus of labelled pairs or single texts.
 
 Its tables are read twice. The first pass finds every fault, the labels and the groups, so that the
 second, which tokenises and writes, holds no more than a few rows at a time.
@@ -20,7 +20,7 @@ from rlnli.corpus.request import Records, Request
 from rlnli.corpus.splitting import Splitter
 from rlnli.corpus.survey import Survey, kept_items
 from rlnli.data.label_space import spelling
-from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, PAIRS, pair_features
+from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, PAIRS, TEXTS, pair_features
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.records import PARSE_ANNOTATIONS, text_record
 from rlnli.errors import InputError
@@ -49,8 +49,10 @@ _SHOWN = {
 
 class PairCorpus(CorpusSide):
     task: LabelTask
-    schema = PAIRS
     template = Path(__file__).with_name("corpus.md.jinja")
+
+    def __init__(self, task: LabelTask) -> None:
+        self.task, self.schema = task, TEXTS if task.n_texts == 1 else PAIRS
 
     def check(self, request: Request) -> None:
         labels = request.labels
@@ -70,7 +72,8 @@ class PairCorpus(CorpusSide):
 
     def records(self, request: Request) -> Records:
         task, inputs, rules = self.task, request.inputs, request.options.rules or LabelRules()
-        options = replace(request.options, rules=rules, ranks=task.ranks)
+        columns = request.options.columns.for_texts(task.n_texts, option("task", task.name))
+        options = replace(request.options, columns=columns, rules=rules, ranks=task.ranks)
         stated = request.labels
         if not (stated or task.labels):
             stated = rules.renamed(inputs[0].table.labels)
@@ -109,7 +112,9 @@ class PairCorpus(CorpusSide):
                     f"No row is an item of {table}, so {option('exclude')} dropped none for it."
                 )
 
-        features = pair_features(labels.names, PARSE_ANNOTATIONS if survey.parses else ())
+        features = pair_features(
+            labels.names, PARSE_ANNOTATIONS if survey.parses else (), self.schema
+        )
         if survey.annotators:
             features[BALLOTS] = OPTIONAL_VOTES[BALLOTS]
         return Records(features, rows(), list(map(survey.source_line, inputs)), notes)
@@ -140,7 +145,7 @@ class PairCorpus(CorpusSide):
             shown[f"label {label}"] = f"{count:,} ({count / max(figure('rows_with_gold'), 1):.1%})"
         sizes = sorted(map(int, figure("rows_by_votes")))
         shown["votes on a row"] = " to ".join(map(str, sorted({sizes[0], sizes[-1]})))
-        for text, tokens in zip(PAIRS.named("text"), PAIRS.named("tokens"), strict=True):
+        for text, tokens in zip(*map(self.schema.named, ("text", "tokens")), strict=True):
             lengths = " / ".join(f"{length:,.0f}" for length in figure(tokens))
             shown[f"tokens in {text}: median / 95% / most"] = lengths
         return shown

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rlnli.data.overlap import text_hashes
-from rlnli.data.records import BALLOTS, NO_LABEL, PAIRS
+from rlnli.data.records import BALLOTS, NO_LABEL, PAIRS, per_text
 from rlnli.data.targets import elected, gold_and_votes
 from rlnli.metrics.agreement import krippendorff_alpha, pairwise_agreement, several
 from rlnli.metrics.labels import confusion_matrix, macro_f1
@@ -23,7 +23,7 @@ def _of_split(records: pa.Table, commonest: int | None) -> dict[str, Any]:
     gold, n_labels = gold[gold != NO_LABEL], votes.shape[1]
     sizes, rows = np.unique(votes.sum(axis=1), return_counts=True)
     agreement = pairwise_agreement(votes)
-    trees = [name for name in PAIRS.named("tree") if name in records.column_names]
+    trees = [name for name in per_text(records, "tree") if name in records.column_names]
     figures = {
         "rows": len(records),
         "rows_with_gold": len(gold),
@@ -36,7 +36,7 @@ def _of_split(records: pa.Table, commonest: int | None) -> dict[str, Any]:
         "pairwise_agreement": float(agreement.mean()) if len(agreement) else None,
         "alpha": krippendorff_alpha(votes),
     }
-    for name in PAIRS.named("tokens"):
+    for name in per_text(records, "tokens"):
         lengths = pc.list_value_length(records[name]).to_numpy()
         figures[name] = np.percentile(lengths, [50, 95, 100]).round().tolist()
     if commonest is not None and len(gold):
@@ -57,7 +57,8 @@ def _disputed(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
         shares = np.sort(votes, axis=1) / totals[:, None]
         entropy = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
         for at in np.lexsort((-totals, -entropy))[:_MOST_DISPUTED]:
-            texts = {key: records[key][rows[at]].as_py() for key in ("id", *PAIRS.named("text"))}
+            cells = (records[key][rows[at]].as_py() for key in ("id", *per_text(records, "text")))
+            texts = dict(zip(("id", *PAIRS.named("text")), cells, strict=False))
             item = {key: text[:_MOST_CHARACTERS] for key, text in texts.items()}
             item |= {"split": split, "votes": votes[at].tolist()}
             found.append(((-entropy[at], -totals[at]), item))
@@ -85,8 +86,11 @@ def _annotators(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
 
 
 def pair_keys(table: pa.Table, *, either_order: bool = False) -> dict[str, np.ndarray]:
-    first, second = (text_hashes(table[name]) for name in PAIRS.named("text"))
-    pairs = np.stack([first, second], axis=1)
+    """The first key is of the whole row, and the last of its first text."""
+    first, *second = (text_hashes(table[name]) for name in per_text(table, "text"))
+    if not second:
+        return {"text": first}
+    pairs = np.stack([first, *second], axis=1)
     if either_order:
         pairs.sort(axis=1)
     return {"pair": pairs[:, 0] * 1_000_003 + pairs[:, 1], "first text": first}
@@ -98,9 +102,9 @@ def corpus_figures(tables: Mapping[str, pa.Table], *, ranks: bool) -> dict[str, 
         gold = tables["train"]["label"].to_numpy()
         commonest = int(np.bincount(gold[gold != NO_LABEL], minlength=1).argmax())
     splits = {split: _of_split(records, commonest) for split, records in tables.items()}
-    keys = {split: pair_keys(records) for split, records in tables.items()}
+    keys = {split: list(pair_keys(records).values()) for split, records in tables.items()}
     for split, figures in splits.items():
-        figures["repeated_pairs"] = figures["rows"] - len(np.unique(keys[split]["pair"]))
+        figures["repeated_pairs"] = figures["rows"] - len(np.unique(keys[split][0]))
         if ranks:
             records = tables[split]
             wrong, right = answer_counts(records["label"].to_numpy(), question_numbers(records))
@@ -111,7 +115,7 @@ def corpus_figures(tables: Mapping[str, pa.Table], *, ranks: bool) -> dict[str, 
         {"split": later, "also_in": earlier}
         | {
             name: int(np.isin(keys[later][key], keys[earlier][key]).sum())
-            for name, key in (("first_texts", "first text"), ("pairs", "pair"))
+            for name, key in (("first_texts", -1), ("pairs", 0))
         }
         for earlier, later in combinations(tables, 2)
     ]

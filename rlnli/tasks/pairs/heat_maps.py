@@ -81,6 +81,8 @@ def pair_grids(
     network: PairClassifier, reader: PairReader, row: pa.Table, batch: PairBatch, labels: list[str]
 ) -> list[HeatMap]:
     """Return the maps of one pair, given as a row and as a batch. An empty text has none."""
+    if "text_b" not in row.column_names:
+        return []
     network.eval()
     with exact_inference():
         if isinstance(network, Transformer) and isinstance(reader, PieceReader):

@@ -16,7 +16,7 @@ from rlnli.saved.unfinished import warn_if_unfinished
 from rlnli.support.wording import either
 
 
-def open_hub_classifier(path: object) -> Member:
+def open_hub_classifier(path: object, task: str = "nli") -> Member:
     name = str(path).removeprefix(HUB_PREFIX)
     backbone = Backbone.open(name)
     warn_if_unfinished(Path(name))
@@ -26,7 +26,9 @@ def open_hub_classifier(path: object) -> Member:
             python=f"rlnli.train(..., model='transformer') with the key model.backbone={name}",
         )
         raise InputError(f"{name} has no head over labels. Train one: {how}")
-    task = "ranking" if backbone.reranker_rows else "nli"
+    if backbone.model.config.problem_type == "multi_label_classification":
+        raise InputError(f"{name} gives a text a set of tags, and rlnli takes one label a row.")
+    task = "ranking" if backbone.reranker_rows else task
     if task == "ranking":
         backbone.keep_rows(RELEVANCE.names, backbone.reranker_rows)
     else:
@@ -42,8 +44,8 @@ def open_hub_classifier(path: object) -> Member:
     return Member(blueprint, network, 1.0)
 
 
-def save_hub_classifier(path: object, folder: Path) -> None:
-    blueprint, network, *_ = open_hub_classifier(path)
+def save_hub_classifier(path: object, folder: Path, task: str) -> None:
+    blueprint, network, *_ = open_hub_classifier(path, task)
     card = render(TEMPLATES / "hub.md.jinja", blueprint=blueprint)
     save_model(
         folder, blueprint, network.state_dict(), card, finished=not from_unfinished_run(path)

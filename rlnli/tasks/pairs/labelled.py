@@ -23,7 +23,7 @@ from rlnli.metrics.evaluation import Answers
 from rlnli.metrics.rankings import question_numbers
 from rlnli.saved.seen import pair_digests
 from rlnli.support.wording import option
-from rlnli.tasks.pairs import NLI
+from rlnli.tasks.pairs import CLASSIFICATION, NLI
 from rlnli.tasks.pairs.chunks import pair_chunks
 from rlnli.tasks.pairs.matching import (
     Match,
@@ -42,7 +42,7 @@ from rlnli.tasks.source import Source
 
 logger = logging.getLogger(__name__)
 
-_NAMING = ("id", "text_a", "text_b", "group")
+_NAMING = ("id", "text", "text_a", "text_b", "group")
 
 
 class LabelledPairs:
@@ -74,6 +74,8 @@ class LabelledPairs:
         return TWO_WAY_LABELS if is_two_way else ()
 
     def match(self, model: Predictor) -> Match:
+        task = label_task(model.fitted_to(self._source).task)
+        self._source = self._source.read_by(task)
         renames, corpus = renames_of(model.labels, self._rules), self._source.corpus
         data_labels: Sequence[str] = ()
         if corpus is not None:
@@ -82,7 +84,7 @@ class LabelledPairs:
             data_labels = self._two_way_labels()
         return match_labels(
             model.labels,
-            label_task(model.task),
+            task,
             renames=renames,
             data_labels=data_labels,
             data_ranks=corpus is not None and label_task(corpus.task).ranks,
@@ -156,18 +158,20 @@ class LabelledPairs:
             if not corpus.labels:
                 raise InputError(f"{self._source.name} holds no labelled pairs.")
             self._rules.declare(corpus.labels)
+            self._source = self._source.read_by(label_task(corpus.task))
             return matched(label_task(corpus.task), list(dict.fromkeys(self._corpus_labels())))
-        census = LabelCensus()
+        usual = CLASSIFICATION if self._source.has_single_texts else NLI
+        self._source, census = self._source.read_by(usual), LabelCensus()
         parses: set[str] = set()
         for pair in self._written():
             census.add(pair)
             parses.update(pair.parses)
         used, predicted = set(census.first_places), task_of_predictions(predictions, self._rules)
-        for task, space in binary_tasks().items():
+        for task, space in binary_tasks().items() if usual == NLI else ():
             if used and used <= set(space.indices if task == predicted else space.names):
                 return matched(task, space.names)
         is_two_way = is_scitail(used, parses)
-        return matched(NLI, SCITAIL_LABELS if is_two_way else census.labels(self._rules))
+        return matched(usual, SCITAIL_LABELS if is_two_way else census.labels(self._rules))
 
     def answers_in(self, predictions: Table) -> Answers:
         match, name = self._match_of(predictions), self._source.name

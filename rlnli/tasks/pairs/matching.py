@@ -120,7 +120,7 @@ def match_labels(
         )
     if task.labels and (places := _two_places(given, task.labels)):
         return matched(task, task.labels.names, places)
-    if renames:
+    if renames and task.n_texts == 2:
         task = NLI
         for other, space in binary_tasks().items():
             if set(names) == set(space.names):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rlnli.data.records import NO_LABEL
+from rlnli.data.records import NO_LABEL, per_text
 from rlnli.data.rows.tables import Table
 from rlnli.data.targets import vote_shares
 from rlnli.metrics import evaluation
@@ -18,7 +18,9 @@ from rlnli.metrics.labels import jensen_shannon_distance
 from rlnli.metrics.rankings import QUESTION_RULES
 from rlnli.support.heat_maps import HeatMap
 from rlnli.tasks.pairs.labelled import LabelledPairs
+from rlnli.tasks.pairs.matching import label_task
 from rlnli.tasks.pairs.predictor import Prediction, Predictor
+from rlnli.tasks.pairs.word_effects import Stretch, word_effects
 from rlnli.tasks.predicting import PredictingSide, Scores
 from rlnli.tasks.sections import MISTAKES, Section, highest_first, sections
 from rlnli.tasks.source import Source
@@ -43,12 +45,13 @@ _MEANINGS = {
 
 
 class PairCase(NamedTuple):
-    texts: tuple[str, str]
+    texts: tuple[str, ...]
     prediction: Prediction
     gold: str | None
     votes: dict[str, int]
     gap: float | None  # The Jensen-Shannon distance from the votes, if there are several.
     grids: list[HeatMap]
+    stretches: list[Stretch]  # Of a single text.
     template: str = "pair.html"
 
 
@@ -64,10 +67,11 @@ class PairPredicting(PredictingSide):
         pairs = LabelledPairs(source)
         answers = pairs.answers_of(model)
         seen = {use: int(rows.sum()) for use, rows in model.has_seen(answers.digests).items()}
+        unit = label_task(model.fitted_to(source).task).unit
         for use, count in seen.items():
             if count:
                 logger.warning(
-                    f"Warning: {count:,} of these {len(answers.gold):,} pairs were in the {use} "
+                    f"Warning: {count:,} of these {len(answers.gold):,} {unit} were in the {use} "
                     f"data of {model.origin.name}. It was {_USES[use]} them, so they flatter it."
                 )
         return _scores(pairs, answers, model, {"seen": seen})
@@ -95,12 +99,13 @@ class PairPredicting(PredictingSide):
         def case(at: int) -> PairCase:
             row = records.slice(at, 1)
             return PairCase(
-                (str(row["text_a"][0]), str(row["text_b"][0])),
+                tuple(str(row[name][0]) for name in per_text(row, "text")),
                 answers[at],
                 None if gold[at] == NO_LABEL else labels[gold[at]],
                 dict(zip(labels, votes[at].tolist(), strict=True)),
                 float(gaps[at]) if several[at] else None,
                 [] if answers[at].reason else model.heat_maps(row),
+                word_effects(model, row, match, given[at]) if match.task.n_texts == 1 else [],
             )
 
         confidence = probabilities[np.arange(len(given)), given]

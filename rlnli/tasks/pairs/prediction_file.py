@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from rlnli.data.label_space import LabelSpace, spelling
+from rlnli.data.records import per_text
 from rlnli.data.rows.columns import ColumnChoices, MissingColumn, column_key, find_layout
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
@@ -51,11 +52,11 @@ def _is_empty(value: object) -> bool:
 
 
 def _text_columns(columns: tuple[str, ...], choices: ColumnChoices) -> list[str]:
-    """Return the columns of the two texts, if the predictions repeat them."""
-    for named in (ColumnChoices(choices.text_a, choices.text_b), ColumnChoices()):
+    """Return the columns of the texts, if the predictions repeat them."""
+    for named in (choices.of_texts, ColumnChoices(single=choices.single)):
         with suppress(InputError):
             roles = find_layout(columns, named).roles
-            return [columns[roles[role]] for role in ("text_a", "text_b")]
+            return [columns[roles[role]] for role in named.text_roles]
     return []
 
 
@@ -208,7 +209,7 @@ class PredictionFile:
                 f"{self._rows[unanswered[0]].place}: no {lacking}, though the item's texts in "
                 f"{data} are not blank. {len(unanswered):,} rows are so."
             )
-        for column, side in zip(self._texts, ("text_a", "text_b"), strict=False):
+        for column, side in zip(self._texts, per_text(items, "text"), strict=False):
             cells = self._columns[column]
             texts = items[side].filter(readable).to_pylist()
             for at, text in zip(rows.tolist(), texts, strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from rlnli.data.label_space import POSITIVE
-from rlnli.data.records import SIDES, blank_reasons, check_text
+from rlnli.data.records import blank_reasons, check_text, per_text
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.scripts import is_unspaced
 from rlnli.data.tagging import Provenance
@@ -20,6 +20,7 @@ from rlnli.metrics.calibration import Calibration, tempered
 from rlnli.saved.seen import Seen, was_seen
 from rlnli.support.heat_maps import HeatMap
 from rlnli.support.wording import option
+from rlnli.tasks.pairs import CLASSIFICATION
 from rlnli.tasks.pairs.chunks import pair_chunks
 from rlnli.tasks.pairs.matching import (
     UNNAMED_TWO,
@@ -77,20 +78,30 @@ class Scorer(Protocol):
 
 
 class Predictor(Model[Prediction]):
-    """Gives a pair of texts a label. Made by ``rlnli.load`` or ``rlnli.train``."""
+    """Labels a pair of texts, or a single one. Made by ``rlnli.load`` or ``rlnli.train``."""
 
     def __init__(self, scorers: Sequence[Scorer], calibration: Calibration | None = None) -> None:
         self.scorers, self.calibration = scorers, calibration or Calibration()
         self.task = scorers[0].task
+        self.n_texts = label_task(self.task).n_texts
+        self.reads_either = False  # A Hugging Face classifier may not say what it was trained on.
         self.tuned_on: Sequence[Seen] = ()  # The pairs of calibrations since it was opened.
 
     @property
     def labels(self) -> list[str]:
         return list(self.scorers[0].labels)
 
+    def fitted_to(self, source: Source) -> Self:
+        """Return a model that reads either as one for single texts, if the source has those."""
+        if not (self.reads_either and source.has_single_texts):
+            return self
+        other = copy.copy(self)
+        other.task, other.n_texts, other.reads_either = CLASSIFICATION.name, 1, False
+        return other
+
     def answers(self, source: Source) -> Iterator[Prediction]:
-        task, rules = label_task(self.task), source.renames or LabelRules()
-        match = matched(task, self.labels)
+        task, rules = label_task(self.fitted_to(source).task), source.renames or LabelRules()
+        source, match = source.read_by(task), matched(task, self.labels)
         if renames := renames_of(self.labels, rules):
             match = match_labels(self.labels, task, renames=renames)
         elif rules.unused:
@@ -118,7 +129,7 @@ class Predictor(Model[Prediction]):
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
         """Return every candidate, best first and blank ones last. Equals are sorted by text."""
-        if not label_task(self.task).labels and self.labels != UNNAMED_TWO:
+        if self.n_texts == 1 or (not label_task(self.task).labels and self.labels != UNNAMED_TWO):
             raise InputError(
                 "Only a model trained for ranking or paraphrase can rank. Use predict, and sort by "
                 "the probability of the label that you want."
@@ -213,7 +224,7 @@ class Predictor(Model[Prediction]):
 
 def _warn_if_unspaced(model: str, records: pa.Table) -> None:
     sample = records.take(np.arange(0, len(records), len(records) // 32 + 1))
-    texts = [tokens for side in SIDES for tokens in sample[f"tokens_{side}"].to_pylist()]
+    texts = [tokens for name in per_text(sample, "tokens") for tokens in sample[name].to_pylist()]
     if sum(map(is_unspaced, texts)) > len(texts) / 5:
         logger.warning(
             f"Warning: these texts are written without spaces, as Chinese, Japanese and Thai are, "
@@ -243,6 +254,6 @@ def _scored(scorer: Scorer, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
 def require_labels(model: Model[Any], use: str) -> Predictor:
     if not isinstance(model, Predictor):
         raise InputError(
-            f"{model.origin.name} gives no label to a pair. {use} takes a model of pairs."
+            f"{model.origin.name} gives no label to a pair. {use} takes a model of pairs or texts."
         )
     return model

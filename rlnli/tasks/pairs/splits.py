@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from datasets import Dataset
 
 from rlnli.data.label_space import POSITIVE, LabelSpace
-from rlnli.data.records import BALLOTS, MAX_LABELS, NO_LABEL, SIDES, TEACHERS
+from rlnli.data.records import BALLOTS, MAX_LABELS, NO_LABEL, TEACHERS, per_text
 from rlnli.data.tagging import read_provenance
 from rlnli.data.targets import gold_and_votes, vote_shares
 from rlnli.errors import InputError
@@ -18,7 +18,7 @@ from rlnli.tasks.pairs import LabelTask
 from rlnli.tasks.splits import Splits, table_of
 
 _PER_TEXT = ("text", "tokens", "pos", "ner", "lemma", "tree", "srl")
-_KEPT = ["label", "votes", "group", *(f"{name}_{side}" for name in _PER_TEXT for side in SIDES)]
+_KEPT = ["label", "votes", "group", *(name + end for name in _PER_TEXT for end in ("", "_a", "_b"))]
 
 
 def _matrix(lists: pa.Array, width: int, fault: str) -> np.ndarray:
@@ -91,7 +91,7 @@ def pair_splits(task: LabelTask, train: Dataset, dev: Dataset | None, rule: str 
     if dev is None:
         table, dev_table = hold_out(
             table,
-            table["text_a"].to_pylist(),
+            table[per_text(table, "text")[0]].to_pylist(),
             labelled=_scored(task, table, "train"),
             ranks=task.ranks,
             either_order=task.either_order,

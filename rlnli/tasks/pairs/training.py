@@ -93,17 +93,19 @@ class PairClassification:
             "texts_cut": self._train.texts_cut + self._dev.texts_cut,
         }
         logger.info(
-            "Training on {train_rows:,} pairs, {train_rows_with_several_votes:,} with several "
+            "Training on {train_rows:,} {unit}, {train_rows_with_several_votes:,} with several "
             "votes. Skipped {train_rows_skipped:,} with no {lacking}; cut {texts_cut:,} texts to "
             "max_length.".format(
-                lacking="votes" if objective.learns_votes else "gold label", **self.counts
+                unit=task.unit,
+                lacking="votes" if objective.learns_votes else "gold label",
+                **self.counts,
             )
         )
         if TEACHERS in train.column_names:
             self.counts["train_rows_model_labelled_only"] = int((totals == 0).sum())
             logger.info(
                 f"Each teacher counts as {objective.teacher_votes:g} votes. "
-                f"{(totals == 0).sum():,} pairs are model-labelled alone."
+                f"{(totals == 0).sum():,} {task.unit} are model-labelled alone."
             )
         if "tree" in reader.annotations:
             unparsed = self._train.texts_without_parse + self._dev.texts_without_parse
@@ -175,12 +177,13 @@ class PairClassification:
 
 class PairTraining(TrainingSide):
     task: LabelTask
-    unit = "pairs"
     card = Path(__file__).with_name("model_card.md.jinja")
     default_model = "dman"
 
     def __init__(self, task: LabelTask) -> None:
-        self.task, self.ranks = task, task.ranks
+        self.task, self.ranks, self.unit = task, task.ranks, task.unit
+        if task.n_texts == 1:
+            self.default_model = "transformer"
         self.selectable = [name for name in _metric_names(task) if name in SELECTABLE]
 
     def splits(self, train: Dataset, dev: Dataset | None, rule: str | None = VERSION) -> Splits:
@@ -214,9 +217,9 @@ class PairTraining(TrainingSide):
                     "dev, so the dev scores may flatter it."
                 )
         tables = {"train": splits.train, "dev": splits.dev}
-        orders = ("ab", "ba") if self.task.either_order else ("ab",)
+        orders = (False, True) if self.task.either_order else (False,)
         parts = [
-            {use: current_digests(table, sides) for use, table in tables.items()}
-            for sides in orders
+            {use: current_digests(table, swapped=swapped) for use, table in tables.items()}
+            for swapped in orders
         ]
         return [*parts, *inherited]
