@@ -1,4 +1,4 @@
-"""Jobs on all cores, with the results of one process and in its order."""
+"""Jobs on all cores, and on all machines of a launcher, with the results of one process."""
 
 import multiprocessing
 import os
@@ -14,10 +14,12 @@ from typing import Any, TypeVar
 
 from rlnli.errors import InputError
 from rlnli.support.cores import count_cores
+from rlnli.support.launcher import Crew, is_launched, processes_on_this_machine
 from rlnli.support.wording import option
 
 Result = TypeVar("Result")
 _MOST_WITH_MODELS = 8  # Unless more are asked for: each holds its own copy of them.
+_JOBS_A_ROUND = 4  # For each worker. Under a launcher, a round ends when its slowest share does.
 
 
 class _InWorker:
@@ -72,23 +74,54 @@ def _on_one_thread(function: Callable[[Any], Result], job: Any) -> Result:
         torch.set_num_threads(before)
 
 
-class Workers:
-    """Processes that start only once there are several jobs. Close it to end them."""
+@cache
+def _serving_workers(count: int | None, with_models: bool) -> "Workers":
+    return Workers(count, with_models=with_models)
 
-    def __init__(self, count: int | None, *, with_models: bool) -> None:
-        self._asked, self._with_models = count, with_models
+
+def _serve_share(
+    count: int | None, with_models: bool, function: Callable[[Any], Result], jobs: list[Any]
+) -> list[Result]:
+    """Run in a launcher's other processes, whose workers last as long as they do."""
+    return list(_serving_workers(count, with_models).map(function, jobs))
+
+
+class Workers:
+    """Processes that start only once there are several jobs. Close it to end them.
+
+    With a ``crew``, each of a launcher's processes has ``count`` of them.
+    """
+
+    def __init__(self, count: int | None, *, with_models: bool, crew: Crew | None = None) -> None:
+        self._asked, self._with_models, self._crew = count, with_models, crew
         self._pool: ProcessPoolExecutor | None = None
 
     @cached_property
     def _count(self) -> int:
+        cores = max(count_cores() // processes_on_this_machine(), 1)
         if self._asked or not self._with_models:
-            return self._asked or count_cores()
+            return self._asked or cores
         import torch
 
-        return 1 if torch.cuda.is_available() else min(count_cores(), _MOST_WITH_MODELS)
+        return 1 if torch.cuda.is_available() else min(cores, _MOST_WITH_MODELS)
 
     def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Iterator[Result]:
-        """Read only a little ahead of the workers."""
+        """Yield the results in the jobs' order, and read only a little ahead of the workers."""
+        return (
+            self._shared(self._crew, function, jobs) if self._crew else self._here(function, jobs)
+        )
+
+    def _shared(
+        self, crew: Crew, function: Callable[[Any], Result], jobs: Iterable[Any]
+    ) -> Iterator[Result]:
+        rest, size = iter(jobs), crew.size
+        serve = partial(_serve_share, self._asked, self._with_models, function)
+        while taken := list(islice(rest, size * self._count * _JOBS_A_ROUND)):
+            mine = partial(list, self._here(function, taken[::size]))
+            shares = crew.run([mine, *(partial(serve, taken[n::size]) for n in range(1, size))])
+            yield from (shares[number % size][number // size] for number in range(len(taken)))
+
+    def _here(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Iterator[Result]:
         function = partial(_on_one_thread, function) if self._with_models else function
         rest = iter(jobs)
         first = list(islice(rest, 2))
@@ -96,7 +129,9 @@ class Workers:
             yield from map(function, chain(first, rest))
             return
         # A fork of a process in which torch has run may hang.
-        context = multiprocessing.get_context("spawn" if self._with_models else None)
+        context = multiprocessing.get_context(
+            "spawn" if self._with_models or is_launched() else None
+        )
         self._pool = self._pool or ProcessPoolExecutor(self._count, context, _InWorker.start)
         pending: deque[Future[Result]] = deque()
         try:

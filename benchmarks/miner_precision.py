@@ -1,6 +1,6 @@
 """The parser-free miner's precision, against the pairs that gold trees give.
 
-    python -m benchmarks.miner_precision FILES...
+    python -m benchmarks.miner_precision FILES... [--markers paper]
 
 The miner gets each paragraph's raw text, and has to find the sentences itself. Its pair is
 
@@ -18,7 +18,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from annotators.markers.lexicon import DMAN_MARKERS
+from annotators.markers.lexicon import PRESETS, WIDE_MARKERS
 from annotators.markers.pairs import MarkerPair
 from annotators.markers.rules import MarkerMiner
 from annotators.markers.trees import Paragraph, TreeMiner, sentence_text
@@ -65,9 +65,9 @@ def confirmed(
                 break
 
 
-def compare(paragraphs: Iterable[Paragraph]) -> Tally:
+def compare(paragraphs: Iterable[Paragraph], markers: Sequence[str] = WIDE_MARKERS) -> Tally:
     tally = Tally(Counter(), Counter(), Counter(), Counter())
-    from_trees, from_text = TreeMiner(), MarkerMiner()
+    from_trees, from_text = TreeMiner(markers), MarkerMiner(markers)
     for paragraph in paragraphs:
         gold = list(from_trees.mine([paragraph]))
         mined = list(from_text.mine(" ".join(sentence_text(words or ()) for words in paragraph)))
@@ -91,7 +91,8 @@ def _share(right: int, total: int) -> str:
 
 
 def report(tally: Tally) -> str:
-    counts = {marker: [column[marker] for column in tally] for marker in DMAN_MARKERS}
+    found = (tally.gold | tally.mined).most_common()
+    counts = {marker: [column[marker] for column in tally] for marker, _ in found}
     counts["all"] = [column.total() for column in tally]
     rows = [
         [
@@ -109,12 +110,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("files", nargs="+", help="CoNLL-U files, or folders of them.")
+    parser.add_argument("--markers", choices=PRESETS, default="wide")
+    asked = parser.parse_args(arguments)
     try:
-        sources = find_prose(parser.parse_args(arguments).files)
+        sources = find_prose(asked.files)
         if others := [source for source in sources if not is_conllu(source)]:
             raise InputError(f"{others[0]} is not a .conllu file.")
         documents = read_documents(sources)
-        print(report(compare(part for document in documents for part in document.trees or ())))
+        paragraphs = (part for document in documents for part in document.trees or ())
+        print(report(compare(paragraphs, PRESETS[asked.markers])))
     except InputError as error:
         parser.error(str(error))
 

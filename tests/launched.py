@@ -8,13 +8,15 @@ from pathlib import Path
 from unittest.mock import patch
 
 import rlnli
+from pipelines.annotating import mining
 from pipelines.cli import main
 from rlnli.tasks import inference
 from rlnli.tasks.pairs.training import PairClassification
 from rlnli.training.curves import Curves
-from tests.helpers import TINY, TINY_LABELLER, toy_pairs, toy_roles
+from tests.helpers import ROOT, TINY, TINY_LABELLER, toy_pairs, toy_roles
 from tests.span_helpers import toy_questions
 
+PROSE = ROOT / "pipelines/recipes/sample/prose"
 # Plain SGD shows a wrong weight on a gradient, which Adam would normalise away.
 STEADY = TINY | {"model.dropout": 0, "optimizer.name": "sgd", "optimizer.lr": 0.1}
 STEADY |= {"optimizer.clip": 1e6, "objective.consistency_weight": 0, "log_every": 1}
@@ -71,6 +73,16 @@ def _status(*arguments):
         return stop.code
 
 
+def _bundles_mined(out, rank):
+    """The second process is given no prose, as on a machine that lacks it."""
+    prose = PROSE if rank == 0 else "nowhere"
+    with (
+        patch.object(mining, "_CHARACTERS_PER_TASK", 1),
+        patch.object(mining, "MarkerMiner", wraps=mining.MarkerMiner) as spy,
+    ):
+        return _status("mine", prose, "--workers", 1, "--out", out), spy.call_count
+
+
 if __name__ == "__main__":
     folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
     Curves._draw = lambda *_: None
@@ -80,6 +92,7 @@ if __name__ == "__main__":
     facts = {
         "stop": _stop_the_second_process_and_resume(folder / "resumed", rank),
         "dev rows": _dev_rows_scored(folder / "large-dev"),
+        "mined": _bundles_mined(folder / "markers", rank),
         "recipe": _status("run", "demo", "--out", folder / "demo"),
     }
     (folder / f"{rank}.json").write_text(json.dumps(facts))

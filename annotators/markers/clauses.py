@@ -26,6 +26,19 @@ _IRREGULAR_PAST_TENSES = words(
     "put sank sprang shone rang rode bent swept flew crept fought sought woke forgot clung wept "
     "flung shut spent taught bought sold hid tore swore dwelt knelt leant learnt"
 )
+# Finite only after what may be a subject.
+_STEMS = words(
+    "act add affect agree allow appear apply argue ask become begin believe belong bring call "
+    "carry cause change come consider consist contain continue cost cover create depend describe "
+    "develop die differ eat end exist explain fail fall feel find follow get give go grow happen "
+    "help hold include increase indicate involve keep know lack lead learn leave lie like live "
+    "look lose love make mean move need occur offer pay play prefer produce provide reach receive "
+    "refer reflect remain represent require run say see seem serve show speak stand start stay "
+    "stop suggest take tell tend think try turn understand use vary want work"
+)
+_THIRD_PERSONS = {f"{stem}s" for stem in _STEMS} | words(
+    "applies carries goes reaches tries varies"
+)
 # Those that are seldom nouns.
 _PRESENT_TENSES = words(
     "seems looks makes takes comes goes gets gives means needs wants says knows becomes remains "
@@ -59,7 +72,8 @@ _LEADS_IN = _PREPOSITIONS | SUBORDINATORS
 _OPENS_A_CLAUSE = _RELATIVES | SUBORDINATORS
 # A verb after one of these belongs to some other subject.
 _ENDS_A_SUBJECT = SUBJECTS | _OPENS_A_CLAUSE | words("you but as , ; : - — (")
-_LONGEST_SUBJECT = 10
+_PRECEDES_A_NOUN = _DETERMINERS - words("this that people")
+_LONGEST_SUBJECT, _LONGEST_BARE_SUBJECT = 15, 10
 _LONGEST_LEAD_IN = 20
 
 
@@ -78,8 +92,15 @@ def _is_finite_verb(word: str, previous: str) -> bool:
     if word in _AUXILIARIES:
         return previous != "to"
     # As in "the wounded man" and "with raised hands".
-    is_adjective = previous in _ARTICLES or previous in _PREPOSITIONS
-    return not is_adjective and (_is_past(word) or word in _PRESENT_TENSES)
+    if previous in _ARTICLES or previous in _PREPOSITIONS:
+        return False
+    if word in _PRESENT_TENSES or _is_past(word):
+        return True
+    if word in _THIRD_PERSONS:
+        return previous.isalpha() and previous not in _PRECEDES_A_NOUN
+    return word in _STEMS and (
+        previous in ("you", "people") or (previous.endswith("s") and previous not in _NO_NOUNS)
+    )
 
 
 def is_narrative(text: Words) -> bool:
@@ -96,6 +117,38 @@ def starts_with_pronoun(text: Words) -> bool:
     )
 
 
+def starts_with_noun_phrase(text: Words) -> bool:
+    """The test after words that are also adjectives: "later versions"."""
+    is_marked = bool(text) and text[0] in SUBJECTS | _SUBJECTS_OR_OBJECTS | _DETERMINERS
+    return is_marked and starts_with_subject(text)
+
+
+def awaits_main_verb(text: Words) -> bool:
+    """Tell whether the start of a sentence has had no verb yet, and opens no other clause."""
+    return (
+        0 < len(text) <= _LONGEST_LEAD_IN
+        and not (_OPENS_A_CLAUSE | {"but", ";", ":"}).intersection(text[1:])
+        and text[0] not in _OPENS_A_CLAUSE
+        and not SUBJECTS.intersection(text[:-1])
+        and not any(map(_is_finite_verb, text, ["", *text]))
+    )
+
+
+def meets_main_verb(before: Words, after: Words) -> bool:
+    """Tell whether an adverb stands at the main verb: "she also wrote", "it was later sold"."""
+    if len(before) < 1 or len(after) < 2 or not after[0].isalpha():
+        return False
+    if before[-1] in _AUXILIARIES:
+        return awaits_main_verb(before[:-1]) and after[0] not in _PREPOSITIONS
+    if before[-1] in SUBJECTS | _SUBJECTS_OR_OBJECTS:
+        return awaits_main_verb(before)
+    is_verb = _is_finite_verb(after[0], "") or (
+        after[0].endswith("s") and after[0] not in _NO_NOUNS
+    )
+    ends_subject = before[-1].isalnum() and before[-1] not in _NO_NOUNS | _DETERMINERS
+    return is_verb and ends_subject and awaits_main_verb(before)
+
+
 def starts_with_subject(text: Words) -> bool:
     if len(text) < 2 or not text[0][0].isalnum():
         return False
@@ -107,7 +160,9 @@ def starts_with_subject(text: Words) -> bool:
     is_determined = first in _DETERMINERS
     if not is_determined and first.endswith(("ing", "ed")):
         return False
-    for position, word in enumerate(text[1 : _LONGEST_SUBJECT if is_determined else 5]):
+    for position, word in enumerate(
+        text[1 : _LONGEST_SUBJECT if is_determined else _LONGEST_BARE_SUBJECT]
+    ):
         if _is_finite_verb(word, text[position]):
             return True
         if word in _ENDS_A_SUBJECT or (word in _DETERMINERS and not (position or is_determined)):
@@ -183,6 +238,11 @@ def count_verbs(text: Words) -> int:
             in_group = False
         previous = word
     return count
+
+
+def has_main_clause(sentence: Words) -> bool:
+    """The laxest test, for a whole sentence."""
+    return count_verbs(sentence) > has_fronted_clause(sentence) or is_sentence(sentence)
 
 
 def has_one_verb(text: Words) -> bool:

@@ -3,13 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from annotators.markers.lexicon import DMAN_MARKERS, SUBORDINATORS, Lexicon
+from annotators.markers.lexicon import INSIDE_MARKERS, SUBORDINATORS, WIDE_MARKERS, Lexicon
 from annotators.markers.pairs import MarkerPair, SideFilter
 from annotators.markers.paragraphs import paragraphs
 from annotators.markers.sentences import Voice, sentences, voice
-from annotators.markers.shapes import Cut, Stretch, cut_at, may_join_clauses, opens_sentence
+from annotators.markers.shapes import (
+    Cut,
+    Stretch,
+    cut_at,
+    inside,
+    may_join_clauses,
+    opens_sentence,
+)
 
-_UNSAFE = re.compile(r"[{}<>?*]")
+_UNSAFE = re.compile(r"[{}<>*]")
 
 
 def _antecedent(said: Voice, previous: Voice) -> str:
@@ -21,7 +28,7 @@ def _antecedent(said: Voice, previous: Voice) -> str:
 
 
 class MarkerMiner:
-    def __init__(self, markers: Sequence[str] = DMAN_MARKERS, *, min_tokens: int = 5) -> None:
+    def __init__(self, markers: Sequence[str] = WIDE_MARKERS, *, min_tokens: int = 5) -> None:
         self._lexicon = Lexicon(markers)
         self._filter = SideFilter(min_tokens)
 
@@ -41,15 +48,20 @@ class MarkerMiner:
     def _cuts(self, sentence: str, previous: str | None) -> Iterator[tuple[str, Cut]]:
         if not self._lexicon.wanted_in(sentence) or _UNSAFE.search((said := voice(sentence)).text):
             return
+        last_resorts = []
         for marker, start, end in self._lexicon.mentions(said.text):
             before, after = Stretch.of(said.text[:start]), Stretch.of(said.text[end:])
             opens = opens_sentence(before)
-            antecedent = _antecedent(said, voice(previous)) if opens and previous else ""
+            looks_back = opens or marker in INSIDE_MARKERS
+            antecedent = Stretch.of(_antecedent(said, voice(previous or "")) if looks_back else "")
             if cut := cut_at(marker, before, after, antecedent):
                 yield marker, cut
+            elif not opens and (cut := inside(marker, antecedent, before, after)):
+                last_resorts.append((marker, cut))
             elif (
                 previous
                 if opens and marker not in SUBORDINATORS
                 else may_join_clauses(marker, before, after)
             ):
                 return  # The sentence's pair may well be this marker's, and not a later one's.
+        yield from last_resorts

@@ -1,6 +1,7 @@
 """The sentences of a paragraph, and the part of each that is in one voice."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from annotators.markers.pairs import QUOTE
@@ -11,6 +12,11 @@ _QUOTES = re.compile(QUOTE)
 _SCARE_QUOTES = re.compile(r"(?<=\w )([\"'])(\w[\w -]{0,40}\w)\1(?!\w)")
 # As in: "Go!" she said. Or in: Ft. Worth.
 _NO_END = re.compile(r"(?:[.!?][\"']+ [a-z]|\b[A-Z][b-df-hj-np-tv-x]\. [A-Z])$")
+# Punkt is slow, and always ends a sentence after a word this long that is no abbreviation.
+_SURE_END = re.compile(
+    r" (?=[A-Z])(?<=[a-z]{4}\. )(?<!(?:mlle|prof|capt|corp|dept|sept|ssrs|prox)\. )"
+)
+_MAY_END = re.compile(r"[.?!].")
 _MAX_CHARACTERS = 2000
 
 
@@ -21,13 +27,21 @@ class Voice(NamedTuple):
     closes_quote: bool
 
 
+def _pieces(paragraph: str) -> Iterator[str]:
+    for part in _SURE_END.split(paragraph):
+        if _MAY_END.search(part):
+            yield from (part[start:end] for start, end in sentence_spans(part))
+        elif part:
+            yield part
+
+
 def sentences(paragraph: str) -> list[str]:
     found: list[str] = []
-    for start, end in sentence_spans(paragraph):
-        if found and _NO_END.search(f"{found[-1][-8:]} {paragraph[start]}"):
-            found[-1] += f" {paragraph[start:end]}"
+    for piece in _pieces(paragraph):
+        if found and _NO_END.search(f"{found[-1][-8:]} {piece[0]}"):
+            found[-1] += f" {piece}"
         else:
-            found.append(paragraph[start:end])
+            found.append(piece)
     return found
 
 

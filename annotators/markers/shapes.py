@@ -5,21 +5,33 @@ leave little doubt about where each clause ends.
 """
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from annotators.markers.clauses import (
     CONJUNCTIONS,
     added_clauses,
+    awaits_main_verb,
     count_verbs,
     has_fronted_clause,
+    has_main_clause,
     has_one_verb,
     is_clause,
     is_narrative,
     is_sentence,
+    meets_main_verb,
+    starts_with_noun_phrase,
     starts_with_pronoun,
     starts_with_subject,
 )
-from annotators.markers.lexicon import COORDINATORS, PARTNERS, SUBORDINATORS, words
+from annotators.markers.lexicon import (
+    BEFORE_THE_VERB,
+    BETWEEN_COMMAS,
+    COORDINATORS,
+    PARTNERS,
+    SUBORDINATORS,
+    words,
+)
 from annotators.markers.pairs import TOKEN
 
 _COMMA = words(",")
@@ -37,7 +49,6 @@ _MODIFIES_MARKER = CONJUNCTIONS | words(
     "not all that is was back long soon perhaps mainly mostly partly largely chiefly purely simply "
     "merely solely precisely exactly especially particularly probably possibly shortly immediately"
 )
-_OF_PURPOSE = words("can could may might")
 _CONTINUES_A_CLAUSE = (CONJUNCTIONS | SUBORDINATORS | words("as that")) - {"yet"}
 
 
@@ -93,26 +104,36 @@ def _can_follow(marker: str, clause: Stretch) -> bool:
 
 def across(marker: str, previous: Stretch, after: Stretch) -> Cut | None:
     """``A. MARKER B.``"""
-    if marker not in _OPEN_WITHOUT_COMMA and after.words[:1] != [","]:
+    is_set_off = after.words[:1] == [","] or starts_with_noun_phrase(after.words)
+    if marker not in _OPEN_WITHOUT_COMMA and not is_set_off:
         return None
     # Outside narrative, an opening "So" mostly turns to a new topic and gives no result.
     if marker == "so" and (not is_narrative(after.words) or CONJUNCTIONS & {*previous.words[:1]}):
         return None
-    is_pair = is_sentence(previous.words) and is_sentence(after.words)
+    is_pair = has_main_clause(previous.words) and has_main_clause(after.words)
     return Cut(previous, after, "across") if is_pair else None
+
+
+def inside(marker: str, previous: Stretch, before: Stretch, after: Stretch) -> Cut | None:
+    """``A. B1 MARKER B2.``, as in "She also wrote plays" and "Her plays, however, failed"."""
+    if before.words[-1:] == after.words[:1] == [","]:
+        before, after = before.cut(0, -1), after.cut(1)
+        is_sure = marker in BETWEEN_COMMAS and awaits_main_verb(before.words)
+    else:
+        is_sure = marker in BEFORE_THE_VERB and meets_main_verb(before.words, after.words)
+    if not is_sure or not after.words or not has_main_clause(previous.words):
+        return None
+    return Cut(previous, Stretch.of(f"{before.text()} {after.text()}"), "across")
 
 
 def coordinated(marker: str, before: Stretch, after: Stretch) -> Cut | None:
     """``A, MARKER B.``"""
     joint, first, second = before.words[-1], before.trimmed(), after.trimmed()
-    if marker == "but":
-        is_set_off = not joint[-1].isalnum() or starts_with_pronoun(after.words)
-    else:
-        is_set_off = joint in _BREAKS or (joint == "," and marker != "still")
-    if not is_set_off or not is_clause(second.words) or "not only" in " ".join(first.words):
+    if marker != "but" and joint not in _BREAKS and (joint != "," or marker == "still"):
         return None
-    if marker == "so" and _OF_PURPOSE.intersection(second.words[:4]):
-        return None  # "So that" without its "that" hangs on the nearest verb.
+    is_whole = is_sentence if (joint, marker) == (",", "but") else is_clause
+    if not is_whole(second.words) or "not only" in " ".join(first.words):
+        return None
     if added_clauses(second.words, _BREAKS | {"so"}) or _is_spliced(second) or "." in second.words:
         return None
     if added_clauses(first.words, _BREAKS):
@@ -127,14 +148,15 @@ def _main_clause_start(text: list[str]) -> int | None:
     """Find where a subordinate clause that opens ``text`` gives way to the main one."""
     for position, word in enumerate(text[2:-1], start=2):
         rest = text[position + 1 :]
-        if word in _BREAKS:
+        if word in _BREAKS and word != "(":
             break
         if word == "," and rest[0] not in _CONTINUES_A_CLAUSE and is_clause(rest):
             # In "if B, on Monday, A" the middle part could go either way.
             is_clear = rest[0] in ("then", "yet", "still") or starts_with_subject(rest)
             return position if is_clear or "," not in rest else None
-        if "," not in text and starts_with_pronoun(rest) and word not in _CONTINUES_A_CLAUSE:
-            is_clear = count_verbs(text) == 2 and has_one_verb(text[: position + 1])
+        is_start = starts_with_pronoun(rest) or (word == "then" and is_clause(rest))
+        if "," not in text and is_start and word not in _CONTINUES_A_CLAUSE:
+            is_clear = count_verbs(text[: position + 1]) == 1
             return position + (word != "then") if is_clear else None
     return None
 
@@ -142,11 +164,15 @@ def _main_clause_start(text: list[str]) -> int | None:
 def fronted(marker: str, after: Stretch) -> Cut | None:
     """``MARKER B, A.``"""
     after = after.trimmed()
-    start = _main_clause_start(after.words) if _can_follow(marker, after) else None
+    has_verb = count_verbs(list(takewhile(lambda word: word != ",", after.words)))
+    is_finite = _can_follow(marker, after) or (
+        has_verb and marker not in _ALSO_PREPOSITIONS and not after.words[0].endswith(("ed", "ing"))
+    )
+    start = _main_clause_start(after.words) if is_finite else None
     if start is None:
         return None
     first = after.cut(start).trimmed()
-    if _is_spliced(first) or PARTNERS.get(marker, frozenset()).intersection(first.words[1:]):
+    if PARTNERS.get(marker, frozenset()).intersection(first.words[1:]):
         return None
     return Cut(first, after.cut(0, start), "fronted")
 
@@ -171,7 +197,7 @@ def trailing(marker: str, before: Stretch, after: Stretch) -> Cut | None:
     return Cut(first, second, "trailing") if is_sure else None
 
 
-def cut_at(marker: str, before: Stretch, after: Stretch, previous: str) -> Cut | None:
+def cut_at(marker: str, before: Stretch, after: Stretch, previous: Stretch) -> Cut | None:
     """Try the one shape that the marker's kind and place allow."""
     if before.words.count("(") != before.words.count(")"):
         return None
@@ -179,7 +205,7 @@ def cut_at(marker: str, before: Stretch, after: Stretch, previous: str) -> Cut |
         # "Though, it was late" is no subordinate clause.
         if marker in SUBORDINATORS and (marker, after.words[:1]) != ("though", [","]):
             return fronted(marker, after)
-        return across(marker, Stretch.of(previous), after)
+        return across(marker, previous, after)
     if marker not in SUBORDINATORS:
         return coordinated(marker, before, after)
     opens_clause = before.words[-1] in (";", ":") or before.words[-2:] in (

@@ -4,7 +4,15 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from annotators.markers.lexicon import COORDINATORS, DMAN_MARKERS, PARTNERS, Lexicon, Mention, words
+from annotators.markers.lexicon import (
+    COORDINATORS,
+    INSIDE_MARKERS,
+    PARTNERS,
+    WIDE_MARKERS,
+    Lexicon,
+    Mention,
+    words,
+)
 from annotators.markers.pairs import TOKEN, MarkerPair, SideFilter
 from annotators.syntax import ROOT, Word, dependents, subtree
 from rlnli.data.tokenizer import straighten
@@ -37,6 +45,7 @@ _FINITE_TAGS = words("VBD VBP VBZ MD")
 
 
 class _Match(NamedTuple):
+    is_inside: bool  # Such a marker is the last resort.
     depth: int
     start: int
     marker: str
@@ -144,7 +153,10 @@ def _match(tree: _Tree, mention: Mention, previous: Sequence[Word] | None) -> _M
     patterns = _PATTERNS.get(mention.marker, _ANY_MARKER)
     pattern = next((p for p in patterns if tree.relation(top) in p.to_clause), None)
     head = tree.words[top].head
-    if not pattern or not tree.is_clause(head) or (pattern.follows and not tree.opens(span, head)):
+    if not pattern or not tree.is_clause(head):
+        return None
+    is_inside = pattern.follows and not tree.opens(span, head)
+    if is_inside and not (mention.marker in INSIDE_MARKERS and top < head == tree.root):
         return None
     other = tree.words[head].head
     while other in span:
@@ -161,11 +173,12 @@ def _match(tree: _Tree, mention: Mention, previous: Sequence[Word] | None) -> _M
             return None
         without = {*span, *subtree(head, tree.children), *tree.partners(other, mention.marker)}
         rule, first = "fronted" if head < other else "trailing", tree.side(other, without)
-    return _Match(tree.depth(head), span.start, mention.marker, rule, first, tree.side(head, span))
+    second = tree.side(head, span)
+    return _Match(is_inside, tree.depth(head), span.start, mention.marker, rule, first, second)
 
 
 class TreeMiner:
-    def __init__(self, markers: Sequence[str] = DMAN_MARKERS, *, min_tokens: int = 5) -> None:
+    def __init__(self, markers: Sequence[str] = WIDE_MARKERS, *, min_tokens: int = 5) -> None:
         self._lexicon = Lexicon(markers)
         self._filter = SideFilter(min_tokens)
 
@@ -196,6 +209,7 @@ class TreeMiner:
             mentions = list(self._lexicon.mentions(text))
             opening = [m for m in mentions if _only_coordinators(text[: m.start])]
             looks_back = [m for m in opening if number and _can(m.marker, follow=True)]
+            looks_back += [m for m in mentions if number and m.marker in INSIDE_MARKERS]
             is_long = len(TOKEN.findall(text)) > 2 * self._filter.min_tokens
             inside = [m for m in mentions if m not in opening or _can(m.marker, follow=False)]
             if any(m.marker in self._lexicon.wanted for m in looks_back + inside * is_long):

@@ -1,13 +1,16 @@
 """``rlnli mine``: prose or treebanks into a corpus of marker pairs."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pipelines.flags.base import resumable
 from pipelines.flags.reading import ReadsTexts
 from pipelines.flags.shared import (
     CorpusOut,
@@ -18,6 +21,13 @@ from pipelines.flags.shared import (
     names,
 )
 from rlnli.errors import InputError
+
+if TYPE_CHECKING:
+    from rlnli.support.launcher import Crew
+
+logger = logging.getLogger(__name__)
+
+_USUAL_SHARE = 0.15
 
 
 def _marker_file(given: str) -> Path | None:
@@ -36,7 +46,7 @@ class Mine(ReadsTexts):
         Sequence[str],
         Argument(
             metavar="FILE_OR_FOLDER...",
-            help="Prose with a document a file, CoNLL-U files, or hf:OWNER/NAME[:CONFIG].",
+            help="Text, WikiExtractor, JSON Lines or CoNLL-U files, or hf:OWNER/NAME[:CONFIG].",
         ),
     ]
     out: CorpusOut
@@ -44,9 +54,9 @@ class Mine(ReadsTexts):
         str,
         Option(
             metavar="A,B,...|FILE",
-            help="The markers, or a file with one a line.  [default: DMAN's eight]",
+            help="The markers, a file with one a line, or a preset: wide, or paper (DMAN's eight).",
         ),
-    ] = ""
+    ] = "wide"
     parser: Annotated[
         bool, Option("--parser", help="Cut prose by dependency trees: more pairs, far slower.")
     ] = False
@@ -62,9 +72,19 @@ class Mine(ReadsTexts):
     max_per_marker: Annotated[
         int | None, Option(min=1, help="Keep at most this many training pairs of a marker.")
     ] = None
+    max_share: Annotated[
+        float | None,
+        Option(
+            min=0.001,
+            max=1,
+            help=f"One marker's largest share of train.  [default: {_USUAL_SHARE} if wide, else 1]",
+        ),
+    ] = None
     max_documents: Annotated[int | None, Option(min=1, help="Read only this many.")] = None
     workers: WorkerCount = None
-    text_column: Annotated[str, Option(metavar="COLUMN", help="Of an hf: corpus.")] = "text"
+    text_column: Annotated[
+        str, Option(metavar="COLUMN", help="Of JSON Lines or an hf: corpus.")
+    ] = "text"
 
     def reads(self) -> Iterator[str | Path]:
         from annotators.stanza_models.annotator import StanzaAnnotator
@@ -74,13 +94,19 @@ class Mine(ReadsTexts):
             yield StanzaAnnotator().folder
 
     def check(self) -> None:
-        from annotators.markers.lexicon import DMAN_MARKERS
+        from rlnli.support.launcher import only_serves
+
+        if not only_serves():  # Then the inputs may be on another machine.
+            self._check_inputs()
+
+    def _check_inputs(self) -> None:
+        from annotators.markers.lexicon import PRESETS
         from annotators.stanza_models.annotator import StanzaAnnotator
         from pipelines.readers.marker_list import read_markers
         from pipelines.readers.prose import find_prose, is_conllu
         from rlnli.corpus.splitting import parse_shares
 
-        given = _marker_file(self.markers) or names(self.markers) or DMAN_MARKERS
+        given = PRESETS.get(self.markers) or _marker_file(self.markers) or names(self.markers)
         self._markers = read_markers(given, self.options.of("markers").encoding)
         self._sources = find_prose(self.prose)
         self._shares = parse_shares(self.split)
@@ -97,26 +123,37 @@ class Mine(ReadsTexts):
             self._parser.checksum("dep")
 
     def run(self) -> Iterator[str]:
-        from pipelines.annotating.marker_corpus import MarkerCorpus, excluded_texts
-        from pipelines.annotating.mining import mine_documents
-        from pipelines.readers.prose import is_conllu, read_documents
+        from rlnli.support.launcher import joining_crew
+
+        with joining_crew() as crew:
+            if crew is None or crew.leads:
+                with resumable():
+                    yield from self._mine(crew)
+
+    def _mine(self, crew: "Crew | None") -> Iterator[str]:
+        from annotators.workers import Workers
+        from pipelines.annotating.marker_corpus import Limits, MarkerCorpus, excluded_texts
+        from pipelines.annotating.mining import journal_for
+        from pipelines.readers.prose import describe_amount, is_conllu, read_documents
         from rlnli.support.outputs import require_vacant
 
         require_vacant(self.out)
         if self._parser:
             self._parser.checksum("dep")
+        unwanted = set(excluded_texts(self.exclude, self.options))
+        logger.info(describe_amount(self._sources, self.max_documents))
         corpus = MarkerCorpus(self._markers, self._shares, self.seed)
         encodings = self.options.encodings("prose", self.prose)
         documents = read_documents(self._sources, encodings, self.text_column)
-        one_each = all(isinstance(file, Path) and not is_conllu(file) for file in self._sources)
-        limits = [self.max_documents, len(self._sources) if one_each else None]
-        distinct = corpus.distinct(documents, min(filter(None, limits), default=None))
-        records = corpus.select(
-            mine_documents(distinct, self._markers, self._parser, self.workers),
-            excluded_texts(self.exclude, self.options),
-            self.max_per_marker,
-            has_trees=bool(self._parser) or any(map(is_conllu, self._sources)),
-        )
+        usual_share = _USUAL_SHARE if self.markers == "wide" else 1.0
+        limits = Limits(self.max_per_marker, self.max_share or usual_share)
+        has_trees = bool(self._parser) or any(map(is_conllu, self._sources))
         how = " with a dependency parser" if self._parser else ""
-        sources = [f"marker pairs mined from {Path(name).name}{how}" for name in self.prose]
-        yield from corpus.write(self.out, records, sources)
+        origins = [f"marker pairs mined from {Path(name).name}{how}" for name in self.prose]
+        workers = Workers(self.workers, with_models=self._parser is not None, crew=crew)
+        with closing(workers), journal_for(self.out) as journal:
+            distinct = corpus.distinct(documents, self.max_documents)
+            journal.mine(distinct, self._markers, self._parser, workers)
+            kept = corpus.select(journal, unwanted, limits, has_trees=has_trees)
+            lines = list(corpus.write(self.out, kept, origins, workers))
+        yield from lines

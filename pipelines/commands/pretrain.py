@@ -1,6 +1,9 @@
 """``rlnli pretrain``: mined markers into a sentence encoder."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
 
 from pipelines.commands.train import Training
 
@@ -9,5 +12,9 @@ from pipelines.commands.train import Training
 class Pretrain(Training):
     """Train a sentence encoder to predict mined markers."""
 
+    model: Annotated[
+        str, Option(metavar="NAME", help="Another model to pretrain: a matcher, or transformer.")
+    ] = "marker"
+
     def _chosen(self) -> tuple[str, None, None]:
-        return "marker", None, None
+        return self.model, None, None

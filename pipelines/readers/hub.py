@@ -56,6 +56,13 @@ def hub_splits(name: str, chosen: Mapping[str, Sequence[object]]) -> list[tuple[
     return [(ours, f"{name} {theirs}", found[theirs]) for ours, theirs in mapped]
 
 
+def stated_size(name: str) -> tuple[int, int] | None:
+    """Return the rows and bytes of a data set's train split, if its card gives them."""
+    splits = load_hub_dataset(name, split="train", streaming=True).info.splits or {}
+    train = splits.get("train")
+    return (train.num_examples, train.num_bytes) if train and train.num_examples else None
+
+
 def stream_texts(name: str, column: str) -> Iterator[str]:
     for row in load_hub_dataset(name, split="train", streaming=True):
         if column not in row or not isinstance(row[column], str | None):

@@ -1,4 +1,4 @@
-"""Documents to mine: files of prose or CoNLL-U, folders of them, or a corpus on the hub."""
+"""Documents to mine: files of prose, articles or CoNLL-U, folders of them, or a hub corpus."""
 
 import logging
 from collections import Counter
@@ -6,19 +6,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tqdm import tqdm
+
 from annotators.markers.trees import Paragraph, sentence_text
 from annotators.syntax import Word
-from pipelines.readers.folders import files_of_kind, has_suffix, visible_files
-from pipelines.readers.hub import is_hub_name, stream_texts
+from pipelines.readers.articles import JSON_LINES_SUFFIXES, is_extracted, read_articles
+from pipelines.readers.folders import files_of_kind, has_suffix, report_unread, visible_files
+from pipelines.readers.hub import is_hub_name, stated_size, stream_texts
 from pipelines.readers.treebanks.conll import FIRST_CONLLU_WORD, read_conllu
 from pipelines.readers.treebanks.stanza_data import CONLLU_SUFFIXES
 from rlnli.errors import InputError
-from rlnli.support.files import plain_name, read_text, require_file
+from rlnli.support.files import plain_name, read_text, require_file, stored_size
+from rlnli.support.progress import progress_bar
 
 logger = logging.getLogger(__name__)
 
 _PROSE_SUFFIXES = (".txt", ".text", ".md")
-_NOT_PROSE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".pdf", ".epub", ".docx")
+_NOT_PROSE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet", ".pdf", ".epub", ".docx")
 
 
 class Document(NamedTuple):
@@ -33,8 +37,13 @@ def is_conllu(source: Path | str) -> bool:
 
 def _documents_in(folder: Path) -> list[Path]:
     """Take one kind only: the text files beside a treebank may be its own sentences over again."""
-    chosen = files_of_kind(folder, _PROSE_SUFFIXES, CONLLU_SUFFIXES)
-    if not is_conllu(chosen[0]) and any(map(is_conllu, visible_files(folder))):
+    files = visible_files(folder)
+    if any(map(is_extracted, files)):
+        chosen = [path for path in files if is_extracted(path) or has_suffix(path, _PROSE_SUFFIXES)]
+        report_unread(folder, chosen, "files that are not WikiExtractor's or text")
+    else:
+        chosen = files_of_kind(folder, _PROSE_SUFFIXES, CONLLU_SUFFIXES, JSON_LINES_SUFFIXES)
+    if not is_conllu(chosen[0]) and any(map(is_conllu, files)):
         logger.warning("%s: to mine its .conllu files instead of its prose, name them.", folder)
     return chosen
 
@@ -49,11 +58,37 @@ def find_prose(names: Sequence[str]) -> list[Path | str]:
         elif path.is_dir():
             found += _documents_in(path)
         elif has_suffix(path, _NOT_PROSE_SUFFIXES):
-            raise InputError(f"{path} is not plain prose. Save each document as a text file.")
+            raise InputError(
+                f"{path} is not plain prose. Save each document as a text file, or all of them as "
+                "JSON Lines in a .jsonl file."
+            )
         else:
             require_file(path)
             found.append(path)
     return found
+
+
+def _in_bytes(size: float) -> str:
+    return tqdm.format_sizeof(size, "B")
+
+
+def describe_amount(sources: Sequence[Path | str], limit: int | None) -> str:
+    """Say how much there is to read, without reading it."""
+    parts = []
+    if files := [source for source in sources if isinstance(source, Path)]:
+        size = _in_bytes(sum(map(stored_size, files)))
+        parts.append(f"{len(files):,} file{'s' if len(files) > 1 else ''} ({size} on disk)")
+    for name in (source for source in sources if isinstance(source, str)):
+        amount = "its card states no size"
+        if stated := stated_size(name):
+            rows, total = stated
+            amount = f"{rows:,} documents, {_in_bytes(total)}"
+            if limit and limit < rows:
+                amount += f"; about {_in_bytes(total * limit / rows)} will be read"
+        parts.append(f"{name} ({amount})")
+    if limit:
+        return f"Reading up to {limit:,} documents of {' and '.join(parts)}."
+    return f"Reading all of {' and '.join(parts)}. --max-documents reads less."
 
 
 def _treebank_parts(path: Path, encoding: str) -> Iterator[tuple[str, list[list[list[Word]]]]]:
@@ -102,7 +137,8 @@ def read_documents(
     """``encodings`` go by the files and folders that were named."""
     encodings = encodings or {}
     stems = Counter(plain_name(source).stem for source in sources if isinstance(source, Path))
-    for source in sources:
+    seen: Counter[str] = Counter()
+    for source in progress_bar("Reading", "file", sources, hidden=len(sources) == 1):
         if isinstance(source, Path):
             # The id decides the split, so it leaves out where the file lies and how it is packed.
             stem = plain_name(source).stem
@@ -112,6 +148,11 @@ def read_documents(
             )
             if is_conllu(source):
                 yield from _treebank_documents(source, name, codec)
+            elif articles := read_articles(source, name, codec, text_column):
+                for article, text in articles:
+                    seen[article] += 1
+                    is_first = seen[article] == 1
+                    yield Document(article if is_first else f"{article}#{seen[article]}", text)
             else:
                 yield Document(name, _prose(source, codec))
         else:

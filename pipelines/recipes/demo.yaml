@@ -7,6 +7,7 @@ steps:
   markers:
     command: mine
     prose: $here/sample/prose
+    markers: paper
     split: 60/20/20
   encoder:
     command: pretrain

@@ -37,6 +37,7 @@ steps:
   markers:
     command: mine
     prose: $prose
+    markers: paper
     parser: true
     stanza: $stanza
     max_documents: $documents

@@ -50,4 +50,4 @@ def shared_out(
 
 def require_one_process(command: str) -> None:
     if processes().num_processes > 1:
-        raise InputError(f"{command} runs in one process. A launcher can start train and pretrain.")
+        raise InputError(f"{command} runs in one process. Start it without a launcher.")

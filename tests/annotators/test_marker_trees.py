@@ -85,6 +85,14 @@ def test_phrases(marker, line):
     assert mine(WE_LEFT, line, markers=[marker]) == [("we left", "it rained", marker)]
 
 
+def test_an_adverb_before_the_main_verb_looks_back_as_a_last_resort():
+    also = "It/3/nsubj also/3/advmod rained/0/root/VBD"
+    markers = ["also", "when"]
+    assert mine(WE_LEFT, also, markers=markers) == [("we left", "it rained", "also")]
+    with_clause = f"{also} when/6/advmod he/6/nsubj came/3/advcl/VBD"
+    assert mine(WE_LEFT, with_clause, markers=markers) == [("it also rained", "he came", "when")]
+
+
 def test_a_copular_clause_counts_and_finiteness_may_come_from_features():
     expected = [("we left the old house", "it was far too wet", "because")]
     assert mine(BECAUSE) == expected

@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotators.markers.lexicon import DMAN_MARKERS
+from annotators.markers.lexicon import DMAN_MARKERS, WIDE_MARKERS
 from annotators.markers.pairs import normalised
 from annotators.markers.paragraphs import paragraphs
 from annotators.markers.rules import MarkerMiner
+from annotators.markers.sentences import sentences
+from rlnli.data.tokenizer import _ABBREVIATIONS
 
 
 def mine(text, markers=DMAN_MARKERS):
@@ -24,6 +26,7 @@ def mine(text, markers=DMAN_MARKERS):
         ("We left; but it was raining.", "but"),
         ("We left. But it was raining.", "but"),
         ("We left. Still, it was raining.", "still"),
+        ("We left but it was raining?", "but"),
         ("We left, so it was raining.", "so"),
         ("If it was raining, then we left.", "if"),
         ("Although it was raining, yet we left.", "although"),
@@ -78,6 +81,13 @@ def test_what_is_not_a_marker_gives_no_pair(text):
     assert mine(text) == []
 
 
+def test_verbs_in_the_present_tense_show_a_clause():
+    assert mine("Although the offers, the shop offers tea.") == []
+    assert mine("Although prices vary, the shop offers tea.") == [
+        ("the shop offers tea", "prices vary", "although")
+    ]
+
+
 def test_sides_are_as_wide_as_in_a_tree():
     assert mine("When it was raining, we left, and he slept. But later, in May, he woke.") == [
         ("we left, and he slept", "it was raining", "when"),
@@ -117,6 +127,26 @@ def test_other_markers_and_phrases():
     ]
 
 
+@pytest.mark.parametrize(
+    ("second", "marker"),
+    [
+        ("However, the king was sold.", "however"),
+        ("Then the king was sold.", "then"),
+        ("The king, for example, was sold.", "for example"),
+        ("The king was also sold.", "also"),
+        ("The king later was sold.", "later"),
+        ("Later kings were sold.", None),
+        ("Instead of gold, the king was sold.", None),
+        ("The king who also sang was sold.", None),
+        ("The king sang and then was sold.", None),
+        ("Two years later he was sold.", None),
+    ],
+)
+def test_the_wide_set_looks_back_from_the_start_or_the_main_verb(second, marker):
+    expected = [("we left", "the king was sold", marker)] if marker else []
+    assert mine(f"We left. {second}", WIDE_MARKERS) == expected
+
+
 PARTS = ["we left", "It was wet", "the dog had gone", ",", ".", ";", '"', "'", "and", "then", "-"]
 
 
@@ -132,6 +162,12 @@ def test_no_pair_gives_its_marker_away(parts):
             assert side[0].isalnum() and side[-1].isalnum() and side == side.lower()
             assert marker not in side.replace(",", "").split() and '"' not in side
             assert side.split()[0] not in ("and", "then", "but")
+
+
+def test_no_abbreviation_ends_a_sentence():
+    for short in _ABBREVIATIONS.split():
+        first = f"We met at the {short}. Smith house."
+        assert sentences(f"{first} It rained.") == [first, "It rained."]
 
 
 @pytest.mark.parametrize("between", ["\n", "\n\n", "\r\n\r\n"])

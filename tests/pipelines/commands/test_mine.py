@@ -1,10 +1,16 @@
 import gzip
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from datasets import load_from_disk
+from hypothesis import given
+from hypothesis import strategies as st
 
+from pipelines.annotating import mining
+from pipelines.annotating.marker_corpus import Limits
 from pipelines.commands.mine import Mine
 from tests.helpers import shared_data, write_jsonl
 from tests.marker_trees import BECAUSE, BUT, conllu
@@ -85,6 +91,73 @@ def test_the_cap_applies_to_train_alone(mine, books):
     assert capped["dev"] == full["dev"]
 
 
+@given(st.lists(st.integers(1, 900), min_size=1, max_size=12), st.sampled_from([0.15, 0.25, 1]))
+def test_the_cap_is_the_largest_that_gives_the_share(counts, share):
+    caps = range(1, max(counts) + 1)
+    fitting = [cap for cap in caps if cap <= share * sum(min(n, cap) for n in counts)]
+    assert Limits(None, share).cap(counts)[0] == max(100, max(fitting or caps))
+
+
+def test_only_the_wide_set_is_evened_out_by_default(mine, books, monkeypatch):
+    monkeypatch.setattr("pipelines.annotating.marker_corpus._ALWAYS_KEPT", 1)
+    monkeypatch.setattr("pipelines.commands.mine._USUAL_SHARE", 0.5)
+    even, paper = mine(books), mine(books, "--markers", "paper")
+    assert len(even["train"]) == len(paper["train"]) * 2 / 3
+    assert len(even["dev"]) == len(paper["dev"])
+
+
+def test_a_stopped_command_mines_only_the_rest(cli, mine, books, tmp_path, monkeypatch):
+    monkeypatch.setattr(mining, "_CHARACTERS_PER_TASK", 1)
+    mine_bundle, asked = mining._mine_bundle, []
+
+    def stopping(job, **options):
+        asked.append(job[1][0].id)
+        if len(asked) == 6:
+            raise OSError("The power went.")
+        return mine_bundle(job, **options)
+
+    arguments = ("mine", books, "--split", "50/25/25", "--workers", 1, "--out", tmp_path / "out")
+    with monkeypatch.context() as patch:
+        patch.setattr(mining, "_mine_bundle", stopping)
+        cli(*arguments, status=1)
+        (books / "b01.txt").write_text(story("changed"))
+        assert "4 documents had been mined" in cli(*arguments).err
+    assert asked[6:] == ["b01", *(f"b{number:02}" for number in range(5, 12))]
+    resumed = {split: rows.to_list() for split, rows in load_from_disk(tmp_path / "out").items()}
+    assert resumed == mine(books)
+    assert not list(Path(os.environ["RLNLI_CACHE"]).glob("mining/*"))
+
+
+def test_it_says_how_much_it_will_read(cli, books, tmp_path):
+    size = sum(path.stat().st_size for path in books.iterdir()) / 1000
+    log = cli("mine", books, "--out", tmp_path / "out").err
+    assert log.startswith(f"Reading all of 12 files ({size:.2f}kB on disk)")
+
+
+def test_articles_are_documents_however_they_are_stored(mine, tmp_path):
+    articles = [{"id": n, "url": f"w/{n}", "text": story(f"old{n} &amp; new")} for n in range(12)]
+    tagged = [
+        '<doc id="{id}" url="{url}" title="a > b">\nTitle\n\n{text}</doc>\n'.format(**article)
+        for article in articles
+    ]
+    for name in ("tagged/AA", "tagged/AB", "json/AA"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "tagged/AA/wiki_00").write_text("".join(tagged[:5]))
+    (tmp_path / "tagged/AB/wiki_00.gz").write_bytes(gzip.compress("".join(tagged[5:]).encode()))
+    write_jsonl(tmp_path / "json/AA/wiki_00", articles)
+    corpus = mine(tmp_path / "tagged")
+    assert {name for name, _ in splits_by_document(corpus)} == {f"w/{n}" for n in range(12)}
+    assert rows_of(corpus)[0]["text_a"] == "we left the old0 & new house early"
+    assert splits_by_document(mine(tmp_path / "json")) == splits_by_document(corpus)
+
+
+def test_each_object_of_json_lines_is_a_document(mine, tmp_path):
+    rows = [{"id": "x", "body": story("old")}, {"body": None}, {"body": story("new")}]
+    path = write_jsonl(tmp_path / "a.jsonl", [*rows, {"id": "x", "body": story("red")}])
+    corpus = mine(path, "--text-column", "body")
+    assert {name for name, _ in splits_by_document(corpus)} == {"a/x", "a/3", "a/x#2"}
+
+
 def test_any_single_book_can_be_trained_on(mine, books):
     assert [list(mine(book)) for book in sorted(books.iterdir())[:5]] == [["train"]] * 5
 
@@ -160,6 +233,11 @@ def test_markers_from_a_published_list(cli, books, tmp_path):
         ({}, "books --stanza books", "Add --parser"),
         ({}, "books --parser --stanza books", "stanza"),
         ({}, "books --parser --stanza nowhere", "nowhere"),
+        ({"a.txt": "<doc>\nA\n</doc>\n<doc>\nB\n"}, "a.txt", "a.txt, line 4: this <doc> has no"),
+        ({"a.txt": "<doc>\nA\n<doc>\nB\n</doc>"}, "a.txt", "a.txt, line 1: this <doc> has no"),
+        ({"a.txt": "<doc>\nA\n</doc>\nB\n"}, "a.txt", "a.txt, line 4: text outside"),
+        ({"a.jsonl": '{"text": ""}\n{"body": "A"}'}, "a.jsonl", "a.jsonl, line 2: no key 'text'"),
+        ({"a.jsonl": '{"text": ["A"]}'}, "a.jsonl", "a.jsonl, line 1: 'text' holds no text"),
         ({"a.conllu": ""}, "a.conllu", "a.conllu holds no sentences"),
         ({"a.conllu": conllu(BUT) + "We left."}, "a.conllu", "a.conllu, line 9"),
         ({"a.conll": conllu(BUT, "newdoc")}, "a.conll", "a.conll, line 2: this is CoNLL-U"),

@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from datasets import load_from_disk
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.helpers import ROOT
-from tests.launched import CASES, train_case
+from tests.launched import CASES, PROSE, train_case
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +89,13 @@ def test_one_process_writes_and_reports(launched):
     assert json.loads((run / "metrics.json").read_text())["processes"] == 2
     assert launched.output.stdout.count("Saved ") == 1
     assert launched.output.stderr.count(f"--logdir {run}") == 1
+
+
+def test_two_processes_share_the_documents_and_mine_the_corpus_of_one(launched, cli, tmp_path):
+    assert [own["mined"] for own in launched.facts] == [[0, 5], [0, 5]]
+    cli("mine", PROSE, "--out", tmp_path / "alone")
+    shared, alone = map(load_from_disk, (launched.folder / "markers", tmp_path / "alone"))
+    assert shared["train"].to_list() == alone["train"].to_list()
 
 
 def test_a_recipe_refuses_a_launcher(launched):
