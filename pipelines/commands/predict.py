@@ -9,6 +9,7 @@ from typer import Option
 
 from pipelines.flags.inputs import RunsOnInputs
 from pipelines.flags.reading import IgnoresLabels
+from pipelines.flags.shared import TableOut
 from rlnli.errors import InputError
 
 
@@ -16,6 +17,7 @@ from rlnli.errors import InputError
 class Predict(RunsOnInputs, IgnoresLabels):
     """Print each row's probabilities, or each question's answer, as JSON Lines, in order."""
 
+    out: TableOut = None
     squad: Annotated[
         bool, Option("--squad", help="For dcn: print SQuAD's prediction file, answers by id.")
     ] = False
@@ -25,9 +27,19 @@ class Predict(RunsOnInputs, IgnoresLabels):
         """The label map is for the model's labels."""
         return {key: value for key, value in super().reading.items() if key != "label_map"}
 
+    def check(self) -> None:
+        from rlnli.support.table_files import require_new_table
+
+        super().check()
+        if self.out and self.squad:
+            raise InputError("--squad prints a format of its own, and takes no --out.")
+        if self.out:
+            require_new_table(self.out)
+
     def run(self) -> Iterator[str]:
         from rlnli.data.rows.labels import LabelRules
         from rlnli.loading import open_model
+        from rlnli.tasks.answer_table import write_answers
 
         model = open_model(self.model, stanza=self.stanza)
         source = replace(self.source(), renames=LabelRules(self.label_map))
@@ -35,6 +47,8 @@ class Predict(RunsOnInputs, IgnoresLabels):
             yield json.dumps(model.texts_by_id(source))
         elif self.premise is not None and model.n_texts == 1:
             raise InputError(f"{self.model} labels single texts. Give it a file, or --text TEXT.")
+        elif self.out:
+            yield f"Saved {self.out}: {write_answers(self.out, model, source):,} rows."
         else:
             for answer in model.answers(source):
                 yield json.dumps(model.line(answer))

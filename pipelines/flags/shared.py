@@ -13,6 +13,10 @@ def files_option(help: str) -> Any:
 
 CorpusOut = Annotated[Path, Option(metavar="CORPUS", help="The new corpus's folder.")]
 RunOut = Annotated[Path, Option(metavar="RUN", help="The new run's folder.")]
+TableOut = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A new .csv, .parquet or .jsonl: your columns, and the answers."),
+]
 Corpus = Annotated[Path, Argument(metavar="CORPUS", help="A folder made by prepare or mine.")]
 Model = Annotated[str, Argument(metavar="RUN", help="A run, or the model folder from one.")]
 Assignments = Annotated[

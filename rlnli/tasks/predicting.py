@@ -26,6 +26,7 @@ Answer = TypeVar("Answer")
 # Held while texts become arrays: annotators open when first needed, and tokenisers keep state.
 # Networks run outside it. One annotator is itself a predictor, which takes it again.
 ENCODING = threading.RLock()
+_REMARKS = ("truncated", "reason")  # Every row of a table has them.
 _ONLY_IF_SET = ("truncated", "reason")
 
 
@@ -74,6 +75,16 @@ class Model(Protocol[Answer]):
         """Return an answer as ``rlnli predict`` prints it."""
         fields = {"id": answer.id} | asdict(answer)
         return {name: value for name, value in fields.items() if value or name not in _ONLY_IF_SET}
+
+    def cells(self, answer: Any) -> dict[str, Any]:
+        """Return an answer as a row of a table, in which ``label`` is the user's name."""
+        cells = {}
+        for name, value in self.line(answer).items():
+            if name == "probabilities":
+                cells |= {f"p_{label}": share for label, share in value.items()}
+            elif name not in _REMARKS:
+                cells["prediction" if name == "label" else name] = value
+        return cells | {name: getattr(answer, name) for name in _REMARKS if hasattr(answer, name)}
 
     def texts_by_id(self, source: Source) -> dict[str, str]:
         """Return SQuAD's prediction file, if the answers are texts."""

@@ -40,8 +40,9 @@ from rlnli.support.files import (
 )
 from rlnli.support.limits import VALUES
 from rlnli.support.notices import say_once
+from rlnli.support.table_files import Numeral
 
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_JSON = json.JSONDecoder(parse_int=Numeral, parse_float=Numeral, parse_constant=lambda _: None)
 
 
 def _decode_json(text: str, source: Source, first_line: int) -> Any:
@@ -87,6 +88,14 @@ def wrapped_items(source: Source, encoding: str, key: str) -> list[Any] | None:
 def _parquet_rows(source: Source) -> Iterator[Row]:
     with open_parquet(source) as (schema, items):
         yield from typed_rows(source, items, Features.from_arrow_schema(schema))
+
+
+def column_types(source: Source) -> dict[str, Any]:
+    """Only Parquet states them."""
+    if format_suffix(source) not in PARQUET_SUFFIXES:
+        return {}
+    with open_parquet(source) as (schema, _):
+        return dict(zip(schema.names, schema.types, strict=True))
 
 
 def _without_headers(source: Source, rows: Iterable[Row]) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from pipelines.readers.tables.files import read_rows, wrapped_items
+from pipelines.readers.tables.files import column_types, read_rows, wrapped_items
 from pipelines.readers.tables.questions import squad_rows
 from pipelines.readers.treebanks.sentences import sentence_rows
 from rlnli.data.rows.items import Pair
@@ -35,7 +35,8 @@ def file_table(source: Source, options: ReadOptions) -> Table:
     if sheet and len(sheets) > 1:  # Automatic ids must differ between a workbook's sheets.
         name = f"{name}:{sheet}"
     path = source if isinstance(source, Path) else None
-    return Table(name, rows, path, (path.resolve(), sheet) if path else None, skipped=skipped)
+    origin = (path.resolve(), sheet) if path else None
+    return Table(name, rows, path, origin, skipped=skipped, types=partial(column_types, source))
 
 
 def read_pairs(source: Source, options: ReadOptions) -> Iterator[Pair]:

@@ -33,11 +33,16 @@ def _marked_if_single_votes(pairs: Iterator[Pair]) -> Iterator[Pair]:
     return iter(single)
 
 
+def item_rows(rows: Iterable[Row], options: ReadOptions, *, labelled: bool) -> Iterator[Row]:
+    """Spread rows that hold several items, or hold one nested, into a plain row for each."""
+    choices = options.columns
+    rows = rows_of_tasks(row_per_item(rows, choices), choices.votes if options.rules else None)
+    return row_per_candidate(rows, choices, labelled=labelled)
+
+
 def _flattened(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
-    choices, rules = options.columns, options.rules
-    rows = rows_of_tasks(row_per_item(rows, choices), choices.votes if rules else None)
-    rows = row_per_candidate(rows, choices, labelled=rules is not None)
-    return with_answer_as_status(rows, choices)
+    rows = item_rows(rows, options, labelled=options.rules is not None)
+    return with_answer_as_status(rows, options.columns)
 
 
 def pairs_of(rows: Iterable[Row], options: ReadOptions) -> Iterator[Pair]:

@@ -32,6 +32,7 @@ class Table:
     origin: Hashable = None  # The same for two tables of one sheet, file or object.
     labels: Sequence[str] = ()  # In their order, where the table's type declares them.
     skipped: Counter[str] = field(default_factory=Counter)  # By its last reading, and why.
+    types: Callable[[], Mapping[str, Any]] = dict  # Arrow's, by column, where a file states them.
 
     def __str__(self) -> str:
         return str(self.path or self.name)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -79,6 +80,10 @@ class Answerer(Model[Answer]):
 
     def answers(self, source: Source) -> Iterator[Answer]:
         return map(self._answer, self.traces(asked_in(source, labelled=False)))
+
+    def cells(self, answer: Answer) -> dict[str, Any]:
+        names = ("start", "end", "score", "truncated", "reason")
+        return {"id": answer.id, "prediction": answer.text} | {n: getattr(answer, n) for n in names}
 
     def texts_by_id(self, source: Source) -> dict[str, str]:
         found: dict[str, str] = {}
