@@ -52,6 +52,10 @@ class Pairs(Protocol):
     def batch(self, rows: np.ndarray) -> tuple[TextArrays, TextArrays]: ...
 
 
+class Batches(Protocol):
+    def batch(self, rows: np.ndarray) -> tuple[TextArrays, TextArrays]: ...
+
+
 class PairReader(Protocol):
     @property
     def max_length(self) -> int: ...
@@ -81,6 +85,7 @@ class Featurizer:
     match: bool = False
     lemmas: bool = False
     encoder: "Featurizer | None" = None
+    in_place_of_encoder: "Callable[[EncodedPairs], Batches] | None" = None  # If that is frozen.
     trees: bool = False
     contextual: "ContextualEncoder | None" = None
     training: bool = False  # Then contextual vectors stay in the cache for later runs.
@@ -163,14 +168,17 @@ class EncodedPairs(EncodedTexts):
         self._trees = TreeColumns(table, self._max_length) if featurizer.trees else None
         self.texts_without_parse = self._trees.fallbacks if self._trees else 0
 
-        self._contextual = self._encoder = None
+        self._contextual = None
+        self._encoder: Batches | None = None
         if featurizer.contextual:
             self._contextual = ContextualColumns(
                 table, featurizer.contextual, max_length=self._max_length, kept=featurizer.training
             )
         if featurizer.encoder:  # It must see as many tokens as the model that it feeds.
             encoder = replace(featurizer.encoder, max_length=self._max_length)
-            self._encoder = EncodedPairs(table, encoder)
+            self._encoder = read = EncodedPairs(table, encoder)
+            if featurizer.in_place_of_encoder:
+                self._encoder = featurizer.in_place_of_encoder(read)
 
         # Matching compares strings, not table rows, so that unknown words match only themselves.
         self._matchers = []

@@ -75,12 +75,12 @@ class Embedder(nn.Module):
         self.similarity = settings.similarity
         self.mix = ScalarMix(contextual_shape[0]) if contextual_shape else None
         self.transferred = transferred
-        self.sentence_width = self._state_width = 0
+        self.sentence_width = self.state_width = 0
         if transferred is not None:
             if not settings.tune_encoder:  # What the source had frozen stays so in any case.
                 transferred.requires_grad_(False)
             self.sentence_width = transferred.sentence_width
-            self._state_width = transferred.state_width if settings.encoder_tokens else 0
+            self.state_width = transferred.state_width if settings.encoder_tokens else 0
 
         spelt = self.characters.width if self.characters is not None else 0
         self.lexical_width = settings.width * (1 + twice) + spelt  # Words and characters.
@@ -90,7 +90,7 @@ class Embedder(nn.Module):
             + self.match_flags
             + (contextual_shape[1] if contextual_shape else 0)
             + self.similarity
-            + self._state_width
+            + self.state_width
         )
 
     def forward(self, text: TextBatch) -> Embedded:
@@ -119,9 +119,13 @@ class Embedder(nn.Module):
             parts[0].append(masked_max(cells.mT, texts[1].mask).unsqueeze(2))
             parts[1].append(masked_max(cells, texts[0].mask).unsqueeze(2))
         if self.transferred is not None:
-            for side, encoded in enumerate(self.transferred(PairBatch(*map(encoder_part, batch)))):
-                texts[side] = texts[side]._replace(sentence=encoded.sentence)
-                parts[side] += [encoded.tokens.float()] if self._state_width else []
+            encoded = [encoder_part(text) for text in batch if text]
+            if "sentence" not in encoded[0]:  # In training, a frozen source's come with the batch.
+                answers = self.transferred(PairBatch(*map(encoder_part, batch)))
+                encoded = [{"states": own.tokens, "sentence": own.sentence} for own in answers]
+            for side, own in enumerate(encoded):
+                texts[side] = texts[side]._replace(sentence=own["sentence"])
+                parts[side] += [own["states"].float()] if self.state_width else []
         return [
             text._replace(tokens=torch.cat(own, dim=-1)) if len(own) > 1 else text
             for text, own in zip(texts, parts, strict=True)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from torch import Tensor, nn
 
-from rlnli.features.batches import PairBatch
+from rlnli.features.batches import PairBatch, TextBatch
 from rlnli.layers.masking import masked_max
 from rlnli.layers.sentence_encoder import SentenceEncoder
 
@@ -23,13 +23,12 @@ class TransferredEncoder(nn.Module):
         self.encoder = encoder
         self.state_width, self.sentence_width = 2 * encoder.hidden, encoder.width
 
+    def read(self, text: TextBatch) -> Encoded:
+        states = self.encoder.lstm(self.words(text["words"]), text["mask"])
+        return Encoded(states, self.encoder.pool(states, text["mask"]))
+
     def forward(self, batch: PairBatch) -> list[Encoded]:
-        texts = [text for text in batch if text]
-        states = [self.encoder.lstm(self.words(text["words"]), text["mask"]) for text in texts]
-        return [
-            Encoded(own, self.encoder.pool(own, text["mask"]))
-            for own, text in zip(states, texts, strict=True)
-        ]
+        return [self.read(text) for text in batch if text]
 
 
 class TransferredMatcher(nn.Module):

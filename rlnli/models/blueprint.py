@@ -1,12 +1,13 @@
 """A model without its weights: how it reads text, and how its network is built."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from rlnli.data.tagging import Annotators, Provenance
-from rlnli.features.batches import Featurizer, PairReader
+from rlnli.features.batches import Batches, EncodedPairs, Featurizer, PairReader
 from rlnli.features.contextual import ContextualEncoder
 from rlnli.features.vocabulary import Vocabulary
 from rlnli.layers.embedder import Embedder
@@ -36,6 +37,7 @@ class Blueprint:
     device: str | None = None  # Where its annotators run, if a user has said.
     label_shares: list[float] | None = None  # The mean vote shares of its training rows.
     one_logit: bool = False  # Whether other libraries get its backbone's head as log-odds alone.
+    in_place_of_encoder: Callable[[EncodedPairs], Batches] | None = None  # Only in training.
 
     @property
     def _around_embedder(self) -> type[Model]:
@@ -63,6 +65,7 @@ class Blueprint:
             match=self.embedder.match,
             lemmas=self.lemmas,
             encoder=self.encoder.featurizer(training=training) if self.encoder else None,
+            in_place_of_encoder=self.in_place_of_encoder,
             trees=self._around_embedder.reads_trees,
             contextual=self.contextual,
             training=training,

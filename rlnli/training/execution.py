@@ -35,6 +35,7 @@ from rlnli.support.wording import command
 from rlnli.tasks import task_named
 from rlnli.tasks.splits import Splits
 from rlnli.training.assembly import Assembly, assemble
+from rlnli.training.frozen_source import encoding_once
 from rlnli.training.loop import Loop
 from rlnli.training.updater import Updater
 
@@ -104,7 +105,9 @@ class Run:
                 self._fingerprints = _fingerprints(plan, made, splits.with_bare_labels())
             folder.require_same_inputs(self._fingerprints)
             self._blueprint = _as_started(made.blueprint, folder.model)
-        self._workload = self._side.workload(splits, self._blueprint, made.config)
+        self._workload = self._side.workload(
+            splits, encoding_once(self._blueprint, self._network), made.config
+        )
         keys = flatten(made.config.model_dump())
         sources = [plan.encoder, made.config.init, *map(keys.get, PRETRAINED_KEYS)]
         if TEACHERS in splits.train.column_names:

@@ -2,18 +2,25 @@
 
 import json
 import shutil
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 import rlnli
 from rlnli import InputError
+from rlnli.data.records import pair_table
+from rlnli.layers.transferred import TransferredEncoder
 from rlnli.models import MODELS
 from rlnli.saved.models import load_model
+from rlnli.tasks.inference import batch_for
+from rlnli.training.frozen_source import encoding_once
 from tests.helpers import TINY, batch_of, build_model, toy_pairs, with_tags
 
 MATCHERS = [name for name in MODELS if name != "marker"]
+READ = TransferredEncoder.read
 PAIRS = [("The dog runs, florpish.", "A cat moves"), ("The big owl", ""), ("Owls", "Owls hunt")]
 
 
@@ -82,6 +89,30 @@ def test_a_frozen_matcher_neither_changes_nor_drops_out(tmp_path, tuned):
     blueprint, network = build_model("esim", settings, encoder=source)
     one, two = (network.train().embedder.pair(batch_of(blueprint, PAIRS))[0] for _ in range(2))
     assert torch.equal(one.tokens, two.tokens) != tuned
+
+
+@pytest.mark.parametrize("source", ["encoder_run", "esim_run"])
+@pytest.mark.parametrize("tokens", [True, False])
+def test_stored_states_give_the_answers_of_the_source_itself(source, tokens, request):
+    settings = {"embedder.tune_encoder": False, "embedder.encoder_tokens": tokens}
+    blueprint, network = build_model("dman", settings, encoder=request.getfixturevalue(source))
+    pairs = [*PAIRS, ("Owls hunt", "Owls"), ("Owls", "owls " * 70), ("Owls", "A cat moves")]
+    stored = encoding_once(blueprint, network).reader().encode(pair_table(pairs))
+    batch = batch_for(network, stored, np.arange(len(pairs))[::-1])
+    assert "encoder_words" not in batch.a
+    expected = network.eval()(batch_of(blueprint, pairs[::-1]))
+    torch.testing.assert_close(network(batch), expected)
+
+
+def test_a_frozen_encoder_reads_each_distinct_text_once(tmp_path, encoder_run):
+    data = toy_pairs()
+    with patch.object(TransferredEncoder, "read", autospec=True) as spy:
+        spy.side_effect = READ
+        train(
+            tmp_path, data=data, encoder=encoder_run, epochs=3, **{"embedder.tune_encoder": False}
+        )
+    distinct = {text.lower() for side in ("text_a", "text_b") for text in data[side]}
+    assert sum(len(call.args[1]["mask"]) for call in spy.call_args_list) <= 2 * len(distinct)
 
 
 def test_a_chain_of_transfers_is_self_contained_and_annotates_for_its_source(
