@@ -52,7 +52,7 @@ def workspace(cli, tmp_path, monkeypatch, esim_run):
         ("train corpus --model esim --out new select=f1_detected", "esim has"),
         ("train corpus --model dman --out new model.encoder_only=true", "needs --encoder"),
         ("train corpus --model dman --out esim --resume", "it trains esim"),
-        ("evaluate corpus corpus", "holds no trained model"),
+        ("evaluate corpus corpus --split train", "holds no trained model"),
         ("evaluate esim corpus", "no test split. Pass --split with one of: train"),
         ("predict esim --premise a", "both --premise and --hypothesis"),
         ("run demo --out corpus", "corpus already exists"),
