@@ -105,6 +105,8 @@ class ObjectiveSettings(Settings):
     """Labels drawn per pair by the sampled estimator. One sample has no baseline."""
     consistency_weight: float = Field(default=0.0, ge=0)
     """Weight of the gap between two passes under different dropout. It doubles the work."""
+    order_weight: float = Field(default=10.0, ge=0)
+    """On an ordered scale, the weight of the ranked probability score. 0 ignores the order."""
     smoothing: float = Field(default=0.05, gt=0, lt=1)
     """The share that the log-ratio reward spreads evenly over the labels."""
     vote_weighting: float = Field(default=0.0, ge=0, le=1)

@@ -94,6 +94,7 @@ class ReadsLabels(ReadsTexts):
     annotator: Annotated[str | None, _flag("annotator")] = None
     vote_count: Annotated[str | None, _flag("vote_count")] = None
     group_by: Annotated[str | None, _flag("group_by")] = None
+    scale: Annotated[str | None, _flag("scale")] = None
     label_map: Annotated[Sequence[str], _flag("label_map")] = ()
     ignore_label: Annotated[Sequence[str], _flag("ignore_label")] = ()
 

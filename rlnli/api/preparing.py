@@ -28,7 +28,7 @@ from rlnli.saved.corpus_record import CorpusRecord
 from rlnli.support.notices import say_once
 from rlnli.support.wording import option
 from rlnli.tasks import task_named
-from rlnli.tasks.pairs import CLASSIFICATION
+from rlnli.tasks.pairs import CLASSIFICATION, with_scale
 from rlnli.tasks.source import task_of_records
 
 logger = logging.getLogger(__name__)
@@ -73,6 +73,7 @@ def checked_request(
     names = labels.split(",") if isinstance(labels, str) else () if labels is None else labels
     stated = [str(name).strip() for name in names]
     task = task or (CLASSIFICATION.name if options.columns.single else DEFAULT_TASK)
+    task = with_scale(task_named(task).name, keywords.get("scale"))
     request = Request(task, inputs, options, split, seed, tables(exclude, "exclude"), stated, given)
     task_named(task).corpus.check(request)
     return request
@@ -127,7 +128,8 @@ def prepare(
         labels: the labels and their order. By default a ``ClassLabel``'s, or else inferred.
         unlabelled: more pairs for train, which ``rlnli teach`` will label.
         report: takes each line that says what was made and skipped. By default they are logged.
-        reading: the flags for columns and labels, such as ``votes=["ann", "bo"]``.
+        reading: the flags for columns and labels, such as ``votes=["ann", "bo"]``, or
+            ``scale="ordinal"`` for ratings.
     """
     splits = _by_split(data, dev=dev, test=test)
     further = {"labels": labels, "exclude": exclude, "unlabelled": unlabelled}
@@ -141,7 +143,7 @@ def prepare(
         )
     say_once.cache_clear()  # A cell that is run again warns again.
     if not task and has_single_texts(request.inputs[0].table, request.options.columns):
-        request = request._replace(task=CLASSIFICATION.name)
+        request = request._replace(task=with_scale(CLASSIFICATION.name, reading.get("scale")))
     task, side = request.task, task_named(request.task).corpus
     records = side.records(request)
     if folder:

@@ -20,6 +20,7 @@ from rlnli.support.processes import is_writer, processes
 from rlnli.support.wording import option
 from rlnli.tasks import task_named
 from rlnli.tasks.base import Task
+from rlnli.tasks.pairs import with_scale
 from rlnli.training.ensemble_plan import plan_ensemble
 from rlnli.training.plan import Plan, Request, plan_run
 from rlnli.training.sources import load_encoder
@@ -127,6 +128,7 @@ def train(
         preparing: the keywords of ``rlnli.prepare``, for such data.
     """
     device = processes().device  # First, since under a launcher this selects the process's GPU.
+    task = task and with_scale(task, preparing.get("scale"))
     keys = {**(settings or {}), "task": task} if task else settings or {}
     request = Request(out, model, encoder, init, preset, keys, resume, overwrite)
     if "seed" in preparing and not preparing.get("split"):

@@ -95,19 +95,22 @@ class Survey:
         census = self.census
         if fixed:
             labels = fixed
+        elif rules.on_scale:
+            labels = LabelSpace.ordered(stated) if stated else census.scale()
         elif not stated and is_scitail(set(census.first_places), self.parses):
             labels = LabelSpace(SCITAIL_LABELS)
         else:
             labels = LabelSpace(tuple(stated or census.labels(rules)))
         for name, place in census.first_places.items():
             labels.index(name, place)
-        if not stated:
+        if not (stated or labels.is_ordered):
             self._require_votes_like_gold(labels)
         if labels.is_binary:
             self._require_both_labels(labels)
         elif not stated and not rules.is_known_label(labels.names[0]):
             self.checks.require_no_counts()
-            self.checks.require_no_names()
+            if not labels.is_ordered:  # Scores may well never agree.
+                self.checks.require_no_names()
         for repeats in self.repeats.values():
             repeats.require_few()
         return labels

@@ -13,6 +13,7 @@ from rlnli.errors import InputError
 from rlnli.support.wording import option
 
 POSITIVE = 1  # The index of a binary space's positive label.
+ORDINAL, NOMINAL = "ordinal", "nominal"  # The kinds of scale that a user can name.
 NLI_ALIASES = {
     **dict.fromkeys(("e", "entails", "entail", "entailed"), "entailment"),
     **dict.fromkeys(("c", "contradictory", "contradicts", "contradict"), "contradiction"),

@@ -31,6 +31,12 @@ class Reading(TextKeywords, total=False):
     group_by: Annotated[
         str | None, About("Rows that share this stay in one split, and in one question.")
     ]
+    scale: Annotated[
+        str | None,
+        About(
+            "ordinal if the labels are ratings or scores, whose order counts; or nominal.", "KIND"
+        ),
+    ]
     label_map: Annotated[
         Mapping[object, object] | Sequence[str] | None,
         About("Rename a label. May be repeated.", "OLD=NEW"),

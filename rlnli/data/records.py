@@ -34,7 +34,9 @@ ANNOTATIONS = {field.name: field.type for field in _ANNOTATIONS.arrow_schema}
 SUPPLIED = "supplied"  # In an annotated corpus: which of a row's cells came with the data.
 BALLOTS = "annotator_votes"  # Who cast which of a row's votes, where that is known.
 TEACHERS = "model_votes"  # Models' probabilities, which never enter people's votes.
+MASS = "vote_mass"  # The votes, with each fractional rating split between its two neighbours.
 OPTIONAL_VOTES = {
+    MASS: List(Value("float64")),
     BALLOTS: List({"annotator": Value("string"), "label": Value("int32")}),
     TEACHERS: List({"model": Value("string"), "probabilities": List(Value("float32"))}),
 }

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rlnli.data.records import BALLOTS, NO_LABEL, TEACHERS
+from rlnli.data.records import BALLOTS, MASS, NO_LABEL, TEACHERS
 from rlnli.settings import ObjectiveSettings
 
 
@@ -29,6 +29,12 @@ def gold_and_votes(records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     bare = (votes.sum(axis=1) == 0) & (gold != NO_LABEL)
     votes[bare, gold[bare]] = 1
     return gold, votes
+
+
+def gold_and_mass(records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """As ``gold_and_votes``, but a fractional rating is split between its two neighbours."""
+    gold, votes = gold_and_votes(records)
+    return gold, _matrix(records, MASS) if MASS in records.column_names else votes
 
 
 def vote_shares(votes: np.ndarray) -> np.ndarray:
@@ -61,6 +67,9 @@ def training_targets(records: pa.Table, settings: ObjectiveSettings, seed: int) 
         # The old gold label would bring back what the dropped votes knew.
         gold = np.where(is_cut, elected(votes), gold)
     counts = votes.astype(float)
+    if MASS in records.column_names:  # A row that has lost votes keeps only their nearest points.
+        mass = _matrix(records, MASS)
+        counts = np.where((mass.sum(axis=1) == votes.sum(axis=1))[:, None], mass, counts)
     if settings.learns_votes and TEACHERS in records.column_names:
         counts += settings.teacher_votes * _matrix(records, TEACHERS)
     totals = counts.sum(axis=1)

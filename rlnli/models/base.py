@@ -91,7 +91,7 @@ class SentenceHead(nn.Linear):
 class PairClassifier(Network):
     """Scores the labels of a pair."""
 
-    tasks: ClassVar[tuple[str, ...]] = ("nli", "paraphrase", "ranking")
+    tasks: ClassVar[tuple[str, ...]] = ("nli", "paraphrase", "ranking", "rating", "similarity")
 
     def in_order(self, batch: PairBatch) -> Output:
         raise NotImplementedError

@@ -24,7 +24,7 @@ class Bilstm(PairClassifier, Model):
     """For single texts: a BiLSTM over words, pooled by its maximum. Small and fast."""
 
     Settings = BilstmSettings
-    tasks = ("classification",)
+    tasks = ("classification", "text-rating")
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {"embedder.characters": True, "batch_size": 32, "epochs": 10},
         "paper": {

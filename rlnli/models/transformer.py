@@ -29,7 +29,7 @@ _SHARED = {"optimizer.name": "adamw", "optimizer.weight_decay": 0.01, "optimizer
 class Transformer(PairClassifier):
     """Any Hugging Face encoder, which reads a pair as one sequence, or a single text."""
 
-    tasks = (*PairClassifier.tasks, "classification")
+    tasks = (*PairClassifier.tasks, "classification", "text-rating")
     Settings = TransformerSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": _SHARED

@@ -34,6 +34,14 @@ def inconsistency(log_probabilities: Tensor) -> Tensor:
     return ((one.exp() - other.exp()) * (one - other)).sum(dim=-1).mean() / 2
 
 
+def ranked_probability_score(log_probabilities: Tensor, shares: Tensor) -> Tensor:
+    """Return each row's mean squared gap between the cumulative distributions over a scale.
+
+    Its optimum is the shares, as cross-entropy's is, but a near miss costs less than a far one.
+    """
+    return (log_probabilities.exp() - shares).cumsum(dim=-1)[..., :-1].square().mean(dim=-1)
+
+
 def pair_loss(
     log_probabilities: Tensor,
     *,
@@ -41,6 +49,7 @@ def pair_loss(
     vote_shares: Tensor,
     settings: ObjectiveSettings,
     weights: Tensor | float = 1.0,
+    ordered: bool = False,
 ) -> Loss:
     """Score ``(batch, n_labels)`` log-probabilities against gold labels and vote shares."""
 
@@ -60,8 +69,14 @@ def pair_loss(
         "policy_entropy": -(log_probabilities.exp() * log_probabilities).sum(dim=-1).mean(),
         "accuracy": (log_probabilities.argmax(dim=-1) == best).float().mean(),
     }
+    terms = {}
+    if ordered:
+        target = vote_shares
+        if not settings.learns_votes:
+            target = nn.functional.one_hot(gold, vote_shares.shape[-1])
+        terms["order"] = mean(ranked_probability_score(log_probabilities, target))
     if settings.reward == "none":
-        return Loss(cross_entropy, curves)
+        return with_terms(Loss(cross_entropy, curves), terms, settings)
 
     weight = settings.ce_weight
     curves["reinforce"] = -curves["reward"]
@@ -71,4 +86,5 @@ def pair_loss(
     else:
         draws = draw_labels(log_probabilities, settings.samples)
         surrogate = sampled_loss(log_probabilities, earned.by_label, draws)
-    return Loss(weight * cross_entropy + (1 - weight) * mean(surrogate), curves)
+    mixed = weight * cross_entropy + (1 - weight) * mean(surrogate)
+    return with_terms(Loss(mixed, curves), terms, settings)

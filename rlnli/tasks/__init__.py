@@ -2,12 +2,31 @@
 
 from rlnli.errors import InputError, suggest
 from rlnli.tasks.base import Task
-from rlnli.tasks.pairs import CLASSIFICATION, NLI, PARAPHRASE, RANKING
+from rlnli.tasks.pairs import (
+    CLASSIFICATION,
+    NLI,
+    PARAPHRASE,
+    RANKING,
+    RATING,
+    SIMILARITY,
+    TEXT_RATING,
+)
 from rlnli.tasks.roles import ROLES
 from rlnli.tasks.spans import SPANS
 
 TASKS: dict[str, Task] = {
-    task.name: task for task in (NLI, PARAPHRASE, RANKING, CLASSIFICATION, SPANS, ROLES)
+    task.name: task
+    for task in (
+        NLI,
+        PARAPHRASE,
+        RANKING,
+        CLASSIFICATION,
+        RATING,
+        SIMILARITY,
+        TEXT_RATING,
+        SPANS,
+        ROLES,
+    )
 }
 
 

@@ -50,6 +50,7 @@ class TrainingSide(Protocol):
     card: Path = PLAIN
     default_model: str | None = None  # Without one, the first that serves the task.
     ranks: bool = False  # Then a transformer is saved with the log-odds alone.
+    ordered: bool = False  # Then the labels are a scale, and the usual target is the votes.
 
     def __init__(self, task: Task) -> None:
         self.task = task

@@ -86,7 +86,7 @@ def settle(sources: Sources, earlier: Mapping[str, Any]) -> tuple[Config, dict[s
 
     config = answer({"precision": _PRECISIONS[str(training_dtype(config.precision))]})
     is_taught = TEACHERS in splits.train.column_names and config.objective.teacher_votes
-    target = "votes" if config.objective.learns_votes or is_taught else "gold"
+    target = "votes" if config.objective.learns_votes or is_taught or side.ordered else "gold"
     config = answer(_shape(config, sources) | {"objective.target": target})
     if config.calibrate in _UNSETTLED:  # This and the metric depend on the target.
         answer({"calibrate": side.usual_calibration(splits, config)})

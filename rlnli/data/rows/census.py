@@ -8,10 +8,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from rlnli.data.label_space import NLI_ALIASES, spelling
+from rlnli.data.label_space import NLI_ALIASES, ORDINAL, LabelSpace, spelling
 from rlnli.data.records import MAX_LABELS
 from rlnli.data.rows.items import MINUS_ONES, Pair
 from rlnli.data.rows.labels import MINUS_ONE, NLI_LABELS, TWO_WAY_LABELS, LabelRules
+from rlnli.data.rows.scales import scale_of
 from rlnli.errors import InputError
 from rlnli.support.wording import either, option
 
@@ -19,6 +20,11 @@ logger = logging.getLogger(__name__)
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}")
 _FRACTION = re.compile(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?|[\d.,]+ ?%|\d+e-\d+)")
+_OPEN_ABOVE = re.compile(
+    r"(\d{1,9}) ?(?:\+|plus|(?:or|and) (?:more|above|over))|(?:>=?|≥) ?(\d{1,9})"
+)
+_OPEN_BELOW = re.compile(r"(\d{1,9}) (?:or|and) (?:less|fewer|below|under)|(?:<=?|≤) ?(\d{1,9})")
+_BETWEEN = re.compile(r"(\d{1,9}) ?(?:[-\u2013]|to) ?(\d{1,9})")
 # Matched against a name's letters and digits alone, so that "Don't know!" is "dontknow".
 _NO_ANSWER = re.compile(
     r"(i|im|iam)?(un(sure|certain|clear|decided|known)|not?(sure|certain|clear|idea|clue)"
@@ -73,24 +79,38 @@ def _require_classes(names: Collection[str], places: Mapping[str, str], rules: L
     for name in unasked:
         if _FRACTION.fullmatch(name):
             raise InputError(
-                f"{places[name]}: '{name}' is a score, not a class. Name the column of classes "
-                f"with {option('label')}. If each score is a class, or if columns hold the shares "
-                f"of the labels that they are named after, list the labels with {option('labels')}."
+                f"{places[name]}: '{name}' is a score, not a class. To learn scores, pass "
+                f"{option('scale', ORDINAL)}; else name the column of classes with "
+                f"{option('label')}. If each score is a class, or if columns hold the shares of "
+                f"the labels that they are named after, list the labels with {option('labels')}."
             )
         if _is_joined(name, parts):
             raise InputError(
-                f"{places[name]}: '{name[:60]}' joins several labels, and a row takes one. If they "
-                f"are votes, name the column with {option('votes')}. If it is one class, give it a "
-                f"name with {option('label_map')}, or list it with {option('labels')}."
+                f"{places[name]}: '{name[:60]}' joins several labels, and sets of tags are not "
+                f"supported. If they are votes, name the column with {option('votes')}. If it is "
+                f"one class, rename it with {option('label_map')}, or list it with "
+                f"{option('labels')}."
             )
+
+
+def _is_band(name: str, numbers: Collection[int]) -> bool:
+    """Beside 1 and 2, take "3+" or "3-5" for a class, but not "1-2", which hesitates."""
+    if found := _OPEN_ABOVE.fullmatch(name):
+        return max(numbers) <= int(found[1] or found[2])
+    if found := _OPEN_BELOW.fullmatch(name):
+        return min(numbers) >= int(found[1] or found[2])
+    found = _BETWEEN.fullmatch(name)
+    return bool(found and not any(int(found[1]) <= n <= int(found[2]) for n in numbers))
 
 
 def _require_whole_scale(
     names: Collection[str], places: Mapping[str, str], rules: LabelRules
 ) -> None:
     words = [name for name in names if not _WHOLE_NUMBER.fullmatch(name)]
-    unasked = [name for name in words if not rules.asks_for(name)]
-    if unasked and len(names) - len(words) >= max(2, len(words)):
+    numbers = [int(name) for name in names if name not in words]
+    if len(numbers) < max(2, len(words)):
+        return
+    if unasked := [name for name in words if not (rules.asks_for(name) or _is_band(name, numbers))]:
         raise InputError(
             f"{places[unasked[0]]}: unknown label '{unasked[0][:60]}', where the others are whole "
             f"numbers. Mend it, or see {option('label_map')}, {option('ignore_label')} and "
@@ -102,7 +122,7 @@ def _require_few(first_places: Mapping[str, str]) -> None:
     if len(first_places) > MAX_LABELS:
         raise InputError(
             f"{list(first_places.values())[MAX_LABELS]}: over {MAX_LABELS:,} different labels so "
-            f"far. Is {option('label')} the right column?"
+            f"far. Is {option('label')} the right column? Scores need {option('scale', ORDINAL)}."
         )
 
 
@@ -120,6 +140,7 @@ def _inference_labels(written: Collection[str]) -> list[str] | None:
 
 @dataclass
 class LabelCensus:
+    on_scale: bool = False  # Then any number of different scores may come.
     counts: Counter[str] = field(default_factory=Counter)  # In the rows that are trained on.
     first_places: dict[str, str] = field(default_factory=dict)  # Of each name.
     gold_names: set[str] = field(default_factory=set)
@@ -132,7 +153,8 @@ class LabelCensus:
         names = [*([pair.gold] if pair.gold else []), *pair.votes]
         for name in names:
             self.first_places.setdefault(name, pair.place)
-        _require_few(self.first_places)
+        if not self.on_scale:
+            _require_few(self.first_places)
         self.gold_names.update(filter(None, [pair.gold]))
         self.vote_names.update(pair.votes)
         if trains:
@@ -155,12 +177,16 @@ class LabelCensus:
         if self.minus_one_is_voted:
             raise InputError(
                 f"{self.minus_one_place}: a vote of -1 could be a point of the scale, or no vote. "
-                f"Pass {flag} or {option('ignore_label', -1)}."
+                f"Pass {flag} or {option('ignore_label', -1)}. For ratings, pass "
+                f"{option('scale', ORDINAL)}."
             )
         logger.warning(
             "%s: -1 is read as no label. If it is a label, pass %s.", self.minus_one_place, flag
         )
         return False
+
+    def scale(self) -> LabelSpace:
+        return LabelSpace.ordered(scale_of(self.first_places, self.counts or self.first_places))
 
     def labels(self, rules: LabelRules) -> list[str]:
         """Choose the label set. ``LabelSpace.index`` then refuses any name that is left out.
@@ -194,12 +220,16 @@ class LabelCensus:
                 [name for name in labels if name in names], self.first_places, rules
             )
         if all(map(_WHOLE_NUMBER.fullmatch, labels)):
-            hint = f" For paraphrases or answers, pass {option('task')}."
+            hint = ""
+            if set(labels) == {"0", "1"}:
+                hint = f" For paraphrases or answers, pass {option('task')}."
+            if len(labels) > 2 and not rules.scale:
+                hint = f" If they are ratings, pass {option('scale', ORDINAL)} to keep their order."
             logger.warning(
                 "The labels are numbers, and the data does not say what they mean. They stay "
                 "numbers; %s gives them names.%s",
                 option("label_map", {0: "NAME"}),
-                hint if set(labels) == {"0", "1"} else "",
+                hint,
             )
             return sorted(labels, key=int)
         return sorted(labels)

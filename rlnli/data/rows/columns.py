@@ -24,6 +24,10 @@ _USUAL = {
     "group_by": "groupid captionid promptid",
     "vote_list": "labelcounter annotatorlabels votes",
 }
+# A pair under these names is plain, even beside a column with one of the loose names.
+_PLAIN_PAIRS = {*zip(_USUAL["text_a"].split()[:7], _USUAL["text_b"].split(), strict=False)}
+_LOOSE = ("question", "text", "answer")
+_RATINGS = "goldlabel label gold truelabel groundtruth labels rating score relatednessscore"
 _ANNOTATORS = (
     "annotator annotatorid worker workerid assignmentworkerid rater raterid coder coderid labeler "
     "labeller completedby labelerid labellerid annotatorname workername ratername judge judgeid "
@@ -78,6 +82,7 @@ class ColumnChoices:
     annotator: str | None = None
     vote_count: str | None = None  # A column, or the number itself.
     single: bool = False  # Whether a row has one text, which then plays the role text_a.
+    rated: bool = False  # Whether the labels are ratings, which have other usual names.
 
     @property
     def text_roles(self) -> tuple[str, ...]:
@@ -291,6 +296,8 @@ def _roles(
     taken = {*votes, *(roles.get(role) for role in ("text_a", "text_b", "label"))}
     rivals, statuses = [], _statuses(columns, taken)
     usual_names = _usual_names(columns, ranks=ranks, per_vote="annotator" in roles)
+    if choices.rated:
+        usual_names["label"] = _RATINGS
     if choices.single:
         del usual_names["text_a"]
         answers = columns.by_key.get("answer", ()) if _names_annotator(columns) else ()
@@ -314,6 +321,17 @@ def _roles(
         if (position := _position(columns, name, chosen=False)) is not None:
             roles[f"{kind}_{side}"] = position
     return roles, rivals
+
+
+def _true_rivals(
+    columns: _Header, roles: dict[str, int], rivals: Sequence[tuple[str, int, int]]
+) -> tuple[tuple[str, int, int], ...]:
+    """Beside premise and hypothesis, question is an extra, unless it makes a pair of its own."""
+    keys = [column_key(name).removeprefix("input") for name in columns]
+    texts = tuple(keys[roles[role]] for role in ("text_a", "text_b") if role in roles)
+    if texts not in _PLAIN_PAIRS or {"text_a", "text_b"} <= {role for role, *_ in rivals}:
+        return tuple(rivals)
+    return tuple(rival for rival in rivals if keys[rival[2]] not in _LOOSE)
 
 
 def find_layout(
@@ -343,7 +361,7 @@ def find_layout(
         votes,
         voters=tuple(people[n] for n in votes) if people.keys() >= set(votes) else (),
         statuses=statuses,
-        rivals=tuple(rival for rival in rivals if rival[2] not in used),
+        rivals=_true_rivals(header, roles, [rival for rival in rivals if rival[2] not in used]),
         votes_then_gold=bool(numbered)
         and votes == numbered == tuple(range(numbered[0], last))
         and column_key(header[numbered[0]]) == "label1"

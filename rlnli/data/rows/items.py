@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from rlnli.data.label_space import spelling
-from rlnli.data.rows.labels import MINUS_ONE, NONE, LabelRules
+from rlnli.data.rows.labels import MINUS_ONE, NONE, LabelRules, one_label_only
 from rlnli.data.rows.votes import Vote
 from rlnli.data.sameness import comparable
 from rlnli.errors import InputError
@@ -66,10 +66,9 @@ class Pair:
 
 
 def _name(value: object, rules: LabelRules, place: str) -> str | None:
-    if isinstance(value, list | Mapping):
-        raise InputError(
-            f"{place}: a label is expected, not {str(value)[:60]}. See {option('votes')}."
-        )
+    if isinstance(value, list | tuple | set | Mapping):
+        hint = f"If these are several people's votes, see {option('votes')}."
+        raise InputError(f"{one_label_only(place, value)} {hint}")
     return rules.name(value)
 
 

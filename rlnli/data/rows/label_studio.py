@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rlnli.data.rows.columns import ANNOTATIONS
+from rlnli.data.rows.labels import one_label_only
 from rlnli.data.rows.row import Row
 from rlnli.data.rows.votes import withdrawal
 from rlnli.errors import InputError
@@ -44,7 +45,7 @@ def _votes(annotations: Iterable[Any], question: str, place: str) -> Iterator[di
     for annotation in annotations:
         chosen = _answers(annotation).get(question, [])
         if len(chosen) > 1:
-            raise InputError(f"{place}: an annotation has {len(chosen)} choices for '{question}'.")
+            raise one_label_only(f"{place}, '{question}'", chosen)
         yield from ({"annotator": _annotator(annotation), "label": label} for label in chosen)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence, Set
 
-from rlnli.data.label_space import NLI_ALIASES, spelling
+from rlnli.data.label_space import NLI_ALIASES, NOMINAL, ORDINAL, spelling
 from rlnli.data.rows.row import is_spreadsheet_error
 from rlnli.errors import InputError
 from rlnli.support.wording import option
@@ -27,16 +27,26 @@ def _renames(written: Iterable[str]) -> dict[object, object]:
 
 
 class LabelRules:
-    """The user's ``label_map`` and ``ignore_label``."""
+    """The user's ``label_map``, ``ignore_label`` and ``scale``."""
 
     def __init__(
-        self, renames: Mapping[object, object] | Iterable[str] = (), ignored: Iterable[object] = ()
+        self,
+        renames: Mapping[object, object] | Iterable[str] = (),
+        ignored: Iterable[object] = (),
+        scale: str | None = None,
     ) -> None:
+        if scale not in (None, ORDINAL, NOMINAL):
+            raise InputError(f"{option('scale')} takes {ORDINAL} or {NOMINAL}, not '{scale}'.")
+        self.scale = scale
         renames = renames if isinstance(renames, Mapping) else _renames(renames)
         self._renames = {spelling(old): spelling(new) for old, new in renames.items()}
         self._ignored = {spelling(name) for name in ignored}
         self._declared: set[str] = set()
         self.unused = {*self._renames, *self._ignored}
+
+    @property
+    def on_scale(self) -> bool:
+        return self.scale == ORDINAL
 
     def declare(self, labels: Iterable[str]) -> None:
         """Say that these are labels, even if they look like blanks."""
@@ -88,6 +98,22 @@ def plurality(votes: Sequence[int]) -> int | None:
     """Return the label with the most votes, or None for a tie or no votes."""
     most = max(votes)
     return votes.index(most) if most and votes.count(most) == 1 else None
+
+
+def middle_plurality(votes: Sequence[int], points: Sequence[float]) -> int | None:
+    """On a scale, a tie goes to the tied point that is nearest to the votes' mean."""
+    if not (most := max(votes)):
+        return None
+    mean = sum(count * point for count, point in zip(votes, points, strict=True)) / sum(votes)
+    tied = (index for index, count in enumerate(votes) if count == most)
+    return min(tied, key=lambda index: abs(points[index] - mean))
+
+
+def one_label_only(place: str, held: object) -> InputError:
+    return InputError(
+        f"{place}: {str(held)[:60]} is a set of labels, and a vote or a gold label holds one "
+        "label. Sets of tags are not supported: give each tag a corpus of its own, with yes and no."
+    )
 
 
 def is_scitail(names: Set[str], parses: Set[str]) -> bool:

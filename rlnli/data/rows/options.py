@@ -53,7 +53,8 @@ class ReadOptions:
             )
             given = {name: given[name] for name in given if name in TextKeywords.__annotations__}
         renames, ignored = given.pop("label_map", ()), _listed(given.pop("ignore_label", ()))
-        rules = LabelRules(renames if isinstance(renames, Mapping) else _listed(renames), ignored)
+        renames = renames if isinstance(renames, Mapping) else _listed(renames)
+        rules = LabelRules(renames, ignored, given.pop("scale", None))
         votes = tuple(map(str, _listed(given.pop("votes", ()))))
         if single := "text" in given:
             if given.keys() & {"text_a", "text_b"}:

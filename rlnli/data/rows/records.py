@@ -5,15 +5,23 @@ from collections import Counter
 from typing import Any
 
 from rlnli.data.label_space import LabelSpace
-from rlnli.data.records import NO_LABEL, SIDES, text_columns
+from rlnli.data.records import MASS, NO_LABEL, SIDES, text_columns
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.labels import plurality
+from rlnli.data.rows.labels import middle_plurality, plurality
 from rlnli.data.rows.parses import UnusableParse, binary_tree, pos_tags
 
 logger = logging.getLogger(__name__)
 
 PARSE_ANNOTATIONS = ("pos", "tree")
 _UNUSABLE = "supplied parses not used, because they do not fit their text"
+
+
+def _mass(pair: Pair, scale: LabelSpace) -> list[float]:
+    mass = [0.0] * len(scale.names)
+    for name, count in (pair.votes or ({pair.gold: 1} if pair.gold else {})).items():
+        for index, share in scale.mass(name, pair.place).items():
+            mass[index] += count * share
+    return mass
 
 
 def label_columns(pair: Pair, labels: LabelSpace) -> dict[str, Any]:
@@ -25,8 +33,9 @@ def label_columns(pair: Pair, labels: LabelSpace) -> dict[str, Any]:
     if gold is not None and not any(votes):
         votes[gold] = 1
     if pair.gold == "":
-        gold = plurality(votes)
-    return {"label": NO_LABEL if gold is None else gold, "votes": votes}
+        gold = middle_plurality(votes, labels.points) if labels.is_ordered else plurality(votes)
+    columns = {"label": NO_LABEL if gold is None else gold, "votes": votes}
+    return columns | {MASS: _mass(pair, labels)} if labels.is_ordered else columns
 
 
 def text_record(pair: Pair, *, default_id: str, notes: Counter[str]) -> dict[str, Any]:

@@ -139,6 +139,8 @@ class RowReader:
 
     def __init__(self, options: ReadOptions) -> None:
         self._choices, self._rules, self._ranks = options.columns, options.rules, options.ranks
+        if self._rules and self._rules.on_scale:
+            self._choices = replace(self._choices, rated=True)
         chosen = self._choices.votes
         self._vote_order = {name: n for n, name in enumerate(chosen)}
         self._votes_by_key: dict[str, list[str]] = {}
@@ -260,6 +262,8 @@ class RowReader:
                 say_once(f"{row.place} and on: {describe_columns(new)}.")
             _require_agreement(row, self._table(row), self._rules)
             yield pair
+        if self._votes:
+            self._votes.require_no_tags()
         choices = self._choices
         chosen: list[tuple[str, str | None]] = [("votes", name) for name in choices.votes]
         for role, name in [*chosen, ("label", choices.label), ("annotator", choices.annotator)]:

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from rlnli.data.label_space import spelling
-from rlnli.data.rows.labels import EMPTY, LabelRules
+from rlnli.data.label_space import rating, spelling
+from rlnli.data.rows.labels import EMPTY, LabelRules, one_label_only
 from rlnli.errors import InputError
 from rlnli.support.notices import say_once
 from rlnli.support.wording import option
 
 MOST_VOTES = 1_000_000
+_FEWEST_SETS = 2
 _NUMBER = re.compile(r"(\d{1,9}(?:[.,]\d*)?|[.,]\d+)(e[-+]?\d+)? ?(%?)")
 _MEASURE = r"(?:p|prob|probability|share|percent|count|n|num|votes?)"
 # SNLI's label1 is whoever voted first on that row, not one person.
@@ -91,7 +92,9 @@ def _holds_counts(cell: Mapping[Any, Any], rules: LabelRules) -> bool:
     """Tell {"neutral": 2} from {"ann": 2}, where the user has said that 2 is a label."""
 
     def is_label(value: object) -> bool:
-        return rules.is_known_label(spelling(value)) or rules.mentions(spelling(value))
+        name = spelling(value)
+        is_rating = rules.on_scale and rating(name) is not None
+        return is_rating or rules.is_known_label(name) or rules.mentions(name)
 
     if all(map(is_label, cell.values())) and not any(map(is_label, cell)):
         return False
@@ -153,10 +156,27 @@ class VoteColumns:
         self._counted = _counted_labels(names, rules)
         self._is_bare_list = [*map(spelling, names)] == ["votes"] and not chosen
         self._are_percent = bool(names) and "percent" in spelling(names[0])
+        self._chosen = chosen
+        self._sets: list[tuple[str, list[object]]] = []  # The first lists without a repeat.
+        self._has_repeats = False
 
     @property
     def hold_amounts(self) -> bool:
         return self._counted is not None
+
+    def _note_list(self, labels: list[object], place: str) -> None:
+        """Where several columns hold lists, each may be a round of votes or one person's tags."""
+        if not self._chosen:  # Then the column is named as one vote, such as annotator1.
+            raise one_label_only(place, labels)
+        if len({*map(spelling, labels)}) < len(labels):
+            self._has_repeats = True
+        elif len(self._sets) < _FEWEST_SETS:
+            self._sets.append((place, labels))
+
+    def require_no_tags(self) -> None:
+        """Call this after the last row. Votes repeat within some list, and tags never do."""
+        if len(self._sets) == _FEWEST_SETS and not self._has_repeats:
+            raise one_label_only(*self._sets[0])
 
     def read(
         self, names: Sequence[str], cells: Sequence[Any], voters: Sequence[Any], place: str
@@ -176,8 +196,11 @@ class VoteColumns:
                 is_person = name and not (self._alone or _POSITION.fullmatch(spelling(name)))
                 who = optional_text(voter) if voters else (name if is_person else None)
                 found = [found[0]._replace(annotator=who)]
+            elif len(found) > 1 and not self._alone and all(v == Vote(v.label) for v in found):
+                self._note_list([vote.label for vote in found], place)
             votes += found
-        _warn_of_unnamed_shares(votes)
+        if not self._rules.on_scale:
+            _warn_of_unnamed_shares(votes)
         if self._is_bare_list and any(
             spelling(vote.label).isdecimal() for vote in votes if vote == Vote(vote.label)
         ):
@@ -194,6 +217,8 @@ def annotators_vote(
 ) -> list[Vote]:
     """Read the one vote of a row that names its annotator."""
     votes = [vote for cell in cells for vote in _votes_in(cell, rules, place, alone=False)]
-    if len(votes) > 1 or any(vote.amount is not None for vote in votes):
+    if len(votes) > 1 and all(vote.amount is None for vote in votes):
+        raise one_label_only(place, [vote.label for vote in votes])
+    if any(vote.amount is not None for vote in votes):
         raise InputError(f"{place}: a row that names its annotator holds one label.")
     return [vote._replace(annotator=optional_id(annotator)) for vote in votes]

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rlnli.data.label_space import PARAPHRASES, RELEVANCE, LabelSpace
+from rlnli.data.label_space import ORDINAL, PARAPHRASES, RELEVANCE, LabelSpace
+from rlnli.errors import InputError
+from rlnli.support.wording import option
 from rlnli.tasks.base import Side, Task
 
 
@@ -21,8 +23,12 @@ class LabelTask(Task):
     def unit(self) -> str:
         return "pairs" if self.n_texts == 2 else "texts"
 
+    ordered: bool = False  # Whether its labels are the points of a scale.
+
     def label_space(self, names: Iterable[str]) -> LabelSpace:
         """Return the space of a corpus or a model that has these labels."""
+        if self.ordered:
+            return LabelSpace.ordered(tuple(names))
         return self.labels or LabelSpace(tuple(names))
 
 
@@ -42,3 +48,23 @@ RANKING = LabelTask(
 CLASSIFICATION = LabelTask(
     name="classification", summary="one label per single text, from any set", n_texts=1
 )
+RATING = LabelTask(name="rating", summary="nli with an ordered scale", ordered=True)
+SIMILARITY = LabelTask(
+    name="similarity", summary="paraphrase with an ordered scale", ordered=True, either_order=True
+)
+TEXT_RATING = LabelTask(
+    name="text-rating", summary="classification with an ordered scale", ordered=True, n_texts=1
+)
+_ON_A_SCALE = {NLI.name: RATING, PARAPHRASE.name: SIMILARITY, CLASSIFICATION.name: TEXT_RATING}
+
+
+def with_scale(task: str, scale: str | None) -> str:
+    """Name the task that a task's rows make when their labels are read on that kind of scale."""
+    if scale is None:
+        return task
+    is_ordered = any(task == rated.name for rated in _ON_A_SCALE.values())
+    if scale == ORDINAL and task in _ON_A_SCALE:
+        return _ON_A_SCALE[task].name
+    if (scale == ORDINAL) != is_ordered:
+        raise InputError(f"{option('task', task)} takes no {option('scale', scale)}.")
+    return task

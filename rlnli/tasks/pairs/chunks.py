@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from datasets import Dataset
 
-from rlnli.data.records import pair_features, pair_table, schema_of, single_table
+from rlnli.data.records import (
+    MASS,
+    OPTIONAL_VOTES,
+    pair_features,
+    pair_table,
+    schema_of,
+    single_table,
+)
 from rlnli.data.rows.pairs import pairs_in
 from rlnli.data.rows.records import PARSE_ANNOTATIONS, label_columns, text_record
 from rlnli.data.rows.vote_checks import RepeatCheck
@@ -57,6 +64,8 @@ def pair_chunks(source: Source, match: Match, scorers: Sequence["Scorer"]) -> It
         for reason, count in left_out.items():
             logger.info("Skipped: %d %s.", count, reason)
         features = pair_features(match.space.names, PARSE_ANNOTATIONS, match.task.corpus.schema)
+        if match.space.is_ordered:
+            features[MASS] = OPTIONAL_VOTES[MASS]
         notes: Counter[str] = Counter()
         records = (
             text_record(pair, default_id=str(pair.row), notes=notes)

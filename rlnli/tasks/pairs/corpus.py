@@ -19,9 +19,18 @@ from rlnli.corpus.exclusion import Exclusion
 from rlnli.corpus.request import Records, Request
 from rlnli.corpus.splitting import Splitter
 from rlnli.corpus.survey import Survey, kept_items
-from rlnli.data.label_space import spelling
-from rlnli.data.records import BALLOTS, MAX_LABELS, OPTIONAL_VOTES, PAIRS, TEXTS, pair_features
-from rlnli.data.rows.labels import LabelRules
+from rlnli.data.label_space import ORDINAL, spelling
+from rlnli.data.records import (
+    BALLOTS,
+    MASS,
+    MAX_LABELS,
+    OPTIONAL_VOTES,
+    PAIRS,
+    TEXTS,
+    pair_features,
+)
+from rlnli.data.rows.census import LabelCensus
+from rlnli.data.rows.labels import MINUS_ONE, LabelRules
 from rlnli.data.rows.records import PARSE_ANNOTATIONS, text_record
 from rlnli.errors import InputError
 from rlnli.saved.corpus_record import Figures
@@ -77,9 +86,13 @@ class PairCorpus(CorpusSide):
         stated = request.labels
         if not (stated or task.labels):
             stated = rules.renamed(inputs[0].table.labels)
-        rules.declare(task.labels.names if task.labels else stated)
+        if task.ordered:
+            rules.scale = ORDINAL
+            rules.declare(task.label_space(stated).declared if stated else [MINUS_ONE])
+        else:
+            rules.declare(task.labels.names if task.labels else stated)
         excluded = Exclusion(request.exclude, options.columns, either_order=task.either_order)
-        survey = Survey()
+        survey = Survey(census=LabelCensus(task.ordered))
         splitter = Splitter(request.split, request.seed, either_order=task.either_order)
         for source, pair in kept_items(inputs, excluded, options, defaultdict(Counter)):
             survey.add(source, pair)
@@ -117,17 +130,20 @@ class PairCorpus(CorpusSide):
         )
         if survey.annotators:
             features[BALLOTS] = OPTIONAL_VOTES[BALLOTS]
+        if not survey.census.first_places.keys() <= labels.indices.keys():
+            features[MASS] = OPTIONAL_VOTES[MASS]
         return Records(features, rows(), list(map(survey.source_line, inputs)), notes)
 
     def keys(self, table: pa.Table) -> dict[str, np.ndarray]:
         return pair_keys(table, either_order=self.task.either_order)
 
     def figures(self, corpus: Corpus) -> dict[str, Any]:
-        return corpus_figures(corpus.tables, ranks=self.task.ranks)
+        return corpus_figures(corpus.tables, ranks=self.task.ranks, ordered=self.task.ordered)
 
     def summary(self, figures: Figures) -> Iterator[str]:
         figure, alpha = figures.get, figures.get("alpha")
-        agreement = "" if alpha is None else f"; Krippendorff's alpha {alpha:.3f}"
+        kind = "ordinal " if self.task.ordered else ""
+        agreement = "" if alpha is None else f"; Krippendorff's {kind}alpha {alpha:.3f}"
         yield (
             f"{figures.rows:,} rows, {figures.rows - figure('rows_with_gold'):,} without a gold "
             f"label, {figure('rows_with_several_votes'):,} with several votes{agreement}"

@@ -18,7 +18,7 @@ from rlnli.metrics.rankings import answer_counts, question_numbers
 _MOST_DISPUTED, _MOST_CHARACTERS = 10, 200
 
 
-def _of_split(records: pa.Table, commonest: int | None) -> dict[str, Any]:
+def _of_split(records: pa.Table, commonest: int | None, *, ordered: bool) -> dict[str, Any]:
     gold, votes = gold_and_votes(records)
     gold, n_labels = gold[gold != NO_LABEL], votes.shape[1]
     sizes, rows = np.unique(votes.sum(axis=1), return_counts=True)
@@ -34,7 +34,7 @@ def _of_split(records: pa.Table, commonest: int | None) -> dict[str, Any]:
         "rows_tied": int((elected(several(votes)) < 0).sum()),
         "unanimous": float(np.mean(agreement == 1)) if len(agreement) else None,
         "pairwise_agreement": float(agreement.mean()) if len(agreement) else None,
-        "alpha": krippendorff_alpha(votes),
+        "alpha": krippendorff_alpha(votes, ordered=ordered),
     }
     for name in per_text(records, "tokens"):
         lengths = pc.list_value_length(records[name]).to_numpy()
@@ -46,22 +46,30 @@ def _of_split(records: pa.Table, commonest: int | None) -> dict[str, Any]:
     return figures
 
 
-def _disputed(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
-    """List the items whose votes have the most entropy; of equals, those with more votes."""
+def _dispute(votes: np.ndarray, *, ordered: bool) -> np.ndarray:
+    """Return the entropy of each row's votes, or on a scale their variance."""
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    if ordered:
+        steps = np.arange(votes.shape[1])
+        return (shares @ steps**2 - (shares @ steps) ** 2).round(9)
+    shares = np.sort(shares, axis=1)
+    return -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
+
+
+def _disputed(tables: Mapping[str, pa.Table], *, ordered: bool) -> list[dict[str, Any]]:
+    """List the items whose votes differ most; of equals, those with more votes."""
     found = []
     for split, records in tables.items():
         votes = gold_and_votes(records)[1]
         rows = np.flatnonzero((votes > 0).sum(axis=1) > 1)
         votes = votes[rows]
-        totals = votes.sum(axis=1)
-        shares = np.sort(votes, axis=1) / totals[:, None]
-        entropy = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
-        for at in np.lexsort((-totals, -entropy))[:_MOST_DISPUTED]:
+        totals, dispute = votes.sum(axis=1), _dispute(votes, ordered=ordered)
+        for at in np.lexsort((-totals, -dispute))[:_MOST_DISPUTED]:
             cells = (records[key][rows[at]].as_py() for key in ("id", *per_text(records, "text")))
             texts = dict(zip(("id", *PAIRS.named("text")), cells, strict=False))
             item = {key: text[:_MOST_CHARACTERS] for key, text in texts.items()}
             item |= {"split": split, "votes": votes[at].tolist()}
-            found.append(((-entropy[at], -totals[at]), item))
+            found.append(((-dispute[at], -totals[at]), item))
     return [item for _, item in sorted(found, key=lambda entry: entry[0])[:_MOST_DISPUTED]]
 
 
@@ -96,12 +104,16 @@ def pair_keys(table: pa.Table, *, either_order: bool = False) -> dict[str, np.nd
     return {"pair": pairs[:, 0] * 1_000_003 + pairs[:, 1], "first text": first}
 
 
-def corpus_figures(tables: Mapping[str, pa.Table], *, ranks: bool) -> dict[str, Any]:
+def corpus_figures(
+    tables: Mapping[str, pa.Table], *, ranks: bool, ordered: bool = False
+) -> dict[str, Any]:
     commonest = None
     if "train" in tables:
         gold = tables["train"]["label"].to_numpy()
         commonest = int(np.bincount(gold[gold != NO_LABEL], minlength=1).argmax())
-    splits = {split: _of_split(records, commonest) for split, records in tables.items()}
+    splits = {
+        split: _of_split(records, commonest, ordered=ordered) for split, records in tables.items()
+    }
     keys = {split: list(pair_keys(records).values()) for split, records in tables.items()}
     for split, figures in splits.items():
         figures["repeated_pairs"] = figures["rows"] - len(np.unique(keys[split][0]))
@@ -119,5 +131,5 @@ def corpus_figures(tables: Mapping[str, pa.Table], *, ranks: bool) -> dict[str, 
         }
         for earlier, later in combinations(tables, 2)
     ]
-    voters, disputed = _annotators(tables), _disputed(tables)
+    voters, disputed = _annotators(tables), _disputed(tables, ordered=ordered)
     return {"splits": splits, "overlap": overlap, "annotators": voters, "disputed": disputed}

@@ -8,14 +8,21 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from rlnli.data.label_space import LabelSpace
-from rlnli.data.records import NO_LABEL, blank_reasons
+from rlnli.data.label_space import ORDINAL, LabelSpace
+from rlnli.data.records import MASS, NO_LABEL, blank_reasons
 from rlnli.data.rows.census import LabelCensus
 from rlnli.data.rows.items import Pair
-from rlnli.data.rows.labels import NONE, SCITAIL_LABELS, TWO_WAY_LABELS, LabelRules, is_scitail
+from rlnli.data.rows.labels import (
+    MINUS_ONE,
+    NONE,
+    SCITAIL_LABELS,
+    TWO_WAY_LABELS,
+    LabelRules,
+    is_scitail,
+)
 from rlnli.data.rows.pairs import pairs_in
 from rlnli.data.rows.tables import Table
-from rlnli.data.targets import gold_and_votes
+from rlnli.data.targets import gold_and_mass, gold_and_votes
 from rlnli.errors import InputError
 from rlnli.metrics.baseline import label_shares
 from rlnli.metrics.calibration import Calibration
@@ -29,6 +36,7 @@ from rlnli.tasks.pairs.matching import (
     Match,
     advice,
     binary_tasks,
+    in_order,
     is_three_way,
     label_task,
     match_labels,
@@ -36,9 +44,14 @@ from rlnli.tasks.pairs.matching import (
     renames_of,
     usual_name,
 )
-from rlnli.tasks.pairs.prediction_file import PredictionFile, task_of_predictions
+from rlnli.tasks.pairs.prediction_file import (
+    PredictionFile,
+    scale_of_predictions,
+    task_of_predictions,
+)
 from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.source import Source
+from rlnli.tasks.splits import table_of
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +86,22 @@ class LabelledPairs:
         is_two_way = "not_entailment" in usual and "neutral" not in usual
         return TWO_WAY_LABELS if is_two_way else ()
 
+    def _with_order(self, match: Match, order: Sequence[str] = ()) -> Match:
+        """Score on a scale if the user, the model's own ``order`` or the corpus says so."""
+        corpus, rules = self._source.corpus, self._rules
+        if corpus is not None and label_task(corpus.task).ordered:
+            order = order or list(dict.fromkeys(self._corpus_labels()))
+        if rules.on_scale or (order and not rules.scale):
+            if ordered := in_order(match, order):
+                rules.scale = ORDINAL
+                return ordered
+            if rules.on_scale:
+                raise InputError(
+                    f"{option('scale', ORDINAL)} needs labels that are numbers or have an order. "
+                    f"Give them numbers with {option('label_map')}."
+                )
+        return match
+
     def match(self, model: Predictor) -> Match:
         task = label_task(model.fitted_to(self._source).task)
         self._source = self._source.read_by(task)
@@ -82,35 +111,36 @@ class LabelledPairs:
             data_labels = self._corpus_labels()
         elif is_three_way([renames.get(label, label) for label in model.labels]):
             data_labels = self._two_way_labels()
-        return match_labels(
+        match = match_labels(
             model.labels,
             task,
             renames=renames,
             data_labels=data_labels,
             data_ranks=corpus is not None and label_task(corpus.task).ranks,
         )
+        return self._with_order(match, model.labels if model.points else ())
 
     def _targets(self, records: pa.Table, space: LabelSpace) -> tuple[np.ndarray, np.ndarray]:
         """Return gold labels and votes, numbered as in ``space``, which may lack an unused one."""
         if "label" not in records.column_names:
             return np.full(len(records), NO_LABEL), np.zeros((len(records), len(space.names)), int)
-        gold, votes = gold_and_votes(records)
+        gold, votes = (gold_and_mass if space.is_ordered else gold_and_votes)(records)
         if self._source.corpus is None:
             return gold, votes
         new_gold = np.full_like(gold, NO_LABEL)
-        new_votes = np.zeros((len(votes), len(space.names)), votes.dtype)
+        new_votes = np.zeros((len(votes), len(space.names)), float if space.is_ordered else int)
         for old, name in enumerate(map(self._rules.name, self._source.corpus.labels)):
             if name and name != NONE and (votes[:, old].any() or (gold == old).any()):
-                new = space.index(name, self._source.name, advice())
-                new_gold[gold == old] = new
-                new_votes[:, new] += votes[:, old]
+                new_gold[gold == old] = space.index(name, self._source.name, advice())
+                for new, share in space.mass(name, self._source.name).items():
+                    new_votes[:, new] += (share * votes[:, old]).astype(new_votes.dtype)
         return new_gold, new_votes
 
     def chunks(
         self, match: Match, model: Predictor | None
     ) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
         """Yield records with their gold labels and votes."""
-        self._rules.declare(match.space.names)
+        self._rules.declare(match.space.declared)
         options = replace(self._source.options, ranks=match.task.ranks)
         source = replace(self._source, options=options)
         for chunk in pair_chunks(source, match, model.scorers if model else ()):
@@ -159,13 +189,24 @@ class LabelledPairs:
                 raise InputError(f"{self._source.name} holds no labelled pairs.")
             self._rules.declare(corpus.labels)
             self._source = self._source.read_by(label_task(corpus.task))
-            return matched(label_task(corpus.task), list(dict.fromkeys(self._corpus_labels())))
+            names = list(dict.fromkeys(self._corpus_labels()))
+            match = self._with_order(matched(label_task(corpus.task), names))
+            return replace(match, places=sorted(match.places))  # The file is read in that order.
         usual = CLASSIFICATION if self._source.has_single_texts else NLI
-        self._source, census = self._source.read_by(usual), LabelCensus()
+        self._source = self._source.read_by(usual)
+        if scale := scale_of_predictions(predictions, self._rules):
+            self._rules.scale = ORDINAL
+            return Match(scale, list(range(len(scale.names))), usual)
+        census = LabelCensus(self._rules.on_scale)
+        if census.on_scale:
+            self._rules.declare([MINUS_ONE])
         parses: set[str] = set()
         for pair in self._written():
             census.add(pair)
             parses.update(pair.parses)
+        if census.on_scale:
+            scale = census.scale()
+            return Match(scale, list(range(len(scale.names))), usual)
         used, predicted = set(census.first_places), task_of_predictions(predictions, self._rules)
         for task, space in binary_tasks().items() if usual == NLI else ():
             if used and used <= set(space.indices if task == predicted else space.names):
@@ -175,7 +216,7 @@ class LabelledPairs:
 
     def answers_in(self, predictions: Table) -> Answers:
         match, name = self._match_of(predictions), self._source.name
-        self._rules.declare(match.space.names)
+        self._rules.declare(match.space.declared)
         file = PredictionFile(predictions, self._source.options, match.space)
         answers = self._answers(match, None, file)
         file.refuse_gold(answers, name)
@@ -187,8 +228,8 @@ class LabelledPairs:
             return shares @ answers.match.matrix, "its training data"
         if (corpus := self._source.corpus) and "train" in corpus:
             with suppress(InputError):  # Train may have a label that the model lacks.
-                train = corpus["train"].select_columns(["label", "votes"]).with_format("arrow")
-                _, votes = self._targets(train[:], answers.match.space)
+                train = table_of(corpus["train"], ["label", "votes", MASS])
+                _, votes = self._targets(train, answers.match.space)
                 if (shares := label_shares(votes)) is not None:
                     return shares, "the corpus's train split"
         shares = label_shares(answers.votes)

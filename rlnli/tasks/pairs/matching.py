@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rlnli.data.label_space import NLI_ALIASES, LabelSpace, spelling
+from rlnli.data.label_space import NLI_ALIASES, LabelSpace, rating, spelling
 from rlnli.data.rows.labels import NONE, LabelRules
 from rlnli.errors import InputError
 from rlnli.metrics.evaluation import LabelMatch
@@ -31,6 +31,15 @@ def matched(task: LabelTask, names: Sequence[str], places: list[int] | None = No
         no, yes = usual.names
         space = replace(usual, names=space.names, synonyms=((no, yes), *usual.synonyms))
     return Match(space, places or list(range(len(names))), task)
+
+
+def in_order(match: Match, order: Sequence[str]) -> Match | None:
+    """Score the labels as a scale, if they are numbers or ``order`` lists them."""
+    names = match.space.names
+    if set(names) != set(order) and any(rating(spelling(name)) is None for name in names):
+        return None
+    scale = LabelSpace.ordered(order if set(names) == set(order) else names)
+    return Match(scale, [scale.names.index(names[place]) for place in match.places], match.task)
 
 
 def label_task(name: str) -> LabelTask:

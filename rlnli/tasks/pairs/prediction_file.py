@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rlnli.data.label_space import LabelSpace, spelling
+from rlnli.data.label_space import NOMINAL, LabelSpace, rating, spelling
 from rlnli.data.records import per_text
 from rlnli.data.rows.columns import ColumnChoices, MissingColumn, column_key, find_layout
 from rlnli.data.rows.labels import LabelRules
@@ -72,6 +72,19 @@ def task_of_predictions(table: Table, rules: LabelRules) -> LabelTask:
     return NLI
 
 
+def scale_of_predictions(table: Table, rules: LabelRules) -> LabelSpace | None:
+    """Return the points that have probabilities, if the user or ``expected`` says they are such."""
+    for row in islice(table.rows("table", lambda _: None), _ROWS_SEARCHED_FOR_TASK):
+        nested, mean = _cell(row, _PROBABILITIES), rating(spelling(_cell(row, ["expected"])))
+        names = [name for name in map(label_of_column, row.columns) if rating(name) is not None]
+        if isinstance(nested, Mapping):
+            names = list(map(spelling, nested))
+        if len(names) > 1 and (rules.on_scale or (mean is not None and rules.scale != NOMINAL)):
+            rules.declare(names)
+            return LabelSpace.ordered(list(dict.fromkeys(filter(None, map(rules.name, names)))))
+    return None
+
+
 class PredictionFile:
     def __init__(self, table: Table, options: ReadOptions, labels: LabelSpace) -> None:
         self._path, self._rules, self._labels = str(table), options.rules or LabelRules(), labels
@@ -89,7 +102,12 @@ class PredictionFile:
         if not self.has_probabilities:
             self._require_one_prediction()
         self._ids = [optional_text(_cell(row, _ID)) for row in self._rows]
+        self._beyond_the_scale = 0
         self._probabilities = np.array([self._row(row) for row in self._rows])
+        if self._beyond_the_scale:
+            logger.warning(
+                f"{self._beyond_the_scale:,} predictions lie beyond the scale: its end is taken."
+            )
         if self._negative and self._is_three_way:
             say_two_way(self._negative)
         elif self.has_probabilities:
@@ -169,6 +187,19 @@ class PredictionFile:
         given = {label: row.values[at] for label, at in places.items()}
         return {} if all(map(_is_empty, given.values())) else given
 
+    def _within_scale(self, name: str) -> str:
+        """A regression model's score may overshoot the ends."""
+        points, value = self._labels.points, rating(name)
+        if (
+            self.has_probabilities
+            or not points
+            or value is None
+            or points[0] <= value <= points[-1]
+        ):
+            return name
+        self._beyond_the_scale += 1
+        return spelling(self._labels.names[0 if value < points[0] else -1])
+
     def _row(self, row: Row) -> np.ndarray:
         """A row without a prediction is all zeros."""
         label = _cell(row, _LABEL)
@@ -184,9 +215,9 @@ class PredictionFile:
                 raise InputError(f"{row.place}: '{value}' is not a probability.")
             name = self._name(written)
             self._is_three_way |= name != (self._rules.name(written) or "")
-            probabilities[self._labels.index(name or spelling(written), row.place, advice())] += (
-                probability
-            )
+            name = self._within_scale(name or spelling(written))
+            for index, share in self._labels.mass(name, row.place, advice()).items():
+                probabilities[index] += share * probability
         if abs(probabilities.sum() - 1) > 0.02:
             raise InputError(f"{row.place}: the probabilities add up to {probabilities.sum():.4g}.")
         return probabilities / probabilities.sum()

@@ -17,6 +17,7 @@ from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError
 from rlnli.features.batches import Featurizer, PairReader, Pairs
 from rlnli.metrics.calibration import Calibration, tempered
+from rlnli.metrics.ratings import Points, expected
 from rlnli.saved.seen import Seen, was_seen
 from rlnli.support.heat_maps import HeatMap
 from rlnli.support.wording import option
@@ -43,6 +44,7 @@ class Prediction:
     abstain: bool = False  # Whether the label is less likely than the model's threshold asks.
     truncated: bool = False  # Whether the model read only a part of the pair.
     reason: str | None = None  # Why there is no label.
+    expected: float | None = None  # On an ordered scale, the mean rating under the probabilities.
     id: str = field(default="", compare=False)
 
 
@@ -50,7 +52,7 @@ class Prediction:
 class Ranked:
     index: int  # Its position among the candidates that were given.
     text: str
-    score: float | None  # The probability of the positive label; None if a text is blank.
+    score: float | None  # The positive label's probability, or the expected rating; None if blank.
     truncated: bool = False
     reason: str | None = None  # Why there is no score.
 
@@ -99,6 +101,11 @@ class Predictor(Model[Prediction]):
         other.task, other.n_texts, other.reads_either = CLASSIFICATION.name, 1, False
         return other
 
+    @property
+    def points(self) -> Points:
+        """Each label's value, if the labels are an ordered scale."""
+        return label_task(self.task).label_space(self.labels).points
+
     def answers(self, source: Source) -> Iterator[Prediction]:
         task, rules = label_task(self.fitted_to(source).task), source.renames or LabelRules()
         source, match = source.read_by(task), matched(task, self.labels)
@@ -125,14 +132,17 @@ class Predictor(Model[Prediction]):
         fields = super().line(answer)
         if self.calibration.abstain_below is None:
             del fields["abstain"]
+        if not label_task(self.task).ordered:
+            del fields["expected"]
         return fields
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Ranked]:
         """Return every candidate, best first and blank ones last. Equals are sorted by text."""
-        if self.n_texts == 1 or (not label_task(self.task).labels and self.labels != UNNAMED_TWO):
+        has_score = label_task(self.task).labels or self.points or self.labels == UNNAMED_TWO
+        if self.n_texts == 1 or not has_score:
             raise InputError(
-                "Only a model trained for ranking or paraphrase can rank. Use predict, and sort by "
-                "the probability of the label that you want."
+                "Only a model trained for ranking or paraphrase, or on a scale, can rank. Use "
+                "predict, and sort by the probability of the label that you want."
             )
         if isinstance(candidates, str | Mapping) or not isinstance(candidates, Iterable):
             raise InputError("Pass the candidates as a list of texts.")
@@ -145,7 +155,9 @@ class Predictor(Model[Prediction]):
         ranked = []
         for index, text in enumerate(texts):
             answer = by_text[text]
-            score = answer.probabilities.get(positive)
+            score = answer.expected
+            if score is None:
+                score = answer.probabilities.get(positive)
             ranked.append(Ranked(index, text, score, answer.truncated, answer.reason))
         return sorted(ranked, key=lambda one: (one.score is None, -(one.score or 0), one.text))
 
@@ -190,16 +202,19 @@ class Predictor(Model[Prediction]):
         labels, rule, reasons = self.labels, self.calibration, blank_reasons(records)
         readable = records.filter(pa.array([not reason for reason in reasons], pa.bool_()))
         rows, cuts = self.probabilities_and_cuts(readable)
-        columns = rows, rule.decide(rows), rule.abstains(rows), cuts
+        means = expected(rows, points) if (points := self.points) else np.full(len(rows), None)
+        columns = rows, rule.decide(rows), rule.abstains(rows), cuts, means
         decided = zip(*map(np.ndarray.tolist, columns), strict=True)
         answers = []
         for identifier, reason in zip(records["id"].to_pylist(), reasons, strict=True):
             if reason:
                 answers.append(Prediction(None, {}, abstain=True, reason=reason, id=identifier))
             else:
-                row, label, abstain, cut = next(decided)
+                row, label, abstain, cut, mean = next(decided)
                 shares = dict(zip(labels, row, strict=True))
-                answers.append(Prediction(labels[label], shares, abstain, cut, id=identifier))
+                answers.append(
+                    Prediction(labels[label], shares, abstain, cut, expected=mean, id=identifier)
+                )
         return answers
 
     def heat_maps(self, row: pa.Table) -> list[HeatMap]:

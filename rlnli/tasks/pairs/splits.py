@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from datasets import Dataset
 
 from rlnli.data.label_space import POSITIVE, LabelSpace
-from rlnli.data.records import BALLOTS, MAX_LABELS, NO_LABEL, TEACHERS, per_text
+from rlnli.data.records import BALLOTS, MASS, MAX_LABELS, NO_LABEL, TEACHERS, per_text
 from rlnli.data.tagging import read_provenance
-from rlnli.data.targets import gold_and_votes, vote_shares
+from rlnli.data.targets import gold_and_mass, vote_shares
 from rlnli.errors import InputError
 from rlnli.metrics.rankings import question_numbers
 from rlnli.tasks.hold_out import hold_out
@@ -18,7 +18,13 @@ from rlnli.tasks.pairs import LabelTask
 from rlnli.tasks.splits import Splits, table_of
 
 _PER_TEXT = ("text", "tokens", "pos", "ner", "lemma", "tree", "srl")
-_KEPT = ["label", "votes", "group", *(name + end for name in _PER_TEXT for end in ("", "_a", "_b"))]
+_KEPT = [
+    "label",
+    "votes",
+    MASS,
+    "group",
+    *(name + end for name in _PER_TEXT for end in ("", "_a", "_b")),
+]
 
 
 def _matrix(lists: pa.Array, width: int, fault: str) -> np.ndarray:
@@ -66,6 +72,9 @@ def _records(dataset: Dataset, labels: LabelSpace, split: str) -> pa.Table:
         raise InputError(fault)
     gold = np.array([*places, NO_LABEL])[table["label"].fill_null(NO_LABEL).to_numpy()]
     columns = {"label": pa.array(gold), "votes": in_order(votes)}
+    if MASS in table.column_names:
+        fault = f"{split}: each row's {MASS} must be {len(names)} numbers."
+        columns[MASS] = in_order(_matrix(table[MASS], len(names), fault))
     if TEACHERS in table.column_names:
         columns[TEACHERS] = in_order(_teachers(table[TEACHERS].combine_chunks(), len(names)))
     if places != list(range(len(names))) and BALLOTS in table.column_names:
@@ -108,7 +117,7 @@ def pair_splits(task: LabelTask, train: Dataset, dev: Dataset | None, rule: str 
     for column, record in read_provenance(None if dev is None else dev.info.description).items():
         if annotators.get(column, record).checksum != record.checksum:
             raise InputError(f"train and dev have {column} from different annotators.")
-    votes = gold_and_votes(table)[1]
+    votes = gold_and_mass(table)[1]
     voted = votes[votes.sum(axis=1) > 0]
     meaning = task.name.encode() if task.labels else b""
     return Splits(

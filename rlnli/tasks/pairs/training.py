@@ -15,7 +15,7 @@ from torch import nn
 
 from rlnli.data.label_space import LabelSpace
 from rlnli.data.records import NO_LABEL, TEACHERS
-from rlnli.data.targets import gold_and_votes, training_targets, vote_shares
+from rlnli.data.targets import gold_and_mass, training_targets, vote_shares
 from rlnli.errors import InputError
 from rlnli.features.bucketing import epoch_batches
 from rlnli.metrics.calibration import fit_temperature, tempered
@@ -42,14 +42,18 @@ logger = logging.getLogger(__name__)
 
 
 def _metric_names(task: LabelTask) -> tuple[str, ...]:
-    return label_metrics(binary=bool(task.labels and task.labels.is_binary), ranks=task.ranks)
+    binary = bool(task.labels and task.labels.is_binary)
+    return label_metrics(binary=binary, ranks=task.ranks, ordered=task.ordered)
 
 
-def _report(task: LabelTask, probabilities: np.ndarray, dev: pa.Table) -> Report:
+def _report(
+    task: LabelTask, labels: Sequence[str], probabilities: np.ndarray, dev: pa.Table
+) -> Report:
     return classification_report(
         probabilities,
-        *gold_and_votes(dev),
+        *gold_and_mass(dev),
         binary=bool(task.labels and task.labels.is_binary),
+        points=task.label_space(labels).points,
         questions=question_numbers(dev) if task.ranks else None,
     )
 
@@ -75,13 +79,13 @@ class PairClassification:
         self._train, self._dev = reader.encode(train), reader.encode(dev)
         self._reader = reader
         self._examples = {at: dev.slice(at, 1) for at in fixed_examples(len(dev))}
-        self._dev_rows, self._dev_targets = dev, gold_and_votes(dev)
+        self._dev_rows, self._dev_targets = dev, gold_and_mass(dev)
         self._calibration, self._prior = None, config.calibration_prior
         if calibration is not None:
             self.metric_names += ("temperature",)
             self._calibration = (
                 self._dev if calibration is dev else reader.encode(calibration),
-                gold_and_votes(calibration)[1],
+                gold_and_mass(calibration)[1],
             )
         totals = self._targets.votes[rows].sum(axis=1)
         self.counts = {
@@ -139,6 +143,7 @@ class PairClassification:
             vote_shares=like(targets.shares[rows]),
             weights=like(targets.weights[rows]),
             settings=self._objective,
+            ordered=self._task.ordered,
         )
         return with_terms(loss, terms, self._objective)
 
@@ -150,9 +155,11 @@ class PairClassification:
         if self._calibration is not None:
             pairs, votes = self._calibration
             on_rows = on_dev if pairs is self._dev else predict(pairs)
-            added["temperature"] = fit_temperature(on_rows, votes, self._prior)
+            added["temperature"] = fit_temperature(
+                on_rows, votes, self._prior, ordered=self._task.ordered
+            )
             on_dev = tempered(on_dev, added["temperature"])
-        report = _report(self._task, on_dev, self._dev_rows)
+        report = _report(self._task, self.labels, on_dev, self._dev_rows)
         examples = list(self._example_grids(network, on_dev))
         return replace(report, metrics=report.metrics | added, examples=examples)
 
@@ -171,7 +178,7 @@ class PairClassification:
             for grid in pair_grids(network, self._reader, row, batch, self.labels)[:1]:
                 top, votes = on_dev[at].argmax(), self._dev_targets[1][at]
                 title = f"{self.labels[top]}: {on_dev[at, top]:.2f}"
-                title += f", with {votes[top]} of {votes.sum()} votes"
+                title += f", with {votes[top]:.3g} of {votes.sum():.0f} votes"
                 yield grid._replace(title=title)
 
 
@@ -182,6 +189,7 @@ class PairTraining(TrainingSide):
 
     def __init__(self, task: LabelTask) -> None:
         self.task, self.ranks, self.unit = task, task.ranks, task.unit
+        self.ordered = task.ordered
         if task.n_texts == 1:
             self.default_model = "transformer"
         self.selectable = [name for name in _metric_names(task) if name in SELECTABLE]
@@ -199,13 +207,15 @@ class PairTraining(TrainingSide):
         return self.task.label_space(names)
 
     def usual_metric(self, objective: ObjectiveSettings) -> str:
+        if self.ordered:
+            return "wasserstein"
         return "map" if self.task.ranks else "kl" if objective.learns_votes else "accuracy"
 
     def usual_calibration(self, splits: Splits, config: Config) -> str:
         return usual_calibration(splits, config)
 
     def score(self, model: Any, dev: pa.Table) -> dict[str, float]:
-        return _report(self.task, model.probabilities(dev), dev).metrics
+        return _report(self.task, model.labels, model.probabilities(dev), dev).metrics
 
     def seen(self, splits: Splits, inherited: Sequence[Seen]) -> list[Seen]:
         if any(inherited):

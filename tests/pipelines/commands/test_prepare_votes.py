@@ -110,6 +110,8 @@ def test_predictions_are_scored_on_a_scale_with_minus_one(cli, tmp_path):
             for word in ("Not_Sure", "I don\u2019t know!", "idk", "??", "None", "can't decide")
         ),
         ("label", ["-1", "-2", "1", "about 2"], [], "line 5: unknown label 'about 2'"),
+        ("label", ["1", "2", "1-2"], [], "line 4: unknown label '1-2'"),
+        ("label", ["1", "4", "3+"], [], "line 4: unknown label '3"),
         ("label", ["4", "3.5", "1"], [], "line 3: '3.5' is a score"),
         ("label", ["sport", "art", "sport;money"], [], "line 4: 'sport;money' joins"),
         ("label", ["sport", "art", "art, sport"], [], "line 4: 'art, sport' joins"),
@@ -132,6 +134,8 @@ def test_what_is_seldom_a_class_is_refused(prepare, header, lines, flags, messag
     ("header", "lines", "flags", "expected"),
     [
         ("label", ["yes", "unknown"], ["--labels", "yes,unknown"], ["yes", "unknown"]),
+        ("label", ["1", "2", "3+"], [], ["1", "2", "3+"]),
+        ("label", ["<1", "1", "2", "3", "4-6"], [], ["<1", "1", "2", "3", "4-6"]),
         ("label", ["yes", "2"], ["--label-map", "2=none"], ["yes", "none"]),
         ("label", ["sci/tech", "world", "#N/A"], [], ["sci/tech", "world", None]),
         ("a | b", ["1 | 1", "4 | 4"] * 5, ["--votes", "a", "b"], ["1", "4"] * 5),

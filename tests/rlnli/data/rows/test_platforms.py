@@ -45,7 +45,11 @@ def test_the_log_names_the_columns_that_are_read(caplog, labelled):
 
 @pytest.mark.parametrize(
     ("first", "second", "flag"),
-    [("premise", "text", "text_a"), ("hypothesis", "claim", "text_b"), ("label", "gold", "label")],
+    [
+        ("premise", "sentence1", "text_a"),
+        ("hypothesis", "claim", "text_b"),
+        ("label", "gold", "label"),
+    ],
 )
 def test_two_usual_names_must_agree(first, second, flag):
     row = PAIR | {"label": E}
@@ -55,6 +59,21 @@ def test_two_usual_names_must_agree(first, second, flag):
         read(rows)
     pair = read(rows[2:], **{flag: second})[0]
     assert {"text_a": pair.text_a, "text_b": pair.text_b, "label": pair.gold}[flag] == N
+
+
+@pytest.mark.parametrize("extra", ["question", "text", "answer"])
+def test_a_plain_pair_is_read_beside_an_extra_column(extra):
+    (pair,) = read([{extra: "other"} | PAIR | {"label": E}])
+    assert pair.texts == ("p", "h")
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["premise hypothesis question answer", "s1 s2 text claim", "question text answer"],
+)
+def test_two_pairs_or_two_loose_names_are_refused(names):
+    with pytest.raises(InputError, match="both usual names"):
+        read([{name: name for name in names.split()}])
 
 
 def test_names_that_only_look_like_rivals():
