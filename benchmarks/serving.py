@@ -4,7 +4,8 @@
 
 A model is a run or an export; usual:RUN, the usual ESIM with the weights of a run of the paper's
 preset; or sentence-transformers:NAME, a cross-encoder in that library, which must be installed.
-They take turns, and each round has new test pairs.
+A NAME such as FOLDER/onnx/model.onnx takes that library's ONNX back end. They take turns, and each
+round has new test pairs.
 """
 
 import argparse
@@ -33,6 +34,10 @@ def open_model(name: str) -> Callable[[list[Pair]], Any]:
     if kind == "sentence-transformers":
         from sentence_transformers import CrossEncoder
 
+        if rest.endswith(".onnx"):
+            folder, _, file = rest.rpartition("/onnx/")
+            graph = {"file_name": f"onnx/{file}"}
+            return CrossEncoder(folder, backend="onnx", model_kwargs=graph).predict
         return CrossEncoder(rest).predict
     if kind == "usual":
         blueprint, network = load_model(Path(rest))
