@@ -8,6 +8,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PositiveFloat,
+    PositiveInt,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -92,17 +93,22 @@ class PairSettings(ModelSettings):
     """Train on either order of the texts, and answer with the mean of both orders."""
 
 
+VOTE_REWARDS = ("agreement", "brier", "log-ratio")
+# Spans and orderings are many, and drawing one costs next to nothing beside the network's pass.
+_USUAL_SAMPLES = {"f1": 32, "map": 128, "custom": 16}
+
+
 class ObjectiveSettings(Settings):
-    reward: Literal["none", "agreement", "brier", "log-ratio"] = "none"
-    """What a predicted label earns. The optimum of the last two is the shares of the votes."""
+    reward: Literal["none", "agreement", "brier", "log-ratio", "f1", "map", "custom"] = "none"
+    """What an answer earns. f1 pays spans, map orderings, and custom is Python's reward=."""
     target: Literal["auto", "gold", "votes"] = "auto"
-    """What cross-entropy aims at. auto is votes with those two rewards or a teacher, else gold."""
+    """What cross-entropy aims at. auto is votes with brier, log-ratio or a teacher, else gold."""
     ce_weight: float = Field(default=0.2, ge=0, le=1)
     """Weight of cross-entropy when there is a reward, which gets the rest."""
-    estimator: Literal["sampled", "exact"] = "exact"
-    """REINFORCE on sampled labels, or its exact expectation."""
-    samples: int = Field(default=4, ge=1)
-    """Labels drawn per pair by the sampled estimator. One sample has no baseline."""
+    estimator: Literal["auto", "sampled", "exact"] = "auto"
+    """REINFORCE on drawn answers, or a sum over all labels. auto sums for the rewards on votes."""
+    samples: PositiveInt | Literal["auto"] = "auto"
+    """Answers drawn for each row. auto: 128 for map, 32 for f1, 16 for custom, else 4."""
     consistency_weight: float = Field(default=0.0, ge=0)
     """Weight of the gap between two passes under different dropout. It doubles the work."""
     order_weight: float = Field(default=10.0, ge=0)
@@ -117,6 +123,15 @@ class ObjectiveSettings(Settings):
     """How many votes each teacher's probabilities count as."""
     reconstruction_weight: float = Field(default=1.0, ge=0)
     """Weight of the reconstruction error of DRCN's autoencoders."""
+
+    @property
+    def is_sampled(self) -> bool:
+        by_reward = self.estimator == "auto" and self.reward in _USUAL_SAMPLES
+        return self.estimator == "sampled" or by_reward
+
+    @property
+    def n_samples(self) -> int:
+        return _USUAL_SAMPLES.get(self.reward, 4) if self.samples == "auto" else self.samples
 
     @property
     def learns_votes(self) -> bool:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from rlnli.support.wording import option
 from rlnli.tasks import task_named
 from rlnli.tasks.base import Task
 from rlnli.tasks.pairs import with_scale
+from rlnli.tasks.reward_function import Reward, RewardFunction
 from rlnli.training.ensemble_plan import plan_ensemble
 from rlnli.training.plan import Plan, Request, plan_run
 from rlnli.training.sources import load_encoder
@@ -91,6 +93,8 @@ def run_training(
         if plan.encoder:  # A mistake here should not cost a long download.
             load_encoder(plan.encoder)
         plan = plan.with_vectors(find_vectors(plan.vectors))
+    if request.reward is not None:
+        splits = replace(splits, reward=RewardFunction(request.reward))
     plan.execute(splits)
     return task
 
@@ -108,6 +112,7 @@ def train(
     overwrite: bool = False,
     init: Place | None = None,
     task: str | None = None,
+    reward: Reward | None = None,
     **preparing: Any,
 ) -> Any:
     """Train a model, write the run to ``out``, and return the weights that did best on dev.
@@ -125,12 +130,13 @@ def train(
         overwrite: replace the run in ``out``, once the settings and data have passed their checks.
         init: a run of the same model to start from.
         task: such as ``"paraphrase"`` or ``"ranking"``, for data that is not yet a corpus.
+        reward: ``function(rows, answers)``, which returns a number for each drawn answer.
         preparing: the keywords of ``rlnli.prepare``, for such data.
     """
     device = processes().device  # First, since under a launcher this selects the process's GPU.
     task = task and with_scale(task, preparing.get("scale"))
     keys = {**(settings or {}), "task": task} if task else settings or {}
-    request = Request(out, model, encoder, init, preset, keys, resume, overwrite)
+    request = Request(out, model, encoder, init, preset, keys, resume, overwrite, reward)
     if "seed" in preparing and not preparing.get("split"):
         raise InputError("seed= only seeds split=. To seed training, pass settings={'seed': ...}.")
     run_training(data, request, dev=dev, **preparing)

@@ -45,6 +45,7 @@ METRICS = {
         -1,
         selects=False,
     ),
+    "reward": Metric("reward", "what a run's reward function paid on dev", selects=False),
 }
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.selects)
 
@@ -76,6 +77,8 @@ def headline(scores: Mapping[str, float]) -> str:
     shown = {METRICS[name].title: scores[name] for name in headline_metrics(scores)}
     if "f1_detected" in scores:
         shown = {"span F1": scores["f1"], "with detected predicates": scores["f1_detected"]}
+    if "reward" in scores:
+        shown["reward"] = scores["reward"]
     if "temperature" in scores:
         shown |= {METRICS[name].title: scores[name] for name in ("jsd", "kl")}
         shown["temperature"] = scores["temperature"]

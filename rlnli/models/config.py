@@ -30,6 +30,8 @@ class Config(Settings, Generic[M]):
     """Stop after this many updates. The schedule still spans all epochs, so --resume can go on."""
     batch_size: int = Field(default=64, ge=1)
     """Pairs, or the labeller's sentences, per update, over all processes."""
+    by_question: bool = False
+    """In ranking, batch whole questions. A reward on orderings always does."""
     accumulation: int = Field(default=1, ge=1, le=4096)
     """Passes into which a process cuts its share of a batch, to save memory."""
     max_length: int = Field(default=128, ge=1)

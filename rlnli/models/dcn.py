@@ -59,7 +59,6 @@ class Dcn(Model):
             "batch_size": 32,
             "max_length": 300,
             "epochs": 3,
-            "select": "f1",
         },
         "paper": {
             "model.hidden": 200,
@@ -75,7 +74,6 @@ class Dcn(Model):
             "max_length": 600,
             "epochs": 20,
             "patience": 3,
-            "select": "f1",
         },
     }
     tasks = ("span",)

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from rlnli.data.records import NO_LABEL
-from rlnli.objectives.reinforce import draw_labels, exact_loss, sampled_loss
+from rlnli.objectives.reinforce import Estimate, draw_labels, exact_estimate, sampled_estimate
 from rlnli.objectives.rewards import reward
-from rlnli.settings import ObjectiveSettings
+from rlnli.settings import VOTE_REWARDS, ObjectiveSettings
 
 
 class Loss(NamedTuple):
@@ -23,6 +23,20 @@ def with_terms(loss: Loss, terms: Mapping[str, Tensor], settings: ObjectiveSetti
     added = sum(getattr(settings, f"{name}_weight") * term for name, term in terms.items())
     curves = loss.curves | dict(terms) | {"loss": loss.curves["loss"] + added}
     return Loss(loss.to_minimise + added, curves)
+
+
+def with_reward(
+    loss: Loss, estimate: Estimate, settings: ObjectiveSettings, weights: Tensor | float = 1.0
+) -> Loss:
+    """Mix a cross-entropy with the policy gradient, whatever kind of answer was drawn."""
+    share, plain = settings.ce_weight, loss.curves["loss"]
+    curves = {"cross_entropy": plain} | loss.curves
+    curves |= {name: by_row.mean() for name, by_row in estimate.curves.items()}
+    reinforce = -(weights * estimate.curves["reward"]).mean()
+    curves |= {"reward": -reinforce, "reinforce": reinforce}
+    curves["loss"] = share * plain + (1 - share) * reinforce
+    surrogate = (weights * estimate.surrogate).mean()
+    return Loss(share * loss.to_minimise + (1 - share) * surrogate, curves)
 
 
 def inconsistency(log_probabilities: Tensor) -> Tensor:
@@ -62,11 +76,12 @@ def pair_loss(
         cross_entropy = mean(nn.functional.nll_loss(log_probabilities, gold, reduction="none"))
     earned = reward(log_probabilities, vote_shares, settings)
     best = torch.where(gold == NO_LABEL, vote_shares.argmax(dim=-1), gold)
+    entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=-1)
     curves = {
         "loss": cross_entropy,
         "cross_entropy": cross_entropy,
         "reward": mean(earned.score),
-        "policy_entropy": -(log_probabilities.exp() * log_probabilities).sum(dim=-1).mean(),
+        "policy_entropy": entropy.mean(),
         "accuracy": (log_probabilities.argmax(dim=-1) == best).float().mean(),
     }
     terms = {}
@@ -75,16 +90,15 @@ def pair_loss(
         if not settings.learns_votes:
             target = nn.functional.one_hot(gold, vote_shares.shape[-1])
         terms["order"] = mean(ranked_probability_score(log_probabilities, target))
-    if settings.reward == "none":
+    if settings.reward not in VOTE_REWARDS:  # A task pays any other reward itself.
         return with_terms(Loss(cross_entropy, curves), terms, settings)
 
-    weight = settings.ce_weight
-    curves["reinforce"] = -curves["reward"]
-    curves["loss"] = weight * cross_entropy + (1 - weight) * curves["reinforce"]
-    if settings.estimator == "exact":
-        surrogate = exact_loss(log_probabilities, earned.by_label)
+    if settings.is_sampled:
+        draws = draw_labels(log_probabilities, settings.n_samples)
+        drawn = (by_label.gather(1, draws) for by_label in (log_probabilities, earned.by_label))
+        estimate = sampled_estimate(*drawn)
     else:
-        draws = draw_labels(log_probabilities, settings.samples)
-        surrogate = sampled_loss(log_probabilities, earned.by_label, draws)
-    mixed = weight * cross_entropy + (1 - weight) * mean(surrogate)
-    return with_terms(Loss(mixed, curves), terms, settings)
+        estimate = exact_estimate(log_probabilities, earned.by_label)
+    estimate.curves.update(reward=earned.score, policy_entropy=entropy)  # Both are known exactly.
+    mixed = with_reward(Loss(cross_entropy, curves), estimate, settings, weights)
+    return with_terms(mixed, terms, settings)

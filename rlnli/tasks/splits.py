@@ -10,6 +10,7 @@ from datasets import Dataset
 
 from rlnli.data.records import BALLOTS, SIDES
 from rlnli.data.tagging import Provenance
+from rlnli.tasks.reward_function import RewardFunction
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Splits:
     label_shares: list[float] | None = None  # The mean vote shares of train.
     corpora: Sequence[Path] = ()  # The folders that train was read from.
     meaning: bytes = b""  # What else decides the scores, beside the labels and the rows.
+    reward: RewardFunction | None = None  # The user's judge of answers to these rows.
 
     def with_bare_labels(self) -> "Splits":
         """Leave a row's only vote to its label, as runs of format 1 did with raw rows."""
@@ -36,6 +38,7 @@ class Splits:
         """Digest the data, however Arrow has chunked it. Trees, roles and text count if read."""
         unread = {f"{n}_{side}" for n in ("tree", "srl") if n not in annotations for side in SIDES}
         unread |= set() if raw else {f"text_{side}" for side in SIDES}
+        unread |= {"id"} if "votes" in self.train.column_names else set()  # Pairs never had it.
         digest = hashlib.sha256(repr(self.labels).encode() + self.meaning)
         for table in (self.train, self.dev):
             for name in sorted(set(table.column_names) - {"group", BALLOTS, *unread}):

@@ -33,7 +33,10 @@ class Workload(Protocol):
     averages_rows: bool  # Whether a batch's loss is the mean of its rows', or else their sum.
 
     def batches(self, epoch: int) -> list[np.ndarray]:
-        """Return the rows of each batch: as many batches every epoch, and no global randomness."""
+        """Return the rows of each batch: as many batches every epoch, and no global randomness.
+
+        Rows that one pass must see together are a line of a matrix, which is padded with -1.
+        """
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss: ...
 
@@ -46,6 +49,7 @@ class TrainingSide(Protocol):
 
     task: Task
     selectable: Sequence[str]  # The dev metrics that may pick the weights, the usual one first.
+    rewards: Sequence[str] = ()  # The values of objective.reward that it can pay.
     unit: str = "rows"  # What its rate of training counts.
     card: Path = PLAIN
     default_model: str | None = None  # Without one, the first that serves the task.
@@ -63,7 +67,7 @@ class TrainingSide(Protocol):
     def check(self, model: str, config: Config) -> None:
         """Refuse the settings that mean nothing to this task, which by default has no votes."""
         usual = ObjectiveSettings()
-        for key in ("reward", "target", "vote_weighting", "max_votes"):
+        for key in ("target", "vote_weighting", "max_votes"):
             if getattr(config.objective, key) != getattr(usual, key):
                 raise InputError(f"objective.{key} needs votes on pairs, and {model} has none.")
         if config.calibrate in ("dev", "held-out"):

@@ -108,6 +108,10 @@ class Run:
         self._workload = self._side.workload(
             splits, encoding_once(self._blueprint, self._network), made.config
         )
+        if splits.reward:  # The workload has tried it out.
+            self._fingerprints["rewards than this function pays"] = splits.reward.fingerprint
+            if plan.resuming:
+                folder.require_same_inputs(self._fingerprints)
         keys = flatten(made.config.model_dump())
         sources = [plan.encoder, made.config.init, *map(keys.get, PRETRAINED_KEYS)]
         if TEACHERS in splits.train.column_names:
@@ -151,6 +155,8 @@ class Run:
     def train(self) -> None:
         plan, config = self._plan, self._config
         dtype, rows = training_dtype(config.precision), config.batch_size // config.accumulation
+        if self._splits.reward:
+            rows = 1  # So one team, and the user's function stays in the thread that it came from.
         updater = Updater(self._network, config.optimizer, dtype, rows)
         self._facts: dict[str, Any] = {
             "parameters": self._network.count_parameters(),

@@ -177,9 +177,10 @@ class Loop:
             raise _divergence(progress.step + 1, str(error)) from error
         seconds = time.perf_counter() - started
         progress.step += 1
-        progress.pairs += len(rows)
+        pairs = int(np.count_nonzero(rows >= 0))
+        progress.pairs += pairs
         progress.seconds += seconds
-        return values | {"learning_rate": lr, "pairs": len(rows), "seconds": seconds}
+        return values | {"learning_rate": lr, "pairs": pairs, "seconds": seconds}
 
     def _require_finite_weights(self) -> None:
         """An update can spoil them from a finite loss, and they must not replace good ones."""

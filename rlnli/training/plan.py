@@ -23,8 +23,10 @@ from rlnli.support.precision import training_dtype
 from rlnli.support.processes import is_writer
 from rlnli.support.wording import option
 from rlnli.tasks import hold_out, task_named
+from rlnli.tasks.reward_function import Reward
 from rlnli.tasks.splits import Splits
 from rlnli.training.execution import Run
+from rlnli.training.reward_checks import check_function, check_reward
 from rlnli.training.sources import load_start
 from rlnli.training.warm_start import inherited_settings
 
@@ -63,6 +65,7 @@ class Request:
     settings: Mapping[str, Any]
     resume: bool
     overwrite: bool
+    reward: Reward | None = None  # Only a Python caller has one: no setting names code.
 
     @property
     def folder(self) -> RunFolder:
@@ -73,6 +76,8 @@ class Request:
     def keys(self) -> dict[str, Any]:
         """The settings by dotted key, with their paths expanded."""
         keys = flatten(self.settings) | ({"init": self.init} if self.init else {})
+        if self.reward is not None:
+            keys.setdefault("objective.reward", "custom")
         for key in PATH_KEYS:
             if keys.get(key):
                 keys[key] = str(Path(str(keys[key])).expanduser())
@@ -120,8 +125,9 @@ class Plan:
         elif self.config.vectors:
             logger.warning(f"{self.model} has its own word pieces, so vectors is not read.")
         select, offered = self.config.select, task_named(splits.task).training.selectable
-        if select not in ("auto", *offered):
+        if select not in ("auto", "reward", *offered):
             raise InputError(f"select={select}: the task {splits.task} has {', '.join(offered)}.")
+        check_reward(self.config, [splits.task], f"the task {splits.task}")
         if self.replacing:
             inputs = [*files_named(flatten(self.config.model_dump())), self.encoder]
             inputs += [record.path for record in splits.annotators.values()]
@@ -155,8 +161,9 @@ def _check_settings(model: str, config: Config) -> None:
         raise InputError(f"task={config.task}: {model} trains for {', '.join(served)}.")
     sides = [task_named(task).training for task in served]
     offered = dict.fromkeys(name for side in sides for name in side.selectable)
-    if config.select not in ("auto", *offered):
+    if config.select not in ("auto", "reward", *offered):
         raise InputError(f"select={config.select}: {model} has {', '.join(offered)}.")
+    check_reward(config, [config.task] if config.task else served, model)
     if config.optimizer.lr == "auto" and not has_backbone(model):
         raise InputError(f"optimizer.lr=auto is for transformer, and {model} needs a number.")
     task_named(config.task or served[0]).training.check(model, config)
@@ -190,6 +197,7 @@ def plan_run(model: str, request: Request, *, presets_of: str | None = None) -> 
         source, _ = load_start(Path(config.init), model)
         config = build_config(presets_of or model, preset, inherited_settings(source), settings)
         network.check(config.model, config.embedder, has_encoder=source.encoder is not None)
+    check_function(config, request.reward)
     _check_settings(model, config)
     replacing = request.overwrite and folder.started
     return Plan(model, preset or "default", config, folder, encoder, resuming, replacing, rule)

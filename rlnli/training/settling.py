@@ -88,6 +88,10 @@ def settle(sources: Sources, earlier: Mapping[str, Any]) -> tuple[Config, dict[s
     is_taught = TEACHERS in splits.train.column_names and config.objective.teacher_votes
     target = "votes" if config.objective.learns_votes or is_taught or side.ordered else "gold"
     config = answer(_shape(config, sources) | {"objective.target": target})
+    estimator = "sampled" if config.objective.is_sampled else "exact"
+    answer({"objective.estimator": estimator, "objective.samples": config.objective.n_samples})
+    if splits.reward:
+        answer({"select": "reward"})
     if config.calibrate in _UNSETTLED:  # This and the metric depend on the target.
         answer({"calibrate": side.usual_calibration(splits, config)})
     return answer({"select": side.usual_metric(config.objective)}), settled

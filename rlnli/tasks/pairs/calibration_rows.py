@@ -66,7 +66,8 @@ def _untrained_dev(splits: Splits, config: Config) -> pa.Table | None:
 
 def usual_calibration(splits: Splits, config: Config) -> str:
     has_votes = (gold_and_votes(splits.dev)[1].sum(axis=1) > 1).any()
-    if not (config.objective.learns_votes or (config.calibrate == "auto" and has_votes)):
+    is_due = has_votes or config.objective.reward in ("map", "custom")  # They sharpen a model.
+    if not (config.objective.learns_votes or (config.calibrate == "auto" and is_due)):
         return "none"
     is_better = _dev_is_unlike_train(splits) and _held_out(splits.train) is not None
     return "held-out" if is_better else "dev"

@@ -19,6 +19,7 @@ from rlnli.tasks.splits import Splits, table_of
 
 _PER_TEXT = ("text", "tokens", "pos", "ner", "lemma", "tree", "srl")
 _KEPT = [
+    "id",
     "label",
     "votes",
     MASS,

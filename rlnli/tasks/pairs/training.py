@@ -25,15 +25,17 @@ from rlnli.metrics.rankings import question_numbers
 from rlnli.models.base import PairClassifier
 from rlnli.models.blueprint import Blueprint
 from rlnli.models.config import Config
-from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_terms
+from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_reward, with_terms
 from rlnli.saved.seen import Seen, current_digests, pair_digests, was_seen
-from rlnli.settings import ObjectiveSettings
+from rlnli.settings import VOTE_REWARDS, ObjectiveSettings
 from rlnli.support.heat_maps import HeatMap
 from rlnli.tasks.hold_out import VERSION
 from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.pairs import LabelTask
 from rlnli.tasks.pairs.calibration_rows import calibration_rows, usual_calibration
 from rlnli.tasks.pairs.heat_maps import fixed_examples, pair_grids
+from rlnli.tasks.pairs.policies import policy_for
+from rlnli.tasks.pairs.questions import question_batches
 from rlnli.tasks.pairs.splits import pair_splits
 from rlnli.tasks.splits import Splits
 from rlnli.tasks.training import TrainingSide
@@ -111,6 +113,10 @@ class PairClassification:
                 f"Each teacher counts as {objective.teacher_votes:g} votes. "
                 f"{(totals == 0).sum():,} {task.unit} are model-labelled alone."
             )
+        self._questions = question_batches(task, train, rows, self._train.lengths, config)
+        self._policy = policy_for(replace(splits, train=train), rows, self._questions, objective)
+        self.counts |= self._policy.counts if self._policy else {}
+        self.metric_names += ("reward",) if splits.reward else ()
         if "tree" in reader.annotations:
             unparsed = self._train.texts_without_parse + self._dev.texts_without_parse
             self.counts["texts_without_parse"] = unparsed
@@ -121,6 +127,8 @@ class PairClassification:
                 )
 
     def batches(self, epoch: int) -> list[np.ndarray]:
+        if self._questions:
+            return self._questions.of_epoch(epoch)
         return epoch_batches(
             self._targets.rows,
             self._train.lengths,
@@ -132,7 +140,8 @@ class PairClassification:
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
         assert isinstance(network, PairClassifier)
         twice = self._objective.consistency_weight > 0
-        rows = np.tile(rows, 1 + twice)
+        batch, scale = rows, self._questions.weight(rows) if self._questions else 1.0
+        rows = np.tile(batch[batch >= 0], 1 + twice)
         log_probabilities, terms = network.output(batch_for(network, self._train, rows))
         if twice:
             terms = terms | {"consistency": inconsistency(log_probabilities)}
@@ -141,10 +150,14 @@ class PairClassification:
             log_probabilities,
             gold=torch.as_tensor(targets.gold[rows], device=log_probabilities.device),
             vote_shares=like(targets.shares[rows]),
-            weights=like(targets.weights[rows]),
+            weights=like(scale * targets.weights[rows]),
             settings=self._objective,
             ordered=self._task.ordered,
         )
+        if self._policy:
+            estimate = self._policy.estimate(log_probabilities.chunk(1 + twice)[0], batch)
+            loss = with_reward(loss, estimate, self._objective)
+        terms = {name: scale * term for name, term in terms.items()}
         return with_terms(loss, terms, self._objective)
 
     def evaluate(self, network: nn.Module) -> Report:
@@ -152,6 +165,7 @@ class PairClassification:
         predict = partial(predict_probabilities, network, n_labels=len(self.labels), shared=True)
         on_dev = predict(self._dev)
         added = {"loss": self._dev_loss(on_dev)}
+        added |= self._policy.on_dev(on_dev) if self._policy else {}
         if self._calibration is not None:
             pairs, votes = self._calibration
             on_rows = on_dev if pairs is self._dev else predict(pairs)
@@ -193,6 +207,7 @@ class PairTraining(TrainingSide):
         if task.n_texts == 1:
             self.default_model = "transformer"
         self.selectable = [name for name in _metric_names(task) if name in SELECTABLE]
+        self.rewards = [*VOTE_REWARDS, *(["map"] if task.ranks else []), "custom"]
 
     def splits(self, train: Dataset, dev: Dataset | None, rule: str | None = VERSION) -> Splits:
         return pair_splits(self.task, train, dev, rule)

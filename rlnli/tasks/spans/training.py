@@ -18,7 +18,7 @@ from rlnli.metrics.labels import Report
 from rlnli.models.blueprint import Blueprint
 from rlnli.models.config import Config
 from rlnli.models.dcn import Dcn
-from rlnli.objectives.pair import Loss
+from rlnli.objectives.pair import Loss, with_reward
 from rlnli.objectives.spans import span_loss
 from rlnli.tasks.hold_out import VERSION, hold_out
 from rlnli.tasks.inference import batch_for
@@ -33,6 +33,7 @@ from rlnli.tasks.spans.answering import (
     trace_answers,
     window_table,
 )
+from rlnli.tasks.spans.policy import SpanPolicy, Target
 from rlnli.tasks.splits import Splits, table_of
 from rlnli.tasks.training import TrainingSide
 
@@ -58,11 +59,11 @@ def _dev_loss(trace: Trace) -> float:
     return -math.log(max(chances))
 
 
-def _target(asked: Asked, size: int) -> tuple[int, int, int] | None:
+def _target(asked: Asked, size: int) -> Target | None:
     """Return a window's start and, within it, the ends of the first answer that fits one."""
     for span in _gold_spans(asked):
         if (at := central_window(len(asked.tokens), size, *span)) is not None:
-            return at, span[0] - at, span[1] - at
+            return Target(at, span[0] - at, span[1] - at)
     return None
 
 
@@ -94,6 +95,12 @@ class SpanAnswering:
             "of a longer context. Skipped {train_rows_skipped:,} whose answer has no place or fits "
             "no window; cut {texts_cut:,} questions to max_length.".format_map(self.counts)
         )
+        self._objective, self._policy = config.objective, None
+        if config.objective.reward != "none":
+            samples, longest = config.objective.n_samples, config.model.longest_answer
+            self._policy = SpanPolicy(kept, splits.reward, samples=samples, longest=longest)
+            self.counts |= self._policy.counts
+        self.metric_names += ("reward",) if splits.reward else ()
 
     def batches(self, epoch: int) -> list[np.ndarray]:
         # Beside their contexts, the padding of questions costs nothing.
@@ -103,8 +110,11 @@ class SpanAnswering:
         )
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
-        scores, ran = network(batch_for(network, self._train, rows))
-        return span_loss(scores, ran, self._gold[rows].to(scores.device))
+        scores, ran = pointing = network(batch_for(network, self._train, rows))
+        loss = span_loss(scores, ran, self._gold[rows].to(scores.device))
+        if self._policy:
+            return with_reward(loss, self._policy.estimate(pointing, rows), self._objective)
+        return loss
 
     def evaluate(self, network: nn.Module) -> Report:
         assert isinstance(network, Dcn)
@@ -112,11 +122,14 @@ class SpanAnswering:
         shown = (traces[row] for row in fixed_examples(len(traces)))
         examples = [trace_grid(trace) for trace in shown if trace.span]
         metrics = mean_scores(scores_by_question(traces)) | {"loss": fmean(map(_dev_loss, traces))}
+        if self._policy and "reward" in self.metric_names:
+            metrics["reward"] = self._policy.on_dev(traces)
         return Report(metrics, examples=examples)
 
 
 class SpanTraining(TrainingSide):
     selectable = _SCORES
+    rewards = ("f1", "custom")
     unit = "questions"
     card = Path(__file__).with_name("model_card.md.jinja")
 

@@ -6,7 +6,7 @@ import torch
 
 from rlnli.models.config import build_config
 from rlnli.objectives.pair import inconsistency, pair_loss
-from rlnli.objectives.reinforce import draw_labels, exact_loss, sampled_loss
+from rlnli.objectives.reinforce import draw_labels, exact_estimate, sampled_estimate
 from rlnli.settings import ObjectiveSettings
 from tests.helpers import build_model, make_splits, make_task, toy_pairs
 
@@ -21,13 +21,17 @@ def gradient(loss_of):
     return torch.autograd.grad(loss_of(logits.log_softmax(-1)).sum(), logits)[0]
 
 
+def sampled_loss(log_p, rewards, draws):
+    return sampled_estimate(log_p.gather(1, draws), rewards.gather(1, draws)).surrogate
+
+
 def loss(log_p, votes=Q, **settings):
     gold = GOLD.expand(len(log_p))
     return pair_loss(log_p, gold=gold, vote_shares=votes, settings=ObjectiveSettings(**settings))
 
 
 def test_the_exact_gradient_is_the_one_worked_by_hand():
-    torch.testing.assert_close(gradient(lambda log_p: exact_loss(log_p, Q)), -ASCENT)
+    torch.testing.assert_close(gradient(lambda log_p: exact_estimate(log_p, Q).surrogate), -ASCENT)
 
 
 @pytest.mark.parametrize("samples", [1, 2, 3, 4])

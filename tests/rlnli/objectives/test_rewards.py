@@ -5,10 +5,9 @@ import itertools
 import pytest
 import torch
 
-from rlnli.objectives.reinforce import sampled_loss
 from rlnli.objectives.rewards import reward
 from rlnli.settings import ObjectiveSettings
-from tests.rlnli.objectives.test_objectives import P, Q, gradient, loss
+from tests.rlnli.objectives.test_objectives import P, Q, gradient, loss, sampled_loss
 
 ASCENTS = {"brier": [-0.240, 0.216, 0.024], "log-ratio": [-0.324755, 0.271399, 0.053356]}
 
