@@ -19,7 +19,7 @@ from scipy.sparse import csr_array
 
 from rlnli.data.ballots import NAMELESS, Ballots
 
-_STRENGTHS = (1.0, 1e4)  # In votes.
+_WEAKEST, _STRONGEST = 3.0, 1e4  # A prior's strength, in votes for each of its cells.
 _RIGHT_VOTES, _WRONG_VOTES = 4.0, 1.0  # What is believed of a crowd before any vote is seen.
 
 
@@ -61,7 +61,9 @@ class Mistakes:
             return -np.vdot(truth, np.log(estimate(np.exp(log_strength))))
 
         if level not in self._strengths:
-            best = minimize_scalar(surprise, bounds=np.log(_STRENGTHS), options={"xatol": 0.1})
+            cells = self._n_kinds if level == "skill" else len(self._kinds)
+            bounds = np.log([_WEAKEST * cells, _STRONGEST * cells])
+            best = minimize_scalar(surprise, bounds=bounds, options={"xatol": 0.1})
             self._strengths[level] = np.exp(best.x)
         return estimate(self._strengths[level])
 
