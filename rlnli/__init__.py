@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 from rlnli.errors import InputError
 
 if TYPE_CHECKING:
+    from rlnli.api.auditing import audit
     from rlnli.api.calibrating import calibrate
     from rlnli.api.evaluating import evaluate
     from rlnli.api.explaining import explain
     from rlnli.api.predicting import predict
     from rlnli.api.preparing import prepare
     from rlnli.api.training import train
+    from rlnli.auditing.report import Audit
     from rlnli.corpus.corpus import Corpus
     from rlnli.explanation.page import Page
     from rlnli.loading import load
@@ -21,12 +23,14 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "prepare": "api.preparing",
+    "audit": "api.auditing",
     "train": "api.training",
     "evaluate": "api.evaluating",
     "calibrate": "api.calibrating",
     "predict": "api.predicting",
     "explain": "api.explaining",
     "load": "loading",
+    "Audit": "auditing.report",
     "Corpus": "corpus.corpus",
     "Page": "explanation.page",
     **dict.fromkeys(["Prediction", "Predictor", "Ranked"], "tasks.pairs.predictor"),
@@ -36,6 +40,7 @@ _HOMES = {
 __all__ = [
     "Answer",
     "Answerer",
+    "Audit",
     "Corpus",
     "InputError",
     "Labeller",
@@ -44,6 +49,7 @@ __all__ = [
     "Predictor",
     "Ranked",
     "Roles",
+    "audit",
     "calibrate",
     "evaluate",
     "explain",

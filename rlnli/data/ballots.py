@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +31,12 @@ class Ballots(NamedTuple):
         """Return the ``(n_rows, n_labels)`` votes, with each ballot at its weight."""
         cells, size = self.rows * self.n_labels + self.labels, self.n_rows * self.n_labels
         return np.bincount(cells, self.counts * weights, size).reshape(-1, self.n_labels)
+
+    def without(self, is_out: np.ndarray) -> Self:
+        """Remove the ballots of the marked rows."""
+        kept = ~is_out[self.rows]
+        arrays = ("rows", "annotators", "labels", "counts")
+        return self._replace(**{name: getattr(self, name)[kept] for name in arrays})
 
 
 def _named(records: pa.Table) -> Ballots:

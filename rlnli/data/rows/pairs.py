@@ -1,12 +1,13 @@
 """Pairs of texts or single texts, with their labels and votes, from the rows of a table."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
 from rlnli.data.rows.argilla import with_whole_responses
 from rlnli.data.rows.candidates import row_per_candidate
-from rlnli.data.rows.columns import ColumnChoices, find_layout
+from rlnli.data.rows.columns import ColumnChoices, Layout, find_layout
 from rlnli.data.rows.items import Pair, one_per_item, tally
 from rlnli.data.rows.label_studio import rows_of_tasks
 from rlnli.data.rows.mturk import numbered_items, row_per_item
@@ -70,19 +71,23 @@ def pairs_in(table: Table, options: ReadOptions) -> Iterator[Pair]:
     yield from pairs_of(_rows(table, options.columns), options)
 
 
+def first_with_texts(
+    table: Table, choices: ColumnChoices, *, single: bool
+) -> tuple[tuple[str, ...], Layout] | None:
+    """Return the columns and roles of a table's first row, if it has a single text or a pair."""
+    # A column that is named as the label or a vote is no text.
+    named = replace(choices.of_texts, label=choices.label, votes=choices.votes, single=single)
+    options = ReadOptions(named)
+    try:
+        row = next(_flattened(_rows(table, named), options), None)
+        return None if row is None else (row.columns, RowReader(options).layout(row))
+    except InputError:
+        return None
+
+
 def has_single_texts(table: Table, choices: ColumnChoices) -> bool:
     """Say whether a table's first row cannot be read as a pair, and can as a single text."""
     if choices.text_a or choices.text_b:
         return choices.single
-
-    def can_be_read(*, single: bool) -> bool:
-        # A column that is named as the label or a vote is no text.
-        named = ColumnChoices(label=choices.label, votes=choices.votes, single=single)
-        options = ReadOptions(named)
-        try:
-            row = next(_flattened(_rows(table, named), options), None)
-            return row is not None and bool(RowReader(options).layout(row))
-        except InputError:
-            return False
-
-    return not can_be_read(single=False) and can_be_read(single=True)
+    is_pair = first_with_texts(table, choices, single=False)
+    return not is_pair and bool(first_with_texts(table, choices, single=True))
