@@ -207,7 +207,7 @@ class LabelCensus:
             raise InputError(
                 f"A corpus needs two labels or more, and the rows have {found or 'none'}. Check "
                 f"{option('label')} or {option('votes')}. '-' and '-1' mean no label, unless "
-                f"{option('labels')} lists them."
+                f"{option('labels')} lists them. For ratings, pass {option('scale', ORDINAL)}."
             )
         labels = [
             name
