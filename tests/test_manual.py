@@ -140,6 +140,7 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
         "books/": write_books,
         "book.xlsx": write_workbook,
         "votes.csv": table(voted),
+        "comments.csv": table({"comment": "premise", "label": "label"}),
         "ratings.csv": table(usual, [1, 2.5, 5]),
         "glove.txt": text(VECTORS),
         "texts.txt": text("The dog runs.\n"),
