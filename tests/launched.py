@@ -14,6 +14,7 @@ from rlnli.tasks import inference
 from rlnli.tasks.pairs.training import PairClassification
 from rlnli.training.curves import Curves
 from tests.helpers import ROOT, TINY, TINY_LABELLER, toy_pairs, toy_roles
+from tests.ranking_helpers import toy_candidates
 from tests.span_helpers import toy_questions
 
 PROSE = ROOT / "pipelines/recipes/sample/prose"
@@ -23,19 +24,29 @@ STEADY |= {"optimizer.clip": 1e6, "objective.consistency_weight": 0, "log_every"
 ADAM = {"optimizer.name": "adam", "optimizer.lr": 0.01, "optimizer.eps": 1e-3}
 VOTES = {"objective.reward": "brier", "batch_size": 7}
 NO_MASK = {"model.recurrent_dropout": 0}
+# Each process draws its own orderings, so they must not weigh on the update.
+WHOLE = {"task": "ranking", "objective.ce_weight": 1}
 # With 17 pairs, an epoch's last batch has one row, and none for the second process.
 CASES = {
     "esim": ("esim", lambda seed: toy_pairs(17, seed), STEADY),
     "sparse-adam": ("esim", lambda seed: toy_pairs(17, seed), STEADY | ADAM | VOTES),
     "him": ("him", lambda seed: toy_pairs(17, seed), STEADY),
+    "questions": ("esim", lambda seed: toy_candidates(10, seed), STEADY | WHOLE),
     "dcn": ("dcn", lambda seed: toy_questions(5, seed), STEADY),
     "srl": ("srl", lambda seed: toy_roles(17, seed), TINY_LABELLER | STEADY | NO_MASK),
 }
 
 
+def _pay_whole_questions(questions, orders):
+    for question, order in zip(questions, orders, strict=True):
+        assert len(order) == 1 + int(question["ids"][0].partition("-")[0]) % 4
+        yield order[0] in question["answers"]
+
+
 def train_case(name, folder, **settings):
     model, data, own = CASES[name]
-    rlnli.train(data(0), dev=data(1), model=model, out=folder / name, settings=own | settings)
+    options = {"model": model, "reward": _pay_whole_questions if name == "questions" else None}
+    rlnli.train(data(0), dev=data(1), out=folder / name, settings=own | settings, **options)
 
 
 def _train_drcn(out, **options):
