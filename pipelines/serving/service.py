@@ -19,12 +19,14 @@ from pipelines.serving.protocol import (
 )
 from rlnli.data.label_space import POSITIVE
 from rlnli.data.records import is_blank_text
+from rlnli.data.rows.options import ReadOptions
 from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS
 from rlnli.errors import InputError
 from rlnli.saved.model_folder import HUB_PREFIX
 from rlnli.tasks.pairs.matching import label_task
 from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.predicting import Model
+from rlnli.tasks.source import Source
 
 _BATCH_SIZE = 256
 _KINDS = {1: "single texts", 2: "pairs of texts"}
@@ -34,8 +36,15 @@ class Service:
     def __init__(self, model: Model[Any], limits: Limits) -> None:
         self.model, self.limits = model, limits
         self._predictor = model if isinstance(model, Predictor) else None
+        self._of_singles = model  # A hub model may read both, but not in one batch.
+        if self._predictor:
+            self._of_singles = self._predictor.fitted_to(Source("", ReadOptions(), texts=[""]))
         self._batcher = Batcher(limits, _BATCH_SIZE)
-        self._can = {"rerank": self._allows(lambda one: one.rank("?", []))}
+        self._can = {
+            "pairs": model.n_texts == 2,
+            "texts": self._of_singles.n_texts == 1,
+            "rerank": self._allows(lambda one: one.rank("?", [])),
+        }
 
     def _allows(self, use: Callable[[Predictor], object]) -> bool:
         with suppress(InputError):
@@ -78,13 +87,11 @@ class Service:
     async def predict(self, content: object) -> Any:
         body = parsed(PredictBody, content)
         inputs = parsed(Inputs, {"inputs": body.inputs if body.is_batch else [body.inputs]}).inputs
-        model, parameters = self.model, body.parameters or Parameters()
-        characters = self._characters(inputs)
+        parameters, characters = body.parameters or Parameters(), self._characters(inputs)
+        model = self._of_singles if len(inputs[0]) == 1 else self.model
         for at, texts in enumerate(inputs):
             if len(texts) != model.n_texts:
-                raise Refusal(
-                    422, f"Input {at} does not fit: this model reads {_KINDS[model.n_texts]}."
-                )
+                raise Refusal(422, f"Input {at} does not fit. Send {_KINDS[model.n_texts]}.")
             if any(blank := list(map(is_blank_text, texts))):
                 raise Refusal(400 if all(blank) else 422, f"Input {at} has a blank text.")
         items = [texts if model.n_texts == 2 else texts[0] for texts in inputs]
@@ -154,7 +161,6 @@ class Service:
             "version": version("rlnli"),
             # The rest is ours.
             "task": self.model.task,
-            "n_texts": self.model.n_texts,
             "max_request_bytes": limits.bytes,
             "can": self._can,
         }

@@ -147,8 +147,8 @@ function arrange() {
   byId("categories").hidden = byId("text").categories.disabled = !info.can.zero_shot;
   const offered = {
     rank: info.can.rerank,
-    pair: info.n_texts === 2,
-    text: info.n_texts === 1 || info.can.zero_shot,
+    pair: info.can.pairs,
+    text: info.can.texts || info.can.zero_shot,
     check: info.can.check,
   };
   const ids = Object.keys(offered).filter((id) => offered[id]);
