@@ -11,7 +11,11 @@ PLAIN = TEMPLATES / "model.md.jinja"
 
 
 def model_card(
-    template: Path, blueprint: Blueprint, settings: Mapping[str, Any], metrics: Mapping[str, Any]
+    template: Path,
+    blueprint: Blueprint,
+    settings: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+    language: str,
 ) -> str:
     """``template`` is the task's. It extends ``PLAIN``, and fills in its blocks."""
     vectors = settings["vectors"]
@@ -19,4 +23,5 @@ def model_card(
     shown = {**settings, "vectors": Path(vectors).name if vectors else None}
     if blueprint.backbone:
         shown = {k: v for k, v in shown.items() if not k.startswith(("embedder.", "vectors"))}
-    return render(template, plain=str(PLAIN), blueprint=blueprint, settings=shown, metrics=metrics)
+    values = {"settings": shown, "metrics": metrics, "language": language}
+    return render(template, plain=str(PLAIN), blueprint=blueprint, **values)

@@ -3,14 +3,18 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 from datasets import Dataset
 
+from rlnli.data.languages import describe_language
 from rlnli.data.records import BALLOTS, SIDES
 from rlnli.data.tagging import Provenance
 from rlnli.tasks.reward_function import RewardFunction
+
+_ROWS_SAMPLED = 500
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,14 @@ class Splits:
     corpora: Sequence[Path] = ()  # The folders that train was read from.
     meaning: bytes = b""  # What else decides the scores, beside the labels and the rows.
     reward: RewardFunction | None = None  # The user's judge of answers to these rows.
+
+    @cached_property
+    def language(self) -> str:
+        """Describe a sample of train, for the card."""
+        step = len(self.train) // _ROWS_SAMPLED + 1
+        names = [name for name in self.train.column_names if name.startswith("tokens")]
+        cells = (self.train[name][row] for name in names for row in range(0, len(self.train), step))
+        return describe_language([" ".join(cell.as_py() or ()) for cell in cells])
 
     def with_bare_labels(self) -> "Splits":
         """Leave a row's only vote to its label, as runs of format 1 did with raw rows."""

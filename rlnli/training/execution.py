@@ -134,7 +134,9 @@ class Run:
             folder.model,
             self._blueprint,
             self._network.state_dict() | dict(trained),
-            model_card(self._side.card, self._blueprint, self._shown(), metrics),
+            model_card(
+                self._side.card, self._blueprint, self._shown(), metrics, self._splits.language
+            ),
             temperature=summary["dev"].get("temperature", 1.0),
             finished=summary["finished"],
         )
