@@ -25,9 +25,9 @@ from tests.stanza_fixtures import NOUNS
 MEASURED = "docs/benchmarks.md"
 GENERATED = "docs/reference.md"
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
-# .ci/run installs, and the tests of stanza and of several processes run the others.
+# .ci/run installs, and the tests of stanza, serving and several processes run the others.
 NOT_RUN = ("make ", "pip ", ". ", "tensorboard ", "torchrun ", "accelerate ")
-NOT_RUN += ("rlnli download-stanza", "rlnli train-stanza")
+NOT_RUN += ("rlnli download-stanza", "rlnli train-stanza", "rlnli serve", "curl ")
 VECTORS = "the 1 0\nit 0 1\n"
 STORIES = [
     f"The big {one} sees the ball because the red {other} holds a kite. "
@@ -248,7 +248,9 @@ def test_a_page_runs(page, cli, stand_ins, capsys):
         assert names["page"].html == Path("explanation.html").read_text()
 
 
-@pytest.mark.parametrize("page", [MEASURED, "docs/annotating.md", "docs/training.md"])
+@pytest.mark.parametrize(
+    "page", [MEASURED, "docs/annotating.md", "docs/training.md", "docs/serving.md"]
+)
 def test_the_commands_that_are_not_run_have_flags_that_exist(page):
     commands = typer.main.get_command(app).commands
     text = "\n".join(line for kind, block in blocks(page) if kind == "sh" for line in lines(block))
