@@ -14,6 +14,7 @@ from scipy.special import softmax
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.features.batches import Pairs
 from rlnli.features.bucketing import prediction_batches
+from rlnli.features.word_pieces import PieceReader
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.checksums import verify_checksums
 from rlnli.saved.exports import (
@@ -73,9 +74,12 @@ class GraphScorer:
             arrays = graph_inputs(pairs.batch(rows))
             (logs[rows],) = session.run(None, {name: arrays[name] for name in self._inputs})
 
-        batches = prediction_batches(pairs.lengths, _BATCH_SIZE, _BATCH_TOKENS)
+        # A few pairs differ much in length, and padding costs a transformer more than calls do.
+        is_few = len(pairs) <= _BATCH_SIZE and isinstance(self.reader, PieceReader)
+        most_tokens = _BATCH_TOKENS // 2 if is_few else _BATCH_TOKENS
+        batches = prediction_batches(pairs.lengths, _BATCH_SIZE, most_tokens)
         # A batch each beats all threads on one batch.
-        if 1 < self._threads < len(batches) / 2 and not self._weights_apart:
+        if 1 < self._threads <= len(batches) / 2 and not self._weights_apart:
             with ThreadPoolExecutor(self._threads) as pool:
                 list(pool.map(partial(score, self._serial_session), batches))
         else:

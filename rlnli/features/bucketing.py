@@ -27,9 +27,21 @@ def similar_length_batches(
     return batches
 
 
+def _equal_parts(lengths: np.ndarray, most_tokens: int) -> list[np.ndarray]:
+    """Cut one batch of unlike texts, as a server has, so that two teams end it together."""
+    count = math.ceil(lengths.shape[1] * lengths.max() / most_tokens)
+    rows = np.argsort(lengths.sum(axis=0), kind="stable")
+    tokens = lengths.sum(axis=0)[rows]
+    ends = np.linspace(0, tokens.sum(), count + count % 2 + 1)[1:-1]
+    parts = np.split(rows, np.searchsorted(tokens.cumsum() - tokens / 2, ends))
+    return [part for part in parts if len(part)]
+
+
 def prediction_batches(lengths: np.ndarray, batch_size: int, most_tokens: int) -> list[np.ndarray]:
     """Batches of long texts are cut up, since attention's memory grows with both lengths."""
     batches = similar_length_batches(np.arange(lengths.shape[1]), lengths, batch_size)
+    if len(batches) == 1 and len(batches[0]) * lengths.max() > most_tokens:
+        return _equal_parts(lengths, most_tokens)
     tokens = (len(rows) * max(1, lengths[:, rows].max()) for rows in batches)
     counts = (math.ceil(own / most_tokens) for own in tokens)
     parts = (part for own in map(np.array_split, batches, counts) for part in own)
