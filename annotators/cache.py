@@ -57,7 +57,9 @@ class AnnotationCache:
         assert stored is not None
         return json.loads(stored[0])
 
-    def ensure(self, wanted: Mapping[str, Collection[Text]], *, quietly: bool = False) -> int:
+    def ensure(
+        self, wanted: Mapping[str, Collection[Text]], *, quietly: bool = False, unit: str = "token"
+    ) -> int:
         """Annotate what is not stored yet, and return how many texts that was.
 
         Each commit is whole or absent, so an interrupted call loses only the texts under way.
@@ -75,7 +77,7 @@ class AnnotationCache:
                 jobs[its_columns].append(text)
         for columns, texts in jobs.items():
             tokens = sum(map(len, texts))
-            with progress_bar(",".join(columns), "token", total=tokens, hidden=quietly) as bar:
+            with progress_bar(",".join(columns), unit, total=tokens, hidden=quietly) as bar:
                 starts = range(0, len(texts), TEXTS_PER_COMMIT)
                 chunks = [texts[start : start + TEXTS_PER_COMMIT] for start in starts]
                 annotate = partial(self._annotators[columns[0]].annotate, columns=columns)

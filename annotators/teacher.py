@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from annotators.workers import once_per_worker
 from rlnli.data.records import PAIRS, TEXTS, text_table
 from rlnli.data.tagging import Texts
+from rlnli.errors import InputError
 from rlnli.features.pretrained import shareable_name
 from rlnli.loading import load
 from rlnli.metrics.calibration import Calibration, tempered
@@ -38,7 +40,13 @@ class Teacher:
         self._model = model.with_calibration(Calibration()).in_precision(precision)
         self.source, self.name, self.labels = source, shareable_name(plain), model.labels
         self.identity = TeacherIdentity(model)
-        self._version = f"{self.identity.answers_digest} {training_dtype(precision)}"
+        self._digest = self._wanted_digest = self.identity.answers_digest
+        self._version = f"{self._digest} {training_dtype(precision)}"
+        self._arguments = source, temperature, stanza, precision
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine opens the teacher by its name, and may have other weights under that."""
+        return once_per_worker, (Teacher, *self._arguments), {"_wanted_digest": self._digest}
 
     def reads(self, n_texts: int) -> bool:
         return self._model.reads_either or self._model.n_texts == n_texts
@@ -47,6 +55,8 @@ class Teacher:
         return self._version
 
     def annotate(self, texts: Texts, columns: Collection[str]) -> dict[str, list[Any]]:
+        if self._digest != self._wanted_digest:
+            raise InputError(f"The teacher {self.source} is not the same on every machine.")
         table = text_table(texts, TEXTS if len(texts[0]) == 1 else PAIRS)
         return dict.fromkeys(columns, self._model.probabilities(table).tolist())
 

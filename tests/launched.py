@@ -8,8 +8,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import rlnli
+from annotators import cache
 from pipelines.annotating import mining
 from pipelines.cli import main
+from rlnli.data.records import text_table
 from rlnli.tasks import inference
 from rlnli.tasks.pairs.training import PairClassification
 from rlnli.training.curves import Curves
@@ -94,6 +96,20 @@ def _bundles_mined(out, rank):
         return _status("mine", prose, "--workers", 1, "--out", out), spy.call_count
 
 
+def _rows_taught(folder, rank):
+    """Only the first process has the corpus."""
+    corpus = folder / "taught" if rank == 0 else folder / "elsewhere"
+    if rank == 0:
+        rlnli.prepare(toy_pairs(7), out=corpus)
+    with (
+        patch.dict(os.environ, RLNLI_CACHE=str(folder / f"cache-{rank}")),
+        patch.object(cache, "TEXTS_PER_COMMIT", 2),
+        patch("annotators.teacher.text_table", wraps=text_table) as spy,
+    ):
+        status = _status("teach", corpus, "--teacher", folder / "esim", "--precision", "fp32")
+    return status, sum(len(call.args[0]) for call in spy.call_args_list)
+
+
 if __name__ == "__main__":
     folder, rank = Path(sys.argv[1]), int(os.environ["RANK"])
     Curves._draw = lambda *_: None
@@ -104,6 +120,7 @@ if __name__ == "__main__":
         "stop": _stop_the_second_process_and_resume(folder / "resumed", rank),
         "dev rows": _dev_rows_scored(folder / "large-dev"),
         "mined": _bundles_mined(folder / "markers", rank),
+        "taught": _rows_taught(folder, rank),
         "recipe": _status("run", "demo", "--out", folder / "demo"),
     }
     (folder / f"{rank}.json").write_text(json.dumps(facts))

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 from datasets import DatasetDict, Features
 
-from annotators.cache import TEXTS_PER_COMMIT, AnnotationCache, open_cache
+from annotators.cache import AnnotationCache, open_cache
 from annotators.teacher import Teacher
+from annotators.workers import Workers
 from rlnli.corpus.rewriting import Row, alone_with, rewrite_corpus, rows_of
 from rlnli.corpus.storage import corpus_record, open_corpus
 from rlnli.data.label_space import LabelSpace
@@ -19,14 +20,16 @@ from rlnli.saved.corpus_record import Teaching
 from rlnli.saved.model_folder import from_unfinished_run
 from rlnli.saved.seen import Seen, pair_digests, read_seen, was_seen
 from rlnli.support.cache import cache_folder
-from rlnli.support.progress import progress_bar
+from rlnli.support.launcher import Crew
 from rlnli.tasks import task_named
 from rlnli.tasks.pairs import LabelTask
 
 logger = logging.getLogger(__name__)
 
 
-def teach_corpus(source: Path, out: Path, teacher: Teacher, rules: LabelRules) -> tuple[int, int]:
+def teach_corpus(
+    source: Path, out: Path, teacher: Teacher, rules: LabelRules, crew: Crew | None = None
+) -> tuple[int, int]:
     """Return the number of rows taught, and of distinct pairs that the cache lacked."""
     with alone_with(out):
         record, corpus = corpus_record(source), open_corpus(source)
@@ -47,7 +50,10 @@ def teach_corpus(source: Path, out: Path, teacher: Teacher, rules: LabelRules) -
         earlier = {teachers.pop(key)["model"] for key in teacher.identity.keys_in(teachers)}
         teachers[digest] = Teaching(model=name, rows=rows, temperature=teacher.temperature)
         features = Features(corpus["train"].features | {TEACHERS: OPTIONAL_VOTES[TEACHERS]})
-        with open_cache(cache_folder() / "annotations.sqlite", {TEACHERS: teacher}) as cache:
+        workers = Workers(1, with_models=False, crew=crew)  # A teacher uses all its cores itself.
+        with open_cache(
+            cache_folder() / "annotations.sqlite", {TEACHERS: teacher}, workers
+        ) as cache:
             new = _ensure(cache, corpus, texts)
 
             def taught() -> Iterator[tuple[str, Row]]:
@@ -87,10 +93,5 @@ def _ensure(cache: AnnotationCache, corpus: DatasetDict, texts: tuple[str, ...])
     rows = rows_of(DatasetDict(train=corpus["train"]), list(texts))
     distinct = dict.fromkeys(tuple(row[text] for text in texts) for _, row in rows)
     # Pairs of like length go together, so that a batch holds little padding.
-    pairs, new = sorted(distinct, key=lambda pair: -sum(map(len, pair))), 0
-    with progress_bar("Teaching", "pair", total=len(pairs)) as bar:
-        for start in range(0, len(pairs), TEXTS_PER_COMMIT):
-            chunk = pairs[start : start + TEXTS_PER_COMMIT]
-            new += cache.ensure({TEACHERS: chunk}, quietly=True)
-            bar.update(len(chunk))
-    return new
+    pairs = sorted(distinct, key=lambda pair: -sum(map(len, pair)))
+    return cache.ensure({TEACHERS: pairs}, unit="text")

@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from pipelines.flags.base import resumable
+from pipelines.flags.base import SharesWork, resumable
 from pipelines.flags.reading import Id, ReadsFiles
 from pipelines.flags.shared import StanzaFolder, WorkerCount, names
 from rlnli.errors import InputError, suggest
+from rlnli.support.launcher import Crew
 
 if TYPE_CHECKING:
     from annotators.cache import AnnotationCache
 
 
 @dataclass(kw_only=True)
-class Annotate(ReadsFiles):
+class Annotate(ReadsFiles, SharesWork):
     """Add tags, lemmas, entities, parses and semantic roles."""
 
     data: Annotated[
@@ -63,7 +64,7 @@ class Annotate(ReadsFiles):
         if named - {"srl"} and not self.stanza:
             yield StanzaAnnotator().folder
 
-    def check(self) -> None:
+    def check_inputs(self) -> None:
         from annotators.cache import VersionedAnnotator
         from annotators.roles import RoleAnnotator
         from annotators.stanza_models.annotator import StanzaAnnotator
@@ -86,7 +87,7 @@ class Annotate(ReadsFiles):
             if folder is None or folder.exists():  # Else an earlier step may be about to make it.
                 annotator.checksum(name)
 
-    def run(self) -> Iterator[str]:
+    def lead(self, crew: Crew | None) -> Iterator[str]:
         from annotators.cache import open_cache
         from annotators.workers import Workers
         from pipelines.annotating.corpus import CorpusAnnotation
@@ -96,7 +97,7 @@ class Annotate(ReadsFiles):
         from rlnli.support.scratch import standing_folder
 
         with (
-            closing(Workers(self.workers, with_models=True)) as workers,
+            closing(Workers(self.workers, with_models=True, crew=crew)) as workers,
             open_cache(cache_folder() / "annotations.sqlite", self._annotators, workers) as cache,
         ):
             if self.data and standing_folder(self.data).is_dir():

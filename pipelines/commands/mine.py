@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from pipelines.flags.base import resumable
+from pipelines.flags.base import SharesWork, resumable
 from pipelines.flags.reading import ReadsTexts
 from pipelines.flags.shared import (
     CorpusOut,
@@ -21,9 +21,7 @@ from pipelines.flags.shared import (
     names,
 )
 from rlnli.errors import InputError
-
-if TYPE_CHECKING:
-    from rlnli.support.launcher import Crew
+from rlnli.support.launcher import Crew
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +35,7 @@ def _marker_file(given: str) -> Path | None:
 
 
 @dataclass(kw_only=True)
-class Mine(ReadsTexts):
+class Mine(ReadsTexts, SharesWork):
     """Mine pairs of clauses joined by a discourse marker from prose or CoNLL-U."""
 
     files = ("prose", "markers", "exclude")
@@ -93,13 +91,7 @@ class Mine(ReadsTexts):
         if self.parser and not self.stanza:
             yield StanzaAnnotator().folder
 
-    def check(self) -> None:
-        from rlnli.support.launcher import only_serves
-
-        if not only_serves():  # Then the inputs may be on another machine.
-            self._check_inputs()
-
-    def _check_inputs(self) -> None:
+    def check_inputs(self) -> None:
         from annotators.markers.lexicon import PRESETS
         from annotators.stanza_models.annotator import StanzaAnnotator
         from pipelines.readers.marker_list import read_markers
@@ -122,15 +114,7 @@ class Mine(ReadsTexts):
         if self._parser and (self.stanza is None or self._parser.folder.exists()):
             self._parser.checksum("dep")
 
-    def run(self) -> Iterator[str]:
-        from rlnli.support.launcher import joining_crew
-
-        with joining_crew() as crew:
-            if crew is None or crew.leads:
-                with resumable():
-                    yield from self._mine(crew)
-
-    def _mine(self, crew: "Crew | None") -> Iterator[str]:
+    def lead(self, crew: Crew | None) -> Iterator[str]:
         from annotators.workers import Workers
         from pipelines.annotating.marker_corpus import Limits, MarkerCorpus, excluded_texts
         from pipelines.annotating.mining import journal_for
@@ -151,7 +135,7 @@ class Mine(ReadsTexts):
         how = " with a dependency parser" if self._parser else ""
         origins = [f"marker pairs mined from {Path(name).name}{how}" for name in self.prose]
         workers = Workers(self.workers, with_models=self._parser is not None, crew=crew)
-        with closing(workers), journal_for(self.out) as journal:
+        with resumable(), closing(workers), journal_for(self.out) as journal:
             distinct = corpus.distinct(documents, self.max_documents)
             journal.mine(distinct, self._markers, self._parser, workers)
             kept = corpus.select(journal, unwanted, limits, has_trees=has_trees)

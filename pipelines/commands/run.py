@@ -16,7 +16,10 @@ class Run(Command):
     """Run a recipe's steps in order, skipping the finished ones."""
 
     recipe: Annotated[
-        str, Argument(metavar="RECIPE", help="demo, dman, dman-paper, stanza-small or a YAML file.")
+        str,
+        Argument(
+            metavar="RECIPE", help="demo, distil, dman, dman-paper, stanza-small or a YAML file."
+        ),
     ]
     out: Annotated[Path, Option(metavar="FOLDER", help="Holds each step's output.")]
     assignments: Annotated[

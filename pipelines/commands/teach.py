@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from pipelines.flags.base import Command, resumable
+from pipelines.flags.base import SharesWork, resumable
 from pipelines.flags.shared import Corpus, MovedStanza
 from rlnli.errors import InputError
+from rlnli.support.launcher import Crew
 
 
 @dataclass(kw_only=True)
-class Teach(Command):
+class Teach(SharesWork):
     """Add a model's probabilities to the training rows, for a smaller model to learn from."""
 
     corpus: Corpus
@@ -35,7 +36,7 @@ class Teach(Command):
         Literal["auto", "fp32", "bf16"], Option(help="The teacher's arithmetic, as in training.")
     ] = "auto"
 
-    def check(self) -> None:
+    def check_inputs(self) -> None:
         from rlnli.data.rows.labels import LabelRules
         from rlnli.support.outputs import require_vacant
 
@@ -45,14 +46,14 @@ class Teach(Command):
         if self.out and self.out.resolve() != self.corpus.resolve():
             require_vacant(self.out)
 
-    def run(self) -> Iterator[str]:
+    def lead(self, crew: Crew | None) -> Iterator[str]:
         from annotators.teacher import Teacher
         from pipelines.annotating.teaching import teach_corpus
 
         out = self.out or self.corpus
         teacher = Teacher(self.teacher, self.temperature, self.stanza, self.precision)
         with resumable():
-            rows, new = teach_corpus(self.corpus, out, teacher, self._rules)
+            rows, new = teach_corpus(self.corpus, out, teacher, self._rules, crew)
         yield f"{rows:,} rows of train are model-labelled by {teacher.name}."
         yield f"It read {new:,} distinct pairs; the rest were in the cache."
         yield f"Wrote {out}. Its card is {out / 'README.md'}"

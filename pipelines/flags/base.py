@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args
 
+from rlnli.support.launcher import Crew, joining_crew, only_serves
+
 _NAMES_A_PLACE = re.compile("FILE|FOLDER|PATH|RUN|CORPUS")
 
 
@@ -45,3 +47,24 @@ class Command:
                 yield from (text for text in map(str, value.values()) if not text.isdecimal())
             elif field.name != "out" and _NAMES_A_PLACE.search(metavar):
                 yield from listed(value)
+
+
+@dataclass(kw_only=True)
+class SharesWork(Command):
+    """Under a launcher, the first process runs it, and the others do the jobs that it sends."""
+
+    def check_inputs(self) -> None:
+        """As ``check``, in the first process alone, since the inputs may be on its machine."""
+
+    def lead(self, crew: Crew | None) -> Iterable[str]:
+        """As ``run``."""
+        raise NotImplementedError
+
+    def check(self) -> None:
+        if not only_serves():
+            self.check_inputs()
+
+    def run(self) -> Iterator[str]:
+        with joining_crew() as crew:
+            if crew is None or crew.leads:
+                yield from self.lead(crew)

@@ -19,7 +19,8 @@ from rlnli.support.yaml_files import read_yaml
 BUILT_IN = Path(__file__).parent
 _TRAINING_COMMANDS = ("pretrain", "train")
 _OUTPUT_SUFFIXES = {"evaluate": ".json", "predict": ".jsonl"}
-_WRITING_COMMANDS = ("prepare", "annotate", "mine", "ensemble", "teach", "calibrate", "export")
+_CORPUS_COMMANDS = ("prepare", "annotate", "mine", "augment", "teach")
+_WRITING_COMMANDS = (*_CORPUS_COMMANDS, "ensemble", "calibrate", "export")
 _COMMANDS = (*_WRITING_COMMANDS, "train-stanza", *_TRAINING_COMMANDS, *_OUTPUT_SUFFIXES)
 
 Value = str | int | float | bool | list[str] | None

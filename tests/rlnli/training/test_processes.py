@@ -10,6 +10,7 @@ from datasets import load_from_disk
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import rlnli
 from tests.helpers import ROOT
 from tests.launched import CASES, PROSE, train_case
 
@@ -96,6 +97,14 @@ def test_two_processes_share_the_documents_and_mine_the_corpus_of_one(launched, 
     cli("mine", PROSE, "--out", tmp_path / "alone")
     shared, alone = map(load_from_disk, (launched.folder / "markers", tmp_path / "alone"))
     assert shared["train"].to_list() == alone["train"].to_list()
+
+
+def test_the_processes_share_the_rows_that_a_teacher_labels(launched):
+    assert [own["taught"] for own in launched.facts] == [[0, 4], [0, 3]]
+    rows = load_from_disk(launched.folder / "taught")["train"]
+    alone = rlnli.load(launched.folder / "esim").predict(rows)
+    for (taught,), answer in zip(rows["model_votes"], alone, strict=True):
+        assert taught["probabilities"] == pytest.approx([*answer.probabilities.values()], abs=1e-5)
 
 
 def test_a_recipe_refuses_a_launcher(launched):
