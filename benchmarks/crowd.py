@@ -81,7 +81,7 @@ def from_votes(folders: list[Path]) -> None:
     for folder in folders:
         votes = read(folder / "votes.csv.gz")[["item", "worker", "label"]]
         for method in (majority, dawid_skene, mace, audited):
-            method(votes.head(200))  # So that importing is not timed.
+            method(votes.head(60))  # So that importing is not timed.
             start = time.process_time()
             found = method(votes)
             seconds = {"seconds": time.process_time() - start}
@@ -89,18 +89,24 @@ def from_votes(folders: list[Path]) -> None:
     print(pd.DataFrame(rows).T.round(4).to_string())
 
 
-def with_model(folder: Path, model: str, draws: int) -> None:
+def with_model(folder: Path, model: str, draws: int, cache: Path | None) -> None:
     votes = read(folder / "votes.csv.gz")
     corpus = rlnli.prepare(votes)
     ids, labels = list(corpus["train"]["id"]), corpus.labels
-    opinions = pd.DataFrame(given_opinions(rlnli.load(model), corpus, LabelRules()), ids, labels)
+    if cache and cache.exists():
+        opinions = read(cache).set_index("item").astype(float)
+    else:
+        given = given_opinions(rlnli.load(model), corpus, LabelRules())
+        opinions = pd.DataFrame(given, pd.Index(ids, name="item"), labels)
+        opinions.to_csv(cache)
     print(f"The model alone: {scores(opinions, folder)['accuracy']:.4f}")
     results = defaultdict(list)
-    for n_votes in (1, 3, 5):
+    for n_votes in (2, 3, 5):
         for seed in range(draws):
             drawn = votes.sample(frac=1, random_state=seed).groupby("item").head(n_votes)
             # What audit --model does, without asking the model again for each draw.
-            records = rlnli.prepare(drawn, text="item", id="item", labels=labels).tables["train"]
+            bare = drawn[["item", "worker", "label"]]
+            records = rlnli.prepare(bare, text="item", id="item", labels=labels).tables["train"]
             order, ballots = records["id"].to_pylist(), ballots_of(records)
             alone = infer_consensus(ballots)
             helped = infer_consensus(ballots, opinions=opinions.loc[order].to_numpy())
@@ -139,6 +145,7 @@ def main() -> None:
     parser.add_argument("trial", choices=["votes", "model", "careless"])
     parser.add_argument("inputs", nargs="+")
     parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--cache", type=Path, help="A CSV file that keeps the model's opinions.")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
@@ -146,7 +153,7 @@ def main() -> None:
     if arguments.trial == "votes":
         from_votes(paths)
     elif arguments.trial == "model":
-        with_model(paths[0], arguments.inputs[1], arguments.draws)
+        with_model(paths[0], arguments.inputs[1], arguments.draws, arguments.cache)
     else:
         made_careless(paths[0], paths[1], arguments.seed)
 

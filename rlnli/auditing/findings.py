@@ -51,7 +51,10 @@ class Findings:
     @cached_property
     def own_gold(self) -> np.ndarray:
         """A gold label that the votes would not have elected is the only kind that says more."""
-        return np.where(self.gold == self.majority, NO_LABEL, self.gold)
+        is_elected = self.gold == self.majority
+        if self.space.is_ordered:  # There a tie elects the middle one of its ratings.
+            is_elected = self.votes[np.arange(len(self.gold)), self.gold] == self.votes.max(axis=1)
+        return np.where(is_elected, NO_LABEL, self.gold)
 
     @cached_property
     def model(self) -> np.ndarray:

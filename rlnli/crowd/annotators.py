@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlnli.crowd.mistakes import sum_by
-from rlnli.crowd.rates import Interval, fit_prior, shrunk
+from rlnli.crowd.rates import MOST_LENT, Interval, fit_prior, shrunk
 from rlnli.data.ballots import NAMELESS, Ballots
 
 _MOST_LABELS_IN_FULL = 12
@@ -36,7 +36,7 @@ class Annotators:
         self._is_named = ballots.annotators != NAMELESS
         self.votes = self._each(ballots.counts).astype(np.int64)
         self.checked = self._each(self._checked)
-        self._usual, self._strength = fit_prior(self._each(self._errors), self.checked)
+        self._usual, self._strengths = fit_prior(self._each(self._errors), self.checked)
 
     def _each(self, values: np.ndarray) -> np.ndarray:
         named, ballots = self._is_named, self._ballots
@@ -59,10 +59,10 @@ class Annotators:
         by_chance = (self._each(self._truth) @ self._costs * self._each(answers)).sum(axis=1)
         of_crowd = (self._truth.sum(axis=0) + 1) @ self._costs @ (answers.sum(axis=0) + 1)
         of_crowd /= (self._checked.sum() + len(self._costs)) ** 2
-        by_chance = by_chance / np.maximum(self.checked, 1) + self._strength * of_crowd
-        by_chance /= self.checked + self._strength
+        by_chance = by_chance / np.maximum(self.checked, 1) + self._strengths * of_crowd
+        by_chance /= self.checked + self._strengths
         errors = self._each(self._errors)
-        rates = shrunk(errors, self.checked, self._usual, self._strength, self._worth())
+        rates = shrunk(errors, self.checked, self._usual, self._strengths, self._worth())
         return Interval(*(1 - rate / by_chance for rate in (rates.mean, rates.high, rates.low)))
 
     def reliability(self) -> Interval:
@@ -93,5 +93,6 @@ class Annotators:
         annotators, answers = np.divmod(keys[at], n_labels)
         votes, usual = counts[at, truths], of_crowd[truths, answers]
         trials = self._each(self._truth)[annotators, truths]
-        rates = shrunk(votes, trials, usual, self._strength, min(self._worth(), 1))
+        strengths = np.minimum(self._strengths, MOST_LENT)[annotators]
+        rates = shrunk(votes, trials, usual, strengths, min(self._worth(), 1))
         return Confusions(annotators, truths, answers, votes, rates, usual)

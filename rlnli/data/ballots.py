@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rlnli.data.label_space import spelling
-from rlnli.data.records import BALLOTS, NO_LABEL
-from rlnli.data.targets import elected, gold_and_votes
+from rlnli.data.records import BALLOTS, MASS, NO_LABEL
+from rlnli.data.targets import elected, gold_and_mass, gold_and_votes
 from rlnli.errors import InputError
 
 NAMELESS = -1
@@ -77,7 +77,8 @@ def without_annotators(records: pa.Table, names: Iterable[str]) -> pa.Table:
     gold, votes = gold_and_votes(records)
     lost = named.tally(is_out).astype(votes.dtype)
     left = np.maximum(votes - lost, 0)
-    was_elected = lost.any(axis=1) & ((gold == elected(votes)) | (gold == NO_LABEL))
+    is_top = votes[np.arange(len(votes)), gold] == votes.max(axis=1)
+    was_elected = lost.any(axis=1) & (is_top | (gold == NO_LABEL))
     ends = np.bincount(named.rows[~is_out], minlength=len(records)).cumsum()
     kept = pc.list_flatten(records[BALLOTS].combine_chunks()).filter(~is_out)
     changed = {
@@ -85,6 +86,9 @@ def without_annotators(records: pa.Table, names: Iterable[str]) -> pa.Table:
         "votes": pa.FixedSizeListArray.from_arrays(left.ravel(), named.n_labels),
         BALLOTS: pa.ListArray.from_arrays(np.append(0, ends).astype(np.int32), kept),
     }
+    if MASS in records.column_names:  # A row that loses votes keeps only their nearest points.
+        mass = np.where(lost.any(axis=1, keepdims=True), left, gold_and_mass(records)[1])
+        changed[MASS] = pa.FixedSizeListArray.from_arrays(mass.ravel(), named.n_labels)
     return pa.table({name: records[name] for name in records.column_names} | changed)
 
 

@@ -32,6 +32,7 @@ class Voter(Part):
     votes: int
     shared_items: int
     agreement: float | None
+    at_most: float | None = None  # An upper bound on it. None before version 5.
 
 
 class Disputed(Part):
@@ -76,7 +77,7 @@ class CorpusRecord(Record):
     splits: dict[str, Figures]
     labels: list[str] = Field(default=[])
     overlap: list[Overlap] = Field(default=[])
-    annotators: list[Voter] = Field(default=[])  # The least agreeing first.
+    annotators: list[Voter] = Field(default=[])  # The surely least agreeing first.
     disputed: list[Disputed] = Field(default=[])
     annotations: dict[str, Annotation] = Field(default={})  # By column.
     teachers: dict[str, Teaching] = Field(default={})  # By the teacher's digest.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.special import betaincinv
 
 from rlnli.data.overlap import text_hashes
 from rlnli.data.records import BALLOTS, NO_LABEL, PAIRS, per_text
@@ -16,6 +17,7 @@ from rlnli.metrics.labels import confusion_matrix, macro_f1
 from rlnli.metrics.rankings import answer_counts, question_numbers
 
 _MOST_DISPUTED, _MOST_CHARACTERS = 10, 200
+_CONFIDENCE = 0.99
 
 
 def _of_split(records: pa.Table, commonest: int | None, *, ordered: bool) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def _disputed(tables: Mapping[str, pa.Table], *, ordered: bool) -> list[dict[str
 
 
 def _annotators(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
-    """Compare each vote with the other votes on its item. The least agreeing come first."""
+    """Compare each vote with the other votes on its item. The surely lowest come first."""
     parts = []
     for records in tables.values():
         if BALLOTS in records.column_names:
@@ -90,7 +92,12 @@ def _annotators(tables: Mapping[str, pa.Table]) -> list[dict[str, Any]]:
     grouped = pa.concat_tables(parts).group_by("annotator", use_threads=False)
     sums = grouped.aggregate([([], "count_all"), ("share", "count"), ("share", "mean")])
     names = {"count_all": "votes", "share_count": "shared_items", "share_mean": "agreement"}
-    return sums.rename_columns(names).sort_by("agreement").to_pylist()
+    voters = sums.rename_columns(names)
+    shared = voters["shared_items"].to_numpy()
+    agreed = voters["agreement"].fill_null(0).to_numpy() * shared
+    # Clopper and Pearson's bound, which for someone with one bad vote is still 99%.
+    bounds = np.where(agreed < shared, betaincinv(agreed + 1, shared - agreed, _CONFIDENCE), 1)
+    return voters.append_column("at_most", [bounds]).sort_by("at_most").to_pylist()
 
 
 def pair_keys(table: pa.Table, *, either_order: bool = False) -> dict[str, np.ndarray]:

@@ -35,7 +35,7 @@ def test_the_card_has_alpha_the_annotators_and_the_disputes(cli, corpus):
     card = (corpus / "README.md").read_text()
     # 7 votes, 3 + 1 + 3 by label: 1 - (4 / 7) / (30 / 42).
     assert "| Krippendorff's alpha | 0.200 |" in card and "| Of those, tied | 1 |" in card
-    assert "| Cy | 1 | 1 | 0.0% |\n| Ann | 3 | 3 | 50.0% |\n| Bo | 3 | 3 | 50.0% |" in card
+    assert "| Bo | 3 | 3 | 50.0% | 97.9% |\n| Cy | 1 | 1 | 0.0% | 99.0% |" in card
     assert card.index(r"\<b\>h\</b\> | entailment 1, neutral 1") < card.index("| i | entailment 2")
     assert "| j |" not in card and "later vote on the item replaces | 1 |" in card
     assert len(json.loads(cli("inspect", corpus, "--json").out)["annotators"]) == 3

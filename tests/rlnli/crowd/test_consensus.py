@@ -134,6 +134,16 @@ def test_reliability_is_kappa_and_one_bad_vote_is_not_the_worst():
     assert (found.high - found.low)[8] > 4 * (found.high - found.low)[:8].max()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_bad_vote_is_not_the_worst_even_among_equals(seed):
+    ballots, truth = crowd([0.85] * 6, seed=seed)
+    annotators, labels = ballots.annotators.copy(), ballots.labels.copy()
+    annotators[0], labels[0] = 6, (truth[0] + 1) % 3
+    ballots = cast(ballots.rows, annotators, labels, 3)
+    found = Annotators(ballots, infer_consensus(ballots).evidence, ordered=False).reliability()
+    assert found.mean.argmin() != 6
+
+
 def test_intervals_cover_about_as_often_as_they_say():
     skills = np.random.default_rng(0).beta(6, 3, 150)
     ballots, _ = crowd(skills, 1500)
