@@ -79,6 +79,8 @@ def run_training(
         raise InputError(f"task={task.name} does not fit a corpus for the task {corpus.task}.")
     if empty := [split for split in ("train", "dev") if corpus.num_rows.get(split) == 0]:
         raise InputError(f"{empty[0]} has no rows.")
+    if plan.encoder:
+        find_model(plan.encoder)
     splits = task.training.splits(corpus["train"], corpus.get("dev"), plan.hold_out_rule)
     if is_writer():
         tables = {"train": splits.train, "dev": splits.dev}
