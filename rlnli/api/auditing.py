@@ -125,7 +125,7 @@ def audit(
     answers, records = _known(votes, known, reading.get("id"), rules), votes.records
     ignored = [ignore_annotator] if isinstance(ignore_annotator, str) else ignore_annotator
     require_annotators([records], ignored)
-    ballots = ballots_of(records := without_annotators(records, ignored))
+    ballots = ballots_of(records := without_annotators(records, ignored, votes.space.points))
     if trust_gold:
         gold, is_bare = gold_answers(votes)
         answers, ballots = np.where(answers == NO_LABEL, gold, answers), ballots.without(is_bare)

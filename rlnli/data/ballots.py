@@ -1,6 +1,6 @@
 """Who cast which vote, as flat arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple, Self
 
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from rlnli.data.label_space import spelling
 from rlnli.data.records import BALLOTS, MASS, NO_LABEL
+from rlnli.data.rows.labels import middle_plurality
 from rlnli.data.targets import elected, gold_and_mass, gold_and_votes
 from rlnli.errors import InputError
 
@@ -37,6 +38,18 @@ class Ballots(NamedTuple):
         kept = ~is_out[self.rows]
         arrays = ("rows", "annotators", "labels", "counts")
         return self._replace(**{name: getattr(self, name)[kept] for name in arrays})
+
+    def cut_to(self, votes: np.ndarray, seed: int) -> Self:
+        """Draw ballots that add up to ``(n_rows, n_labels)`` votes. More votes only add to them."""
+        each = np.repeat(np.arange(len(self.rows)), self.counts)
+        cells = (self.rows * self.n_labels + self.labels)[each]
+        order = np.lexsort((np.random.default_rng(seed).random(len(each)), cells))
+        ranks = np.arange(len(each)) - np.searchsorted(cells[order], cells[order])
+        kept, counts = np.unique(
+            each[order][ranks < votes.ravel()[cells[order]]], return_counts=True
+        )
+        arrays = {name: getattr(self, name)[kept] for name in ("rows", "annotators", "labels")}
+        return self._replace(counts=counts, **arrays)
 
 
 def _named(records: pa.Table) -> Ballots:
@@ -68,8 +81,36 @@ def ballots_of(records: pa.Table) -> Ballots:
     )
 
 
-def without_annotators(records: pa.Table, names: Iterable[str]) -> pa.Table:
-    """Remove their votes. A label that those helped to elect is elected again."""
+def renumbered(ballots: pa.ChunkedArray, places: np.ndarray) -> pa.Array:
+    """Give each vote for label ``n`` the label ``places[n]``."""
+    lists = ballots.combine_chunks()
+    cast, ends = pc.list_flatten(lists), np.cumsum(pc.list_value_length(lists).fill_null(0))
+    labels = places[pc.struct_field(cast, "label").to_numpy()]
+    cast = pa.table({"annotator": pc.struct_field(cast, "annotator"), "label": labels})
+    offsets = np.append(0, ends).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, cast.to_struct_array().combine_chunks()).cast(
+        lists.type
+    )
+
+
+def _were_elected(gold: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Mark the labels that came from the votes, which a record does not say.
+
+    If every row with votes has a label, and the votes are against some, all came from elsewhere.
+    """
+    has_none, has_votes = gold == NO_LABEL, votes.any(axis=1)
+    is_top = votes[np.arange(len(votes)), gold] == votes.max(axis=1)
+    are_stated = not (has_none & has_votes).any() and not is_top.all()
+    return (is_top | has_none) & (not are_stated)
+
+
+def without_annotators(
+    records: pa.Table, names: Iterable[str], points: Sequence[float] = ()
+) -> pa.Table:
+    """Remove their votes. A label that those helped to elect is elected again.
+
+    A scale gives its ``points``, which break ties.
+    """
     named, unwanted = _named(records), set(map(spelling, names))
     is_out = np.array([spelling(name) in unwanted for name in named.names], bool)[named.annotators]
     if not is_out.any():
@@ -77,12 +118,14 @@ def without_annotators(records: pa.Table, names: Iterable[str]) -> pa.Table:
     gold, votes = gold_and_votes(records)
     lost = named.tally(is_out).astype(votes.dtype)
     left = np.maximum(votes - lost, 0)
-    is_top = votes[np.arange(len(votes)), gold] == votes.max(axis=1)
-    was_elected = lost.any(axis=1) & (is_top | (gold == NO_LABEL))
+    is_open, winners = lost.any(axis=1) & _were_elected(gold, votes), elected(left)
+    if points:
+        for row in np.flatnonzero(is_open & left.any(axis=1)):
+            winners[row] = middle_plurality(left[row].tolist(), points)
     ends = np.bincount(named.rows[~is_out], minlength=len(records)).cumsum()
     kept = pc.list_flatten(records[BALLOTS].combine_chunks()).filter(~is_out)
     changed = {
-        "label": pa.array(np.where(was_elected, elected(left), gold)),
+        "label": pa.array(np.where(is_open, winners, gold)),
         "votes": pa.FixedSizeListArray.from_arrays(left.ravel(), named.n_labels),
         BALLOTS: pa.ListArray.from_arrays(np.append(0, ends).astype(np.int32), kept),
     }

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import Dataset
 
+from rlnli.data.ballots import renumbered
 from rlnli.data.label_space import POSITIVE, LabelSpace
 from rlnli.data.records import BALLOTS, MASS, MAX_LABELS, NO_LABEL, TEACHERS, per_text
 from rlnli.data.tagging import read_provenance
@@ -23,6 +24,7 @@ _KEPT = [
     "label",
     "votes",
     MASS,
+    BALLOTS,
     "group",
     *(name + end for name in _PER_TEXT for end in ("", "_a", "_b")),
 ]
@@ -48,7 +50,7 @@ def _teachers(answers: pa.Array, width: int) -> np.ndarray:
 
 def _records(dataset: Dataset, labels: LabelSpace, split: str) -> pa.Table:
     """Return its rows with their labels in the run's order, to which they are matched by name."""
-    table = table_of(dataset, [*_KEPT, BALLOTS, TEACHERS] if split == "train" else _KEPT)
+    table = table_of(dataset, [*_KEPT, TEACHERS] if split == "train" else _KEPT)
     names = dataset.features["label"].names
     places = [
         labels.names.index(name) if name in labels.names else labels.find(name) for name in names
@@ -79,7 +81,7 @@ def _records(dataset: Dataset, labels: LabelSpace, split: str) -> pa.Table:
     if TEACHERS in table.column_names:
         columns[TEACHERS] = in_order(_teachers(table[TEACHERS].combine_chunks(), len(names)))
     if places != list(range(len(names))) and BALLOTS in table.column_names:
-        table = table.drop_columns(BALLOTS)  # They number the labels in the split's own order.
+        columns[BALLOTS] = renumbered(table[BALLOTS], np.array(places))
     return pa.table({name: table[name] for name in table.column_names} | columns)
 
 
