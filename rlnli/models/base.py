@@ -93,6 +93,11 @@ class PairClassifier(Network):
 
     tasks: ClassVar[tuple[str, ...]] = ("nli", "paraphrase", "ranking", "rating", "similarity")
 
+    @property
+    def last_layer(self) -> nn.Module | None:
+        """The layer that turns each row's features into logits, if they can be read there."""
+        return self.get_submodule("classify")
+
     def in_order(self, batch: PairBatch) -> Output:
         raise NotImplementedError
 

@@ -52,6 +52,11 @@ class Transformer(PairClassifier):
     def trains_in_parts(self) -> bool:
         return self._fast is not None  # The dropout of transformers draws from torch's generator.
 
+    @property
+    def last_layer(self) -> torch.nn.Module | None:
+        layers = [one for one in self.backbone.modules() if isinstance(one, torch.nn.Linear)]
+        return None if self.padding == "none" else layers[-1]  # Else it meets rows out of order.
+
     @classmethod
     def check(cls, settings: Any, embedder: EmbedderSettings, *, has_encoder: bool) -> None:
         if has_encoder or embedder != EmbedderSettings():

@@ -10,6 +10,8 @@ from torch import nn
 
 from rlnli.features.batches import PairBatch, Pairs, TextArrays, TextBatch
 from rlnli.features.bucketing import prediction_batches
+from rlnli.models.base import PairClassifier
+from rlnli.models.with_features import WithFeatures
 from rlnli.support.precision import exact_inference
 from rlnli.support.processes import shared_out
 from rlnli.support.teams import count_teams, in_teams
@@ -83,3 +85,26 @@ def predict_probabilities(
     for rows, values in zip(batches, scored, strict=True):
         probabilities[rows] = values
     return probabilities
+
+
+def predict_with_features(
+    network: PairClassifier,
+    pairs: Pairs,
+    rows: np.ndarray,
+    dtype: torch.dtype = torch.float32,
+    *,
+    shared: bool = False,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the probabilities of some rows, and what the last layer read of them."""
+    device, both = next(network.parameters()).device.type, WithFeatures(network)
+
+    def score(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with torch.autocast(device, dtype, enabled=dtype != torch.float32, cache_enabled=False):
+            logs, features = both(batch_for(network, pairs, rows[places]))
+        return logs.cpu().double().softmax(dim=-1).numpy(), features.cpu().numpy()
+
+    limits = _BATCH_LIMITS.get(device, _BATCH_LIMITS["cpu"])
+    batches = prediction_batches(pairs.lengths[:, rows], *limits)[::-1]
+    given, features = zip(*for_each_batch(network, score, batches, shared=shared), strict=True)
+    order = np.argsort(np.concatenate(batches))
+    return np.concatenate(given)[order], np.concatenate(features)[order]
