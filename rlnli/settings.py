@@ -146,10 +146,10 @@ class OptimizerSettings(Settings):
     """Learning rate; the peak, under one-cycle. For transformer, auto suits its backbone."""
     eps: float = Field(default=1e-8, gt=0)
     """The small constant in the update rule's denominator."""
-    schedule: Literal["one-cycle", "constant", "halve", "plateau", "step"] = "one-cycle"
-    """halve acts when the dev score falls, plateau when it sets no record, step by the epoch."""
+    schedule: Literal["one-cycle", "constant", "halve", "plateau", "restarts", "step"] = "one-cycle"
+    """halve acts if dev falls, plateau if it sets no record. restarts adds a cycle each epoch."""
     decay: float = Field(default=0.5, gt=0, le=1)
-    """What plateau and step multiply the learning rate by."""
+    """What plateau, restarts and step multiply the learning rate by."""
     decay_every: int = Field(default=10, ge=1)
     """Epochs between the cuts of step."""
     weight_decay: float = Field(default=0.0, ge=0)

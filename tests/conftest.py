@@ -12,6 +12,7 @@ import torch
 
 import rlnli
 from pipelines.cli import main
+from rlnli.training import choosing
 from rlnli.training.curves import Curves
 from tests.helpers import FITTING, TINY, TINY_LABELLER, toy_pairs, toy_roles
 from tests.span_helpers import FITTING_DCN, toy_questions
@@ -146,3 +147,10 @@ def tiny_bert(tmp_path_factory):
     BertModel(config).save_pretrained(folder)
     BertTokenizer(vocab={piece: row for row, piece in enumerate(pieces)}).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def tiny_defaults(tiny_bert, monkeypatch):
+    """A run that names no model picks a backbone that needs no download."""
+    tiny = (choosing.Candidate(str(tiny_bert), 1, "is tiny"),)
+    monkeypatch.setattr(choosing, "BACKBONES", dict.fromkeys(choosing.BACKBONES, tiny))

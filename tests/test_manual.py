@@ -59,7 +59,7 @@ def table(columns, labels=LABELS, count=36):
 
 
 @pytest.fixture
-def small_and_offline(monkeypatch, tmp_path, tiny_bert, stanza_folder):
+def small_and_offline(monkeypatch, tmp_path, tiny_bert, tiny_defaults, stanza_folder):
     for name, network in NETWORKS.items():
         sizes = {"model.backbone": str(tiny_bert)} if name == TRANSFORMER else {"model.hidden": 8}
         for preset, keys in network.presets.items():

@@ -105,7 +105,7 @@ class Train(Training):
         str | None,
         Option(
             metavar="NAME",
-            help="One that 'rlnli models' lists.  [default: dman for labels, else the task's own]",
+            help="One that 'rlnli models' lists.  [default: picked to suit the corpus]",
         ),
     ] = None
     encoder: Annotated[

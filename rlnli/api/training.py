@@ -11,7 +11,7 @@ from rlnli.api.preparing import as_corpus
 from rlnli.data.overlap import describe_overlap
 from rlnli.errors import InputError
 from rlnli.loading import Place, load
-from rlnli.models import ENSEMBLES, model_class, models_for, source_of_settings
+from rlnli.models import ENSEMBLES, TRANSFORMER, model_class, models_for, source_of_settings
 from rlnli.saved.ensembles import save_ensemble
 from rlnli.saved.model_folder import find_model, holds_model
 from rlnli.saved.model_record import read_description
@@ -23,6 +23,8 @@ from rlnli.tasks import task_named
 from rlnli.tasks.base import Task
 from rlnli.tasks.pairs import with_scale
 from rlnli.tasks.reward_function import Reward, RewardFunction
+from rlnli.tasks.splits import Splits
+from rlnli.training.choosing import asks_for_matcher, choose
 from rlnli.training.ensemble_plan import plan_ensemble
 from rlnli.training.plan import Plan, Request, plan_run
 from rlnli.training.sources import load_encoder
@@ -30,9 +32,19 @@ from rlnli.training.sources import load_encoder
 logger = logging.getLogger(__name__)
 
 
-def usual_model(task: str) -> str:
+def usual_model(task: str, request: Request | None = None) -> str:
+    """That is the transformer wherever it serves, unless the request only fits another model."""
     if not (serving := models_for(task_named(task).name)):
         raise InputError(f"No model serves the task {task}.")
+    if request and (start := request.keys.get("init")) and holds_model(Path(start)):
+        name = read_description(find_model(Path(start)), verify=False).name
+        if name in serving:
+            return name
+    needs_matcher = request and (
+        request.encoder or request.preset == "paper" or asks_for_matcher(request.keys)
+    )
+    if TRANSFORMER in serving and not needs_matcher:
+        return TRANSFORMER
     usual = task_named(task).training.default_model
     return usual if usual in serving else serving[0]
 
@@ -42,9 +54,18 @@ def plan_training(request: Request, task: str | None = None) -> Plan | None:
     model, task = request.model, request.keys.get("task") or task
     if not model and request.resume and request.folder.started:
         model = request.folder.record().model
-    if not (model := model or (task and usual_model(str(task).lower()))):
+    if not (model := model or (task and usual_model(str(task).lower(), request))):
         return None
     return (plan_ensemble if model in ENSEMBLES else plan_run)(model, request)
+
+
+def _fitted_to_corpus(plan: Plan, request: Request, splits: Splits) -> Plan:
+    device = processes().device.type
+    choice = choose(splits, request.keys, max_length=plan.config.max_length, device=device)
+    for reason in choice.reasons:
+        logger.info(f"Picked {reason}")
+    fitted = plan_run(plan.model, replace(request, settings=choice.settings | request.keys))
+    return replace(fitted, reasons=choice.reasons)
 
 
 def run_training(
@@ -91,6 +112,8 @@ def run_training(
         reported = frozenset(corpus if is_prepared_here else ())
         for line in describe_overlap(tables, task.corpus.keys, reported):
             logger.warning(line)
+    if plan.model == TRANSFORMER and not (request.model or plan.resuming):
+        plan = _fitted_to_corpus(plan, request, splits)
     if plan.vectors:
         if plan.encoder:  # A mistake here should not cost a long download.
             load_encoder(plan.encoder)
@@ -122,8 +145,8 @@ def train(
     Args:
         data: a corpus, its folder, one of its splits, or anything that ``rlnli.prepare`` takes.
         out: the run's folder.
-        model: one that ``rlnli models`` lists, or ``"marker"`` to pretrain an encoder. The default
-            is ``"dman"`` for labels, ``"dcn"`` for spans and ``"srl"`` for roles.
+        model: one that ``rlnli models`` lists, or ``"marker"`` to pretrain an encoder. Without
+            one, a model and its settings are picked to suit the data.
         dev: rows to choose the weights on. Without any, part of train is held out.
         encoder: the run of a marker encoder or a matcher, whose states the model also reads.
         preset: ``"paper"`` for the published sizes, optimiser and schedule.

@@ -1,4 +1,4 @@
-"""What can safely be said of the language of some texts, for a model's card."""
+"""What can safely be said of the language of some texts, for a card or to pick a backbone."""
 
 import re
 import unicodedata
@@ -22,6 +22,14 @@ _MOST, _SOME = 0.6, 0.1  # Shares of the texts.
 _RARELY = 0.005  # A share that a borrowed word or a name may have.
 _CHARACTERS_READ = 500
 _SCRIPTS = {"CJK": "Han", "HIRAGANA": "Kana", "KATAKANA": "Kana"}
+# Common in any English, and rare as words of other languages. So "a", "in" and "no" are left out.
+_ENGLISH = frozenset(
+    """the and of to is are was were be been it its that this these there they them their he his she
+    her you your we our i my with for from on at by as or but not if what which who how why when
+    where can could will would should do does did have has had about than into""".split()  # noqa: SIM905
+)
+_FEWEST_ENGLISH = 0.15  # Of the words. English prose has about a third.
+_LONG, _MOST_LONG_WITHOUT = 8, 0.15
 
 
 def _languages(texts: Sequence[str]) -> dict[str, float]:
@@ -62,3 +70,17 @@ def describe_language(texts: Sequence[str]) -> str:
         return f"{' and '.join(parts)}, to judge by the commonest words of a sample"
     scripts = " and ".join(_scripts(texts))
     return "in a language that was not identified" + (f", in {scripts} letters" if scripts else "")
+
+
+def why_not_english(texts: Sequence[str]) -> str | None:
+    """In doubt it says not English, since a multilingual encoder reads English too."""
+    texts = [text[:_CHARACTERS_READ].lower() for text in texts]
+    if others := [script for script in _scripts(texts) if script != "Latin"]:
+        return f"the texts have {others[0]} letters"
+    marks = [[word in _ENGLISH for word in _WORD.findall(text)] for text in texts]
+    if sum(map(sum, marks)) < _FEWEST_ENGLISH * sum(map(len, marks)):
+        return "the texts have few common English words"
+    long = [any(words) for words in marks if len(words) >= _LONG]
+    if long.count(False) > _MOST_LONG_WITHOUT * len(long):
+        return "many texts have no common English word"
+    return None

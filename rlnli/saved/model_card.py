@@ -1,6 +1,6 @@
 """The README.md of a trained model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ def model_card(
     settings: Mapping[str, Any],
     metrics: Mapping[str, Any],
     language: str,
+    reasons: Sequence[str] = (),
 ) -> str:
     """``template`` is the task's. It extends ``PLAIN``, and fills in its blocks."""
     vectors = settings["vectors"]
@@ -23,5 +24,5 @@ def model_card(
     shown = {**settings, "vectors": Path(vectors).name if vectors else None}
     if blueprint.backbone:
         shown = {k: v for k, v in shown.items() if not k.startswith(("embedder.", "vectors"))}
-    values = {"settings": shown, "metrics": metrics, "language": language}
+    values = {"settings": shown, "metrics": metrics, "language": language, "reasons": reasons}
     return render(template, plain=str(PLAIN), blueprint=blueprint, **values)

@@ -223,6 +223,7 @@ class RunFolder:
         encoder: Path | None,
         fingerprints: Mapping[str, str | None],
         settled: Mapping[str, Any],
+        reasons: list[str],
     ) -> None:
         settings = config.model_dump()
         # Paths are stored whole, so that the run resumes from any working directory.
@@ -236,6 +237,7 @@ class RunFolder:
             versions={"python": platform.python_version()} | versions,
             settings=flatten(settings),
             settled=dict(settled),
+            reasons=reasons,
             sha256=self.record().sha256 if self.started else {},
         )
         # The record goes first, so a config.yaml with none beside it is always a user's.

@@ -42,6 +42,7 @@ class RunRecord(Record):
     versions: dict[str, str]
     settings: dict[str, Any]  # Every dotted key, as config.yaml has it.
     settled: dict[str, Any]  # What each auto among them came to.
+    reasons: list[str] = Field(default_factory=list)  # For what was picked, if no model was named.
     sha256: dict[str, list[str]]  # Of config.yaml and metrics.json. A kill may leave either.
 
     @property

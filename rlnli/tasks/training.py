@@ -52,7 +52,7 @@ class TrainingSide(Protocol):
     rewards: Sequence[str] = ()  # The values of objective.reward that it can pay.
     unit: str = "rows"  # What its rate of training counts.
     card: Path = PLAIN
-    default_model: str | None = None  # Without one, the first that serves the task.
+    default_model: str | None = None  # Where no transformer fits. Else the first that serves.
     ranks: bool = False  # Then a transformer is saved with the log-odds alone.
     ordered: bool = False  # Then the labels are a scale, and the usual target is the votes.
 

@@ -135,7 +135,12 @@ class Run:
             self._blueprint,
             self._network.state_dict() | dict(trained),
             model_card(
-                self._side.card, self._blueprint, self._shown(), metrics, self._splits.language
+                self._side.card,
+                self._blueprint,
+                self._shown(),
+                metrics,
+                self._splits.language,
+                self._plan.reasons,
             ),
             temperature=summary["dev"].get("temperature", 1.0),
             finished=summary["finished"],

@@ -165,6 +165,7 @@ class Loop:
             self._config.optimizer,
             share_done=(progress.step + 0.5) / self._planned_steps,
             dev_scores=self._scores(),
+            share_of_epoch=(progress.step % self._steps_per_epoch + 0.5) / self._steps_per_epoch,
         )
         self._updater.network.at_step(progress.step)
         if rank := processes().process_index:  # So a checkpoint needs one random state, not all.
@@ -226,6 +227,11 @@ class Loop:
                 self._publish(weights, self._summary(metrics, finished=True))
                 return
         best = progress.epochs[self._best_epoch()]
+        is_improving = best["step"] == self._planned_steps and len(progress.epochs) > 1
+        if is_improving and self._config.optimizer.schedule == "restarts":
+            logger.info(
+                f"Dev was still improving. To go on, pass {option('resume', True)} and more epochs."
+            )
         self._publish(progress.best_weights, self._summary(best, finished=True))
 
     def _summary(self, kept: Mapping[str, float], *, finished: bool) -> dict[str, Any]:

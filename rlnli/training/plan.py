@@ -4,7 +4,7 @@ import logging
 import random
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -109,6 +109,7 @@ class Plan:
     resuming: bool
     replacing: bool
     hold_out_rule: str | None
+    reasons: list[str] = field(default_factory=list, kw_only=True)  # For what was picked.
 
     @property
     def vectors(self) -> str | None:
@@ -148,7 +149,7 @@ class Plan:
             folder.clear()
         require_no_link_out(folder.model, folder.path)
         folder.write_start(
-            self.model, self.preset, self.config, self.encoder, fingerprints, settled
+            self.model, self.preset, self.config, self.encoder, fingerprints, settled, self.reasons
         )
         folder.mark_unfinished()
         if holds_model(folder.model):  # So that a copy of it says so too.
@@ -175,6 +176,7 @@ def plan_run(model: str, request: Request, *, presets_of: str | None = None) -> 
     folder, settings, preset = request.folder, request.keys, request.preset
     encoder = Path(request.encoder).expanduser() if request.encoder else None
     rule: str | None = hold_out.VERSION
+    reasons: list[str] = []
     if resuming := request.resume and folder.started:
         record = folder.require_same_model(model, preset)
         folder.require_checkpoint()
@@ -182,7 +184,7 @@ def plan_run(model: str, request: Request, *, presets_of: str | None = None) -> 
         config = layered_config(model, record.settings | {"max_steps": None}, settings)
         folder.require_same_settings(layered_config(model, record.settings), config)
         preset, rule = record.preset, record.fingerprints.get("hold-out rule")
-        encoder = encoder or record.encoder_path
+        encoder, reasons = encoder or record.encoder_path, record.reasons
     else:
         config = build_config(presets_of or model, preset, settings)
         request.require_room()
@@ -200,4 +202,5 @@ def plan_run(model: str, request: Request, *, presets_of: str | None = None) -> 
     check_function(config, request.reward)
     _check_settings(model, config)
     replacing = request.overwrite and folder.started
-    return Plan(model, preset or "default", config, folder, encoder, resuming, replacing, rule)
+    preset = preset or "default"
+    return Plan(model, preset, config, folder, encoder, resuming, replacing, rule, reasons=reasons)

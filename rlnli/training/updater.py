@@ -30,7 +30,11 @@ Part = tuple[LossOf, float]
 
 
 def learning_rate(
-    settings: OptimizerSettings, *, share_done: float, dev_scores: Sequence[float]
+    settings: OptimizerSettings,
+    *,
+    share_done: float,
+    dev_scores: Sequence[float],
+    share_of_epoch: float = 0.0,
 ) -> float:
     """A pure function of progress, so that a resumed run has no schedule to restore."""
     lr = float(settings.lr)
@@ -38,11 +42,17 @@ def learning_rate(
         return lr
     if settings.schedule == "halve":
         return lr / 2 ** sum(later < earlier for earlier, later in pairwise(dev_scores))
-    if settings.schedule == "plateau":
+    if settings.schedule in ("plateau", "restarts"):
         records = pairwise(accumulate(dev_scores, max))
-        return lr * settings.decay ** sum(later == earlier for earlier, later in records)
+        lr *= settings.decay ** sum(later == earlier for earlier, later in records)
+        # Each epoch of restarts ends cooled down, so a run may stop after any of them.
+        return lr if settings.schedule == "plateau" else _cycle(lr, share_of_epoch)
     if settings.schedule == "step":
         return lr * settings.decay ** (len(dev_scores) // settings.decay_every)
+    return _cycle(lr, share_done)
+
+
+def _cycle(lr: float, share_done: float) -> float:
     if share_done < _WARM_UP_SHARE:
         return lr * share_done / _WARM_UP_SHARE
     cooled = (share_done - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE)

@@ -205,7 +205,7 @@ class PairTraining(TrainingSide):
         self.task, self.ranks, self.unit = task, task.ranks, task.unit
         self.ordered = task.ordered
         if task.n_texts == 1:
-            self.default_model = "transformer"
+            self.default_model = "bilstm"
         self.selectable = [name for name in _metric_names(task) if name in SELECTABLE]
         self.rewards = [*VOTE_REWARDS, *(["map"] if task.ranks else []), "custom"]
 
