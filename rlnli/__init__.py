@@ -8,15 +8,17 @@ from rlnli.errors import InputError
 if TYPE_CHECKING:
     from rlnli.api.auditing import audit
     from rlnli.api.calibrating import calibrate
+    from rlnli.api.checking import check
     from rlnli.api.evaluating import evaluate
     from rlnli.api.explaining import explain
-    from rlnli.api.predicting import predict
+    from rlnli.api.predicting import predict, zero_shot
     from rlnli.api.preparing import prepare
     from rlnli.api.training import train
     from rlnli.auditing.report import Audit
     from rlnli.corpus.corpus import Corpus
     from rlnli.explanation.page import Page
     from rlnli.loading import load
+    from rlnli.tasks.claims.checker import Check
     from rlnli.tasks.pairs.predictor import Prediction, Predictor, Ranked
     from rlnli.tasks.roles.predictor import Labeller, Roles
     from rlnli.tasks.spans.predictor import Answer, Answerer
@@ -28,6 +30,9 @@ _HOMES = {
     "evaluate": "api.evaluating",
     "calibrate": "api.calibrating",
     "predict": "api.predicting",
+    "zero_shot": "api.predicting",
+    "check": "api.checking",
+    "Check": "tasks.claims.checker",
     "explain": "api.explaining",
     "load": "loading",
     "Audit": "auditing.report",
@@ -41,6 +46,7 @@ __all__ = [
     "Answer",
     "Answerer",
     "Audit",
+    "Check",
     "Corpus",
     "InputError",
     "Labeller",
@@ -51,12 +57,14 @@ __all__ = [
     "Roles",
     "audit",
     "calibrate",
+    "check",
     "evaluate",
     "explain",
     "load",
     "predict",
     "prepare",
     "train",
+    "zero_shot",
 ]
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 Kind = TypeVar("Kind", bound=Model[Any])
+DEFAULT_MODEL = f"{HUB_PREFIX}MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
@@ -46,7 +47,8 @@ def load(
     see into the folder, and takes the result for a ``Predictor`` unless ``kind`` says otherwise.
 
     Args:
-        path: the folder, or ``"hf:NAME"`` for a Hugging Face classifier as it comes.
+        path: the folder, or ``"hf:NAME"`` for a Hugging Face classifier as it comes, or
+            ``"default"`` for the inference model that ``rlnli.check`` uses.
         kind: the class that the model must have.
         device: a torch device such as ``"cpu"``. By default, CUDA if it is there.
         stanza: where the stanza models are that annotated its corpus, if they have moved.
@@ -57,6 +59,10 @@ def load(
     return model
 
 
+def named_model(given: Place) -> Place:
+    return DEFAULT_MODEL if given == "default" and not os.path.lexists(given) else given
+
+
 def open_model(
     given: Place | Model[Any], *, device: str | None = None, stanza: Place | None = None
 ) -> Model[Any]:
@@ -65,6 +71,7 @@ def open_model(
         if not hasattr(given, "answers"):
             raise InputError(f"Expected a model or its folder, got {type(given).__name__}.")
         return given
+    given = named_model(given)
     moved = Path(stanza).expanduser() if stanza else None
     folder = Path(given).expanduser()
     if is_hub_classifier(given):

@@ -38,7 +38,8 @@ def teach_corpus(
             raise InputError(f"{source} has no train split of pairs or texts.")
         if not teacher.reads(task.n_texts):
             held, read = ("single texts", "pairs")[:: 1 if task.n_texts == 1 else -1]
-            raise InputError(f"{source} holds {held}, and the teacher reads {read}.")
+            advice = " An inference model sorts them with --zero-shot." if task.n_texts == 1 else ""
+            raise InputError(f"{source} holds {held}, and the teacher reads {read}.{advice}")
         texts = task.corpus.schema.named("text")
         columns = _columns(teacher, task.label_space(record.labels), rules)
         seen, digest = read_seen(teacher.source), teacher.identity.digest

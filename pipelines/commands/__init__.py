@@ -9,7 +9,7 @@ GROUPS = {
     "Make a corpus": ("prepare", "audit", "mine", "annotate", "teach"),
     "Train a model": ("train", "pretrain", "ensemble"),
     "Judge it": ("evaluate", "compare", "explain"),
-    "Use it": ("calibrate", "predict", "export", "serve"),
+    "Use it": ("calibrate", "predict", "check", "export", "serve"),
     "Do it all in one go": ("run",),
     "Look things up": ("inspect", "models"),
     "Get taggers and parsers": ("download-stanza", "train-stanza"),

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from pipelines.flags.reading import ReadsLabels
-from pipelines.flags.shared import DevSplit, Model, MovedStanza
+from pipelines.flags.shared import AsCheck, DevSplit, Model, MovedStanza
 from rlnli.errors import InputError
 
 
@@ -37,6 +37,7 @@ class Calibrate(ReadsLabels):
     coverage: Annotated[
         float | None, Option(metavar="SHARE", help="Answer this share, and abstain on the rest.")
     ] = None
+    as_check: AsCheck = False
     stanza: MovedStanza = None
     prior: Annotated[
         float | None,
@@ -44,6 +45,7 @@ class Calibrate(ReadsLabels):
     ] = None
 
     def check(self) -> None:
+        from rlnli.loading import named_model
         from rlnli.metrics.calibrating import Goals
         from rlnli.metrics.calibration import PRIOR_VOTES
         from rlnli.saved.model_folder import is_hub_classifier
@@ -53,7 +55,7 @@ class Calibrate(ReadsLabels):
         self._goals = Goals(None, prior, self.threshold, self.accuracy, self.coverage)
         if self.out:
             require_vacant(self.out)
-        elif is_hub_classifier(self.model):
+        elif is_hub_classifier(named_model(self.model)):
             raise InputError(f"{self.model} cannot be changed in place. Pass --out.")
 
     def run(self) -> Iterator[str]:
@@ -70,6 +72,7 @@ class Calibrate(ReadsLabels):
             source_at(self.data, self.options, self.split, "dev"),
             self._goals,
             keep_temperature=self.keep_temperature,
+            check=self.as_check,
             out=self.out,
             in_place=not self.out,
         )

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from pipelines.flags.reading import ReadsLabels
-from pipelines.flags.shared import AsJson, MovedStanza, SplitName
+from pipelines.flags.shared import AsCheck, AsJson, MovedStanza, SplitName
 
 
 @dataclass(kw_only=True)
@@ -21,6 +21,7 @@ class Evaluate(ReadsLabels):
     model: Annotated[str, Argument(metavar="RUN", help="A run, hf:NAME, or a file of predictions.")]
     data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs or questions.")]
     as_json: AsJson = False
+    as_check: AsCheck = False
     split: SplitName = None
     questions: Annotated[
         Literal["answerable", "clean", "all"] | None,
@@ -38,6 +39,6 @@ class Evaluate(ReadsLabels):
 
         model = model_or_predictions(self.model, self.options)
         source = source_at(self.data, self.options, self.split)
-        scores = scores_of(model, source, self.questions, self.stanza)
+        scores = scores_of(model, source, self.questions, self.stanza, check=self.as_check)
         report = scores.report()
         return [json.dumps(report)] if self.as_json else score_lines(report, scores.meanings)

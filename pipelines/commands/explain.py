@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from pipelines.flags.inputs import RunsOnInputs
+from pipelines.flags.shared import AsCheck
 from rlnli.errors import InputError
 
 
@@ -18,6 +19,7 @@ class Explain(RunsOnInputs):
 
     out: Annotated[Path, Option(metavar="FILE", help="The page.")] = Path("explanation.html")
     limit: Annotated[int, Option(metavar="N", min=1, help="The most rows to show.")] = 20
+    as_check: AsCheck = False
 
     def check(self) -> None:
         from rlnli.explanation.page import is_page
@@ -32,7 +34,8 @@ class Explain(RunsOnInputs):
         from rlnli.api.explaining import page_of
         from rlnli.loading import open_model
 
-        page = page_of(open_model(self.model, stanza=self.stanza), self.source(), self.limit)
+        model = open_model(self.model, stanza=self.stanza)
+        page = page_of(model, self.source(), self.limit, check=self.as_check)
         self.check()  # A file may have come while the model ran.
         page.save(self.out)
         yield f"Wrote {self.out}. Open it in a browser."

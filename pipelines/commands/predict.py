@@ -9,7 +9,7 @@ from typer import Option
 
 from pipelines.flags.inputs import RunsOnInputs
 from pipelines.flags.reading import IgnoresLabels
-from pipelines.flags.shared import TableOut
+from pipelines.flags.shared import TableOut, Template, ZeroShot, names
 from rlnli.errors import InputError
 
 
@@ -18,6 +18,8 @@ class Predict(RunsOnInputs, IgnoresLabels):
     """Print each row's probabilities, or each question's answer, as JSON Lines, in order."""
 
     out: TableOut = None
+    zero_shot: ZeroShot = None
+    template: Template = None
     squad: Annotated[
         bool, Option("--squad", help="For dcn: print SQuAD's prediction file, answers by id.")
     ] = False
@@ -37,11 +39,12 @@ class Predict(RunsOnInputs, IgnoresLabels):
             require_new_table(self.out)
 
     def run(self) -> Iterator[str]:
+        from rlnli.api.predicting import open_predictor
         from rlnli.data.rows.labels import LabelRules
-        from rlnli.loading import open_model
         from rlnli.tasks.answer_table import write_answers
 
-        model = open_model(self.model, stanza=self.stanza)
+        categories = None if self.zero_shot is None else names(self.zero_shot)
+        model = open_predictor(self.model, categories, self.template, self.stanza)
         source = replace(self.source(), renames=LabelRules(self.label_map))
         if self.squad:
             yield json.dumps(model.texts_by_id(source))

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from pipelines.flags.base import SharesWork, resumable
-from pipelines.flags.shared import Corpus, MovedStanza
+from pipelines.flags.shared import Corpus, MovedStanza, Template, ZeroShot, names
 from rlnli.errors import InputError
 from rlnli.support.launcher import Crew
 
@@ -31,6 +31,8 @@ class Teach(SharesWork):
         Sequence[str],
         Option(metavar="OLD=NEW", help="Rename a label of the teacher's. May be repeated."),
     ] = ()
+    zero_shot: ZeroShot = None
+    template: Template = None
     stanza: MovedStanza = None
     precision: Annotated[
         Literal["auto", "fp32", "bf16"], Option(help="The teacher's arithmetic, as in training.")
@@ -39,9 +41,12 @@ class Teach(SharesWork):
     def check_inputs(self) -> None:
         from rlnli.data.rows.labels import LabelRules
         from rlnli.support.outputs import require_vacant
+        from rlnli.tasks.pairs.zero_shot import check_request
 
         if self.temperature is not None and not 0 < self.temperature < float("inf"):
             raise InputError("--temperature must be above 0.")
+        self._categories = None if self.zero_shot is None else tuple(names(self.zero_shot))
+        check_request(self._categories, self.template)
         self._rules = LabelRules(self.label_map)
         if self.out and self.out.resolve() != self.corpus.resolve():
             require_vacant(self.out)
@@ -51,9 +56,17 @@ class Teach(SharesWork):
         from pipelines.annotating.teaching import teach_corpus
 
         out = self.out or self.corpus
-        teacher = Teacher(self.teacher, self.temperature, self.stanza, self.precision)
+        teacher = Teacher(
+            self.teacher,
+            self.temperature,
+            self.stanza,
+            self.precision,
+            self._categories,
+            self.template,
+        )
         with resumable():
             rows, new = teach_corpus(self.corpus, out, teacher, self._rules, crew)
         yield f"{rows:,} rows of train are model-labelled by {teacher.name}."
-        yield f"It read {new:,} distinct pairs; the rest were in the cache."
+        unit = "texts" if self._categories else "pairs"
+        yield f"It read {new:,} distinct {unit}; the rest were in the cache."
         yield f"Wrote {out}. Its card is {out / 'README.md'}"

@@ -17,6 +17,14 @@ TableOut = Annotated[
     Path | None,
     Option(metavar="FILE", help="A new .csv, .parquet or .jsonl: your columns, and the answers."),
 ]
+ZeroShot = Annotated[
+    str | None,
+    Option(metavar="A,B,...", help="Let an inference model sort single texts into these."),
+]
+Template = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="For zero-shot.  [default: 'This text is about {}.']"),
+]
 Corpus = Annotated[Path, Argument(metavar="CORPUS", help="A folder made by prepare or mine.")]
 Model = Annotated[str, Argument(metavar="RUN", help="A run, or the model folder from one.")]
 Assignments = Annotated[
@@ -38,6 +46,9 @@ MovedStanza = Annotated[
 ]
 WorkerCount = Annotated[
     int | None, Option(min=1, help="Processes.  [default: one a core; with models, at most 8]")
+]
+AsCheck = Annotated[
+    bool, Option("--check", help="Read documents and claims, as a column 'document' also asks.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 SplitSeed = Annotated[int, Option(help="Seeds the split.")]

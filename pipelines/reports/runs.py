@@ -157,7 +157,7 @@ def run_lines(facts: Facts, *, settings: bool = True) -> Iterator[str]:
             "Encoder": ", from ".join(filter(None, encoder)),
             "Annotations": ", ".join(facts.get("annotations", [])),
             "Calibration": ", ".join(
-                f"{k} {v:.4f}" for k, v in facts.get("calibration", {}).items()
+                f"{k} {v:.4f}" for k, v in flatten(facts.get("calibration", {})).items()
             ),
             "State": _state(facts),
             "Dev": facts.get("dev") and headline(facts["dev"]) + step,

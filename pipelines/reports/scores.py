@@ -6,6 +6,7 @@ from typing import Any
 from pipelines.reports.layout import aligned, section, shown
 from rlnli.metrics.evaluation import Answers, summary
 from rlnli.metrics.names import METRICS
+from rlnli.metrics.support import SUPPORT, separation
 
 _OF_THE_PRIOR = ("prior_source", "beats_prior")
 
@@ -25,6 +26,7 @@ def score_lines(scores: Mapping[str, Any], meanings: Mapping[str, str]) -> Itera
     yield from aligned(rows)
     labels = [{"label": name, **row} for name, row in scores.get("per_label", {}).items()]
     yield from section("By gold label", _table(labels))
+    yield from section("Within each group", _table(scores.get("by_group", [])))
     title = "By the share of the votes that the commonest label has"
     yield from section(title, _table(scores.get("by_agreement", [])))
     yield from section("On the most confident rows", _table(scores.get("by_coverage", [])))
@@ -42,7 +44,9 @@ def score_lines(scores: Mapping[str, Any], meanings: Mapping[str, str]) -> Itera
 def side_by_side(**columns: Answers) -> Iterator[str]:
     """Show the calibration and the main scores of several models on the same rows."""
     found = [
-        answers.model_calibration.model_dump(exclude_none=True) | summary(answers)
+        answers.model_calibration.model_dump(exclude_none=True, exclude={"checking"})
+        | (separation(answers) if answers.match.space == SUPPORT else {})
+        | summary(answers)
         for answers in columns.values()
     ]
     names = dict.fromkeys(name for figures in reversed(found) for name in figures)

@@ -12,12 +12,15 @@ from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.loading import Place, open_model, origin_of
 from rlnli.metrics.calibrating import Goals, fit_calibration, under
-from rlnli.metrics.calibration import PRIOR_VOTES, Calibration
+from rlnli.metrics.calibration import PRIOR_VOTES, Calibration, Checking
 from rlnli.metrics.evaluation import Answers
+from rlnli.metrics.support import checked_under, fit_checking
 from rlnli.saved.model_folder import copy_model, find_model, is_hub_classifier, model_checksum
 from rlnli.saved.seen import as_seen, write_seen
 from rlnli.support.outputs import new_folder, require_vacant
 from rlnli.support.wording import option
+from rlnli.tasks.claims.checker import Checker
+from rlnli.tasks.claims.labelled import asks_for_check, checked_answers
 from rlnli.tasks.pairs.labelled import LabelledPairs
 from rlnli.tasks.pairs.predictor import Predictor, require_labels
 from rlnli.tasks.pairs.teacher_identity import TeacherIdentity
@@ -41,6 +44,7 @@ def calibrate(
     threshold: Literal["f1", "accuracy"] | None = None,
     keep_temperature: bool = False,
     prior: float = PRIOR_VOTES,
+    check: bool = False,
     out: Place | None = None,
     split: str | None = None,
     **reading: Unpack[Reading],
@@ -57,6 +61,7 @@ def calibrate(
         threshold: with two labels, decide at the probability that gives the best such score.
         keep_temperature: fit thresholds alone.
         prior: the votes that are added to each row with several.
+        check: read the rows as documents and claims, as a column ``document`` also asks.
         out: a new folder for a calibrated copy.
         split: of a corpus. By default, dev.
         reading: the columns and labels, as ``rlnli.prepare`` takes them.
@@ -65,7 +70,9 @@ def calibrate(
     goals = Goals(None, prior, threshold, accuracy, coverage)
     source = source_of(data, ReadOptions.from_keywords(reading), split, usual_split="dev")
     target = Path(out).expanduser() if out else None
-    return calibrated(model, source, goals, keep_temperature=keep_temperature, out=target).model
+    return calibrated(
+        model, source, goals, keep_temperature=keep_temperature, check=check, out=target
+    ).model
 
 
 def calibrated(
@@ -74,6 +81,7 @@ def calibrated(
     goals: Goals,
     *,
     keep_temperature: bool = False,
+    check: bool = False,
     out: Path | None = None,
     in_place: bool = False,
 ) -> Calibrated:
@@ -82,6 +90,19 @@ def calibrated(
         require_vacant(out)
     if (out or in_place) and not is_hub_classifier(model.origin.path):
         find_model(Path(model.origin.path or ""))  # An export opens, but cannot be changed.
+    if asks_for_check(model, source, check):
+        result = _fitted_to_claims(model, source, goals, keep_temperature)
+    else:
+        result = _fitted_to_labels(model, source, goals, keep_temperature)
+    result.model.tuned_on = (*model.tuned_on, as_seen("dev", result.after.digests))
+    if out or in_place:
+        _save(result.model, out)
+    return result
+
+
+def _fitted_to_labels(
+    model: Predictor, source: Source, goals: Goals, keep_temperature: bool
+) -> Calibrated:
     if goals.threshold and len(model.labels) != 2:
         raise InputError(
             f"{option('threshold')} decides between two labels, and the model has "
@@ -91,12 +112,22 @@ def calibrated(
         goals = replace(goals, temperature=model.calibration.temperature)
     raw = LabelledPairs(source).answers_of(model.with_calibration(Calibration()))
     raw = _unseen(raw, model, source)
-    new = model.with_calibration(fit_calibration(raw, goals))
-    new.tuned_on = (*model.tuned_on, as_seen("dev", raw.digests))
-    _warn_of_dropped(model.calibration, new.calibration)
-    if out or in_place:
-        _save(new, out)
-    return Calibrated(new, under(raw, model.calibration), under(raw, new.calibration))
+    fit = fit_calibration(raw, goals).model_copy(update={"checking": model.calibration.checking})
+    _warn_of_dropped(model.calibration, fit)
+    return Calibrated(model.with_calibration(fit), under(raw, model.calibration), under(raw, fit))
+
+
+def _fitted_to_claims(
+    model: Predictor, source: Source, goals: Goals, keep_temperature: bool
+) -> Calibrated:
+    before = model.calibration.checking or Checking()
+    raw, _ = checked_answers(Checker(model.with_calibration(Calibration())), source)
+    raw = _unseen(raw, model, source)
+    fit = fit_checking(raw, goals, before if keep_temperature else None)
+    if before.abstain_below is not None:
+        _warn_of_dropped(before.rule, fit.rule)
+    new = model.with_calibration(model.calibration.model_copy(update={"checking": fit}))
+    return Calibrated(new, checked_under(raw, before), checked_under(raw, fit))
 
 
 def _unseen(answers: Answers, model: Predictor, source: Source) -> Answers:

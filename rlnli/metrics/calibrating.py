@@ -72,6 +72,10 @@ def fit_calibration(raw: Answers, goals: Goals) -> Calibration:
         scores = under(labelled, rule).probabilities[:, POSITIVE]
         threshold = fitting.fit_threshold(scores, labelled.gold == POSITIVE, goals.threshold)
         rule = raw.match.turned(rule.model_copy(update={"threshold": threshold}))
+    return with_abstention(rule, labelled, goals)
+
+
+def with_abstention(rule: Calibration, labelled: Answers, goals: Goals) -> Calibration:
     least = None
     if goals.accuracy is not None:
         distinct = under(_once_each(labelled), rule)

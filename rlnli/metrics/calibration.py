@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax, logit
 
 from rlnli.data.label_space import POSITIVE
 from rlnli.metrics.ratings import ranked_probability_score
@@ -23,6 +23,25 @@ def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
     return probabilities if temperature == 1 else np.exp(_tempered_logs(probabilities, temperature))
 
 
+class Checking(Settings):
+    """What turns an inference model's support for a claim into a team's own."""
+
+    slope: float = Field(default=1.0, gt=0)
+    """Multiplies the log-odds."""
+    shift: float = 0.0
+    """Is added to them."""
+    threshold: float = Field(default=0.5, ge=0, le=1)
+    """The support from which a claim counts as supported."""
+    abstain_below: float | None = Field(default=None, ge=0, le=1)
+
+    def rescaled(self, support: np.ndarray) -> np.ndarray:
+        return expit(self.slope * logit(support) + self.shift)
+
+    @property
+    def rule(self) -> "Calibration":
+        return Calibration(threshold=self.threshold, abstain_below=self.abstain_below)
+
+
 class Calibration(Settings):
     temperature: float = Field(default=1.0, gt=0)
     """Divides the logits."""
@@ -30,6 +49,8 @@ class Calibration(Settings):
     """The probability of the second of two labels from which that label is the answer."""
     abstain_below: float | None = Field(default=None, ge=0, le=1)
     """The least probability that an answer needs."""
+    checking: Checking | None = None
+    """For ``check``, which uses none of the above."""
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         if self.threshold is None:

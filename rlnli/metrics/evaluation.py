@@ -217,7 +217,7 @@ def uniform_baseline(answers: Answers) -> dict[str, float]:
     return mean_distances(shares, even, answers.points)
 
 
-def _interval(score: Callable[..., float], *columns: np.ndarray) -> list[float]:
+def interval(score: Callable[..., float], *columns: np.ndarray) -> list[float]:
     generator, n = np.random.default_rng(0), len(columns[0])
     resamples = min(max(_MOST_DRAWS // n, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
     draws = (generator.integers(n, size=n) for _ in range(resamples))
@@ -236,16 +236,16 @@ def intervals(answers: Answers) -> dict[str, list[float]]:
     def error(confidence: np.ndarray, outcome: np.ndarray) -> float:
         return calibration_error(reliability(confidence, outcome))
 
-    found = {name: _interval(np.mean, values) for name, values in answers.by_item().items()}
-    found["ece_votes"] = _interval(error, confidence[voted], its_share[voted])
-    found["macro_f1"] = _interval(lambda *drawn: macro_f1(confusion(*drawn)), *labels)
-    found["ece"] = _interval(error, confidence[labelled], (top == answers.gold)[labelled])
+    found = {name: interval(np.mean, values) for name, values in answers.by_item().items()}
+    found["ece_votes"] = interval(error, confidence[voted], its_share[voted])
+    found["macro_f1"] = interval(lambda *drawn: macro_f1(confusion(*drawn)), *labels)
+    found["ece"] = interval(error, confidence[labelled], (top == answers.gold)[labelled])
     if answers.points:
         sides = vote_shares(answers.votes), given
         means = [expected(side[voted], answers.points) for side in sides]
-        found |= {name: _interval(score, *means) for name, score in CORRELATIONS.items()}
+        found |= {name: interval(score, *means) for name, score in CORRELATIONS.items()}
     if answers.match.space.is_binary:
-        found["f1"] = _interval(lambda *drawn: positive_f1(confusion(*drawn)), *labels)
+        found["f1"] = interval(lambda *drawn: positive_f1(confusion(*drawn)), *labels)
     return found
 
 

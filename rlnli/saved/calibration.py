@@ -7,7 +7,7 @@ from typing import ClassVar
 from pydantic import Field, PositiveFloat
 
 from rlnli.errors import InputError
-from rlnli.metrics.calibration import Calibration
+from rlnli.metrics.calibration import Calibration, Checking
 from rlnli.saved.checksums import CHECKSUMS, recorded_checksums
 from rlnli.saved.model_folder import CALIBRATION
 from rlnli.saved.records import Record, unchanged
@@ -31,6 +31,7 @@ class CalibrationRecord(Record):
     temperature: PositiveFloat = Field(allow_inf_nan=False)
     threshold: float | None = Field(ge=0, le=1)
     abstain_below: float | None = Field(ge=0, le=1)
+    checking: Checking | None = None
 
 
 def read_calibration(folder: Path) -> Calibration:
@@ -59,8 +60,9 @@ def store_calibration(folder: Path, calibration: Calibration) -> None:
 
 
 def describe_calibration(calibration: Calibration) -> str:
-    values = calibration.model_dump(exclude_defaults=True)
-    return ", ".join(f"{name} {value:.4g}" for name, value in values.items())
+    values = calibration.model_dump(exclude_defaults=True, exclude={"checking"})
+    parts = [f"{name} {value:.4g}" for name, value in values.items()]
+    return ", ".join([*parts, "a fit for checking claims"] if calibration.checking else parts)
 
 
 def warn_of_ousted(calibration: Calibration, folder: Path) -> None:

@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 _GAPS = "The largest gaps to the votes"
 _USES = {"train": "trained on", "dev": "tuned on"}
-_MEANINGS = {
+MEANINGS = {
     "n": "rows with a gold label",
     "skipped": "rows without one",
     "blank": "rows with a blank text, which are in no score",
@@ -66,14 +66,7 @@ class PairPredicting(PredictingSide):
     def score(self, model: Predictor, source: Source) -> Scores:
         pairs = LabelledPairs(source)
         answers = pairs.answers_of(model)
-        seen = {use: int(rows.sum()) for use, rows in model.has_seen(answers.digests).items()}
-        unit = label_task(model.fitted_to(source).task).unit
-        for use, count in seen.items():
-            if count:
-                logger.warning(
-                    f"Warning: {count:,} of these {len(answers.gold):,} {unit} were in the {use} "
-                    f"data of {model.origin.name}. It was {_USES[use]} them, so they flatter it."
-                )
+        seen = seen_counts(model.fitted_to(source), answers)
         return _scores(pairs, answers, model, {"seen": seen})
 
     def explain(self, model: Predictor, source: Source, limit: int) -> list[Section]:
@@ -116,6 +109,18 @@ class PairPredicting(PredictingSide):
         return sections(ranked, len(records), limit, case)
 
 
+def seen_counts(model: Predictor, answers: evaluation.Answers) -> dict[str, int]:
+    seen = {use: int(rows.sum()) for use, rows in model.has_seen(answers.digests).items()}
+    unit = label_task(model.task).unit
+    for use, count in seen.items():
+        if count:
+            logger.warning(
+                f"Warning: {count:,} of these {len(answers.gold):,} {unit} were in the {use} "
+                f"data of {model.origin.name}. It was {_USES[use]} them, so they flatter it."
+            )
+    return seen
+
+
 def score_predictions(predictions: Table, source: Source) -> Scores:
     """Score the answers that some model gave elsewhere."""
     pairs = LabelledPairs(source)
@@ -136,4 +141,4 @@ def _scores(
     if answers.rule == "all":
         rule += "; with no right answer it scores 0"
     by_item = {} if answers.labels_alone else answers.by_item()
-    return Scores(answers.report.metrics, by_item, _MEANINGS | {"question_rule": rule}, in_full)
+    return Scores(answers.report.metrics, by_item, MEANINGS | {"question_rule": rule}, in_full)

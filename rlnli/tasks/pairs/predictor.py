@@ -21,8 +21,10 @@ from rlnli.metrics.ratings import Points, expected
 from rlnli.saved.seen import Seen, was_seen
 from rlnli.support.heat_maps import HeatMap
 from rlnli.support.wording import option
+from rlnli.tasks.claims.rows import holds_documents
 from rlnli.tasks.pairs import CLASSIFICATION
 from rlnli.tasks.pairs.chunks import pair_chunks
+from rlnli.tasks.pairs.inference_model import advice_on_documents, warn_of_documents
 from rlnli.tasks.pairs.matching import (
     UNNAMED_TWO,
     Match,
@@ -107,6 +109,8 @@ class Predictor(Model[Prediction]):
         return label_task(self.task).label_space(self.labels).points
 
     def answers(self, source: Source) -> Iterator[Prediction]:
+        if self.n_texts == 2 and holds_documents(source):
+            raise InputError(f"{source.name} has a column 'document'. {advice_on_documents()}")
         task, rules = label_task(self.fitted_to(source).task), source.renames or LabelRules()
         source, match = source.read_by(task), matched(task, self.labels)
         if renames := renames_of(self.labels, rules):
@@ -116,6 +120,7 @@ class Predictor(Model[Prediction]):
                 f"The model has none of the labels in {option('label_map')}, which is unused."
             )
         for chunk in pair_chunks(source, match, self.scorers):
+            warn_of_documents(self.labels, chunk)
             for answer in self.predictions(chunk):
                 yield self.restated(answer, match) if renames else answer
 

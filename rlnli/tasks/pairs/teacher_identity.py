@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.pairs.zero_shot import ZeroShot
 
 # Corpora of format 4 name a teacher by a digest of the repr that its settings then had. This is
 # that repr's class and keys, in order. It describes stored files, so it never follows the code.
@@ -50,6 +51,9 @@ class TeacherIdentity:
     def __init__(self, predictor: Predictor) -> None:
         self._members = [(scorer, *scorer.identity()) for scorer in predictor.scorers]
         lines = sorted(f"{weights} {scorer.share:.6f}" for scorer, weights, _ in self._members)
+        # Asked other questions, a zero-shot model is another teacher.
+        self._hypotheses = predictor.hypotheses if isinstance(predictor, ZeroShot) else []
+        lines += sorted(self._hypotheses)
         self.digest = _digest("\n".join(lines))
 
     @property
@@ -59,7 +63,9 @@ class TeacherIdentity:
             (weights, settings, scorer.labels, scorer.reader.max_length, scorer.temperature)
             for scorer, weights, settings in self._members
         ]
-        return _digest(self.digest + json.dumps(parts, default=BaseModel.model_dump))
+        return _digest(
+            self.digest + json.dumps([*parts, *self._hypotheses], default=BaseModel.model_dump)
+        )
 
     def keys_in(self, teachers: Mapping[str, Mapping[str, Any]]) -> list[str]:
         """Return the keys under which a corpus's record of teachers has this one."""

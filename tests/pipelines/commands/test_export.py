@@ -40,6 +40,7 @@ for model in sys.argv[2:]:
         main(["predict", model, sys.argv[1]])
     except SystemExit as stop:
         print(stop.code)
+main(["check", sys.argv[1], "--model", sys.argv[2]])
 """
 
 
@@ -207,7 +208,8 @@ def test_exports_predict_without_torch(cli, esim_run, transformer_run, tmp_path)
         capture_output=True,
         text=True,
     )
-    assert result.stdout == expected + "2\n", result.stderr
+    checked = cli("check", data, "--model", models[0]).out
+    assert result.stdout == f"{expected}2\n{checked}", result.stderr
     assert "is not an export, and any other model needs torch" in result.stderr
 
 

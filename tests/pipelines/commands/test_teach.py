@@ -110,3 +110,22 @@ def test_a_corpus_says_that_its_teacher_was_unfinished(cli, corpus, esim_run, tm
         cli("teach", corpus, "--teacher", teacher)
         assert ("(unfinished)" in (corpus / "README.md").read_text()) == is_said
         assert ("(unfinished)" in cli("inspect", corpus).out) == is_said
+
+
+def test_an_inference_model_teaches_single_texts_by_their_categories(cli, esim_run, tmp_path):
+    corpus, texts = tmp_path / "corpus", ["The dog runs.", "The cat sits."]
+    (tmp_path / "texts.txt").write_text("\n".join(texts))
+    (tmp_path / "dev.csv").write_text("text,label\nAn owl flies.,up\nAn owl rests.,down\n")
+    files = "--unlabelled", tmp_path / "texts.txt", "--dev", tmp_path / "dev.csv"
+    cli("prepare", *files, "--labels", "up,down", "--out", corpus)
+    teaching = "teach", corpus, "--teacher", esim_run, "--precision", "fp32"
+    assert "--zero-shot" in cli(*teaching, status=2).err
+    asking = *teaching, "--label-map", "moves=up,sleeps=down", "--template"
+    cli(*asking, "A dog {}", "--zero-shot", "moves,sleeps")
+    cli(*asking, "A dog {}", "--zero-shot", "sleeps,moves")
+    cli(*asking, "It never {}", "--zero-shot", "moves,sleeps")
+    taught = open_corpus(corpus)["train"][0]
+    for stored, template in zip(taught["model_votes"], ["A dog {}", "It never {}"], strict=True):
+        model = rlnli.zero_shot(esim_run, ["moves", "sleeps"], template=template)
+        expected = model.predict([taught["text"]])[0].probabilities.values()
+        assert stored["probabilities"] == pytest.approx(list(expected), abs=1e-5)
