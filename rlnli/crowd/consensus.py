@@ -15,7 +15,10 @@ from rlnli.errors import InputError
 MOST_CELLS = 20_000_000  # Ballots times labels. A dozen arrays of that size are held at once.
 _ROUNDS, _SETTLED = 100, 1e-3
 _FIRST_DOUBT = 0.1  # In votes. Without any, lone votes would be a fixed point of EM.
-_PULL_ON_A_SCALE = 0.25
+# The first rounds find whom to trust. Later ones would explain how hard each item is by moving the
+# borders between neighbouring labels, until a label no longer means its name. So from then on,
+# annotators are judged partly by the truth as those first rounds left it.
+_FREE_ROUNDS, _PULL = 4, 0.5
 
 
 class Consensus(NamedTuple):
@@ -52,20 +55,6 @@ class _Prior:
         self._weights = minimize(loss, self._weights, jac=True, bounds=bounds).x
         logs[self.has_opinion] = log_softmax(self._weights[0] * self._logs + self._weights[1:], 1)
         return logs
-
-
-def _anchors(votes: np.ndarray, *, ordered: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return the plain reading of each row's votes, and its share in what annotators are judged by.
-
-    Some crowds fit many truths equally well, and EM would drift among those. On a scale, the truth
-    could slide to the next point. Beside a weak model, lone votes could all be right or half wrong.
-    """
-    shares, n_votes = vote_shares(votes), votes.sum(axis=1, keepdims=True)
-    if not ordered:
-        return shares, (n_votes == 1) / np.sqrt(len(votes))  # The size of the noise that drives it.
-    points = np.arange(votes.shape[1])
-    beside_mean = np.maximum(1 - np.abs(points - (shares @ points)[:, None]), 0)
-    return beside_mean, _PULL_ON_A_SCALE * (n_votes > 0)
 
 
 def _softened(logits: np.ndarray, n_votes: np.ndarray, dependence: float) -> np.ndarray:
@@ -120,16 +109,23 @@ def infer_consensus(
 
     mistakes = Mistakes(ballots, ordered=ordered)
     truth = np.where(is_known, certain, vote_shares(start))
-    anchors, pulls = _anchors(votes, ordered=ordered)
-    pulls *= ~is_known
+    shares, is_lone, has_several = vote_shares(votes), n_votes[:, None] == 1, n_votes[:, None] > 1
+    # Beside a weak model, lone votes could all be right or half wrong, and noise would choose. So
+    # they are pulled towards being right, by the size of that noise.
+    anchors, pulls = shares, (is_lone & ~is_known) / np.sqrt(len(votes))
     for number in range(1, _ROUNDS + 1):
         taught = truth + pulls * (anchors - truth)
         likelihoods = mistakes.likelihoods(taught * is_checked, refit=number.bit_count() == 1)
         logs = ballots.counts[:, None] * np.log(likelihoods)
-        logits = prior.logs(taught) + sum_by(ballots.rows, logs, len(votes))
+        # A point of a scale that people use must stay possible, though its neighbours could do.
+        usual = (taught + shares) / 2 if ordered else taught
+        logits = prior.logs(usual) + sum_by(ballots.rows, logs, len(votes))
         before, truth = truth, np.where(is_known, certain, softmax(logits, axis=1))
         if np.abs(truth - before).max() < _SETTLED:
             break
+        if number == _FREE_ROUNDS:
+            anchors = np.where(has_several, truth, shares)
+            pulls = np.where(has_several, _PULL, pulls)
     dependence = _dependence(ballots, logits, likelihoods)
     unaided = _softened(logits, n_votes, dependence)
     return Consensus(np.where(is_known, certain, unaided), truth * is_checked, unaided, dependence)

@@ -122,6 +122,19 @@ def test_on_a_scale_a_harsh_rater_is_corrected_and_near_misses_cost_less():
     assert reliability[3] < reliability[:3].min()
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+def test_labels_keep_their_meaning_where_items_lie_between_them(ordered):
+    chance = np.random.default_rng(0)
+    ballots, _ = crowd([0] * 20, 1000, n_votes=4, n_labels=5)
+    truth = chance.choice(5, 1000, p=[0.1, 0.15, 0.2, 0.25, 0.3])
+    noise = chance.uniform(0.2, 1.2, 20)[ballots.annotators] * chance.normal(size=4000)
+    seen = (truth + chance.uniform(-0.5, 0.5, 1000))[ballots.rows] + noise
+    ballots = ballots._replace(labels=np.clip(seen.round(), 0, 4).astype(int))
+    found = infer_consensus(ballots, ordered=ordered).probabilities
+    assert accuracy(found, truth) > accuracy(ballots.tally(), truth) + 0.02
+    np.testing.assert_allclose(found.mean(axis=0), np.bincount(truth) / 1000, atol=0.04)
+
+
 def test_reliability_is_kappa_and_one_bad_vote_is_not_the_worst():
     ballots, truth = crowd([0.9] * 6 + [0.6, 1.0], 3000)
     annotators, labels = ballots.annotators.copy(), ballots.labels.copy()
