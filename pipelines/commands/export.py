@@ -23,6 +23,9 @@ class Export(ReadsLabels):
         Argument(metavar="[FILE_OR_CORPUS]", help="Labelled pairs to compare it with the run on."),
     ] = None
     int8: Annotated[bool, Option("--int8", help="Store weights in 8 bits.")] = False
+    crowd_only: Annotated[
+        bool, Option("--crowd-only", help="Leave out what the model knows of each annotator.")
+    ] = False
     split: DevSplit = None
     stanza: MovedStanza = None
 
@@ -51,6 +54,7 @@ class Export(ReadsLabels):
         unfinished = from_unfinished_run(self.model)  # First, since training may end meanwhile.
         opened = load(model_source(self.model), device="cpu", stanza=self.stanza)
         model = require_labels(opened, "export")
+        model = model.crowd_only() if self.crowd_only else model
         with new_folder(self.out) as folder:
             gap = write_export(folder, model, self.stanza, int8=self.int8)
             checks = [f"In float32, the graph's probabilities are within {gap:.0e} of torch's."]

@@ -17,6 +17,13 @@ from rlnli.errors import InputError
 class Predict(RunsOnInputs, IgnoresLabels):
     """Print each row's probabilities, or each question's answer, as JSON Lines, in order."""
 
+    annotator: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN|NAME",
+            help="Answer as the annotator in this column would. With no file, one name.",
+        ),
+    ] = None
     out: TableOut = None
     zero_shot: ZeroShot = None
     template: Template = None
@@ -26,8 +33,9 @@ class Predict(RunsOnInputs, IgnoresLabels):
 
     @property
     def reading(self) -> dict[str, Any]:
-        """The label map is for the model's labels."""
-        return {key: value for key, value in super().reading.items() if key != "label_map"}
+        """The label map and the annotator are for the model's answers."""
+        own = ("label_map", "annotator")
+        return {key: value for key, value in super().reading.items() if key not in own}
 
     def check(self) -> None:
         from rlnli.support.table_files import require_new_table
@@ -46,6 +54,10 @@ class Predict(RunsOnInputs, IgnoresLabels):
         categories = None if self.zero_shot is None else names(self.zero_shot)
         model = open_predictor(self.model, categories, self.template, self.stanza)
         source = replace(self.source(), renames=LabelRules(self.label_map))
+        if self.annotator and self.data:
+            source = model.asking(source, self.annotator, None)
+        elif self.annotator:
+            source = model.asking(source, None, [self.annotator])
         if self.squad:
             yield json.dumps(model.texts_by_id(source))
         elif self.premise is not None and model.n_texts == 1:

@@ -30,6 +30,11 @@ def score_lines(scores: Mapping[str, Any], meanings: Mapping[str, str]) -> Itera
     title = "By the share of the votes that the commonest label has"
     yield from section(title, _table(scores.get("by_agreement", [])))
     yield from section("On the most confident rows", _table(scores.get("by_coverage", [])))
+    if votes := scores.get("single_votes"):
+        kinds = ("with_names", "without_names")[not votes["by_known_annotators"] :]
+        title = "On {n:,} single votes, {by_known_annotators:,} by annotators that the model knows"
+        table = _table([{"": kind.replace("_", " "), **votes[kind]} for kind in kinds])
+        yield from section(title.format_map(votes), table)
     even = [scores["uniform"]] if "uniform" in scores else []
     yield from section("With the same probability for every label", _table(even))
     if "prior" in scores:

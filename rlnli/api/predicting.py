@@ -46,6 +46,7 @@ def predict(
     zero_shot: Iterable[str] | None = None,
     template: str | None = None,
     split: str | None = None,
+    annotators: Iterable[object] | None = None,
     **reading: Unpack[Reading],
 ) -> list[Answer]: ...
 @overload
@@ -56,6 +57,7 @@ def predict(
     zero_shot: Iterable[str] | None = None,
     template: str | None = None,
     split: str | None = None,
+    annotators: Iterable[object] | None = None,
     **reading: Unpack[Reading],
 ) -> list[Prediction]: ...
 def predict(
@@ -65,6 +67,7 @@ def predict(
     zero_shot: Iterable[str] | None = None,
     template: str | None = None,
     split: str | None = None,
+    annotators: Iterable[object] | None = None,
     **reading: Unpack[Reading],
 ) -> list[Any]:
     """Return an answer for each row, in order, with its id, as ``model.predict`` does.
@@ -75,7 +78,9 @@ def predict(
         zero_shot: categories, into which an inference model sorts single texts.
         template: as ``rlnli.zero_shot`` takes it.
         split: of a corpus. By default, test.
+        annotators: a name for each row, to get what that person would say.
         reading: as ``rlnli.prepare`` takes them. No labels are read.
     """
     inputs = Path(data) if isinstance(data, str) else data
-    return open_predictor(model, zero_shot, template).predict(inputs, split=split, **reading)
+    opened = open_predictor(model, zero_shot, template)
+    return opened.predict(inputs, split=split, annotators=annotators, **reading)

@@ -145,3 +145,11 @@ def require_annotators(tables: Iterable[pa.Table], names: Iterable[str]) -> None
             raise InputError(
                 f"No vote is by the annotator '{name}', who is to be left out.{advice}"
             )
+
+
+def named_votes(records: pa.Table) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """Return the row, the annotator and the label of each vote whose annotator is known."""
+    if BALLOTS not in records.column_names or not len(records):
+        return np.zeros(0, np.int64), [], np.zeros(0, np.int64)
+    named = _named(records)
+    return named.rows, [named.names[at] for at in named.annotators], named.labels

@@ -18,6 +18,8 @@ from rlnli.features.word_pieces import PieceReader
 from rlnli.saved.calibration import read_calibration
 from rlnli.saved.checksums import verify_checksums
 from rlnli.saved.exports import (
+    ANSWER,
+    FEATURES,
     ExportRecord,
     MemberRecord,
     graph_inputs,
@@ -25,6 +27,7 @@ from rlnli.saved.exports import (
     read_reader,
 )
 from rlnli.saved.model_folder import GRAPH, GRAPH_WEIGHTS
+from rlnli.saved.opinions import read_opinions
 from rlnli.support.checksums import file_checksum
 from rlnli.support.cores import count_cores
 from rlnli.support.files import require_file
@@ -54,6 +57,7 @@ class GraphScorer:
         self.share, self.temperature = record.share, record.temperature
         self.label_shares = record.label_shares
         self.annotators, self.reader = record.annotators, read_reader(folder, record, stanza)
+        self.opinions = read_opinions(folder, len(self.labels))
         require_file(folder / GRAPH)
         self._graph, self._threads = (folder / GRAPH).read_bytes(), _threads()
         # Weights that lie beside their graph are too large to be held for a second session.
@@ -68,11 +72,22 @@ class GraphScorer:
         return _session(self._graph, 1)
 
     def probabilities(self, pairs: Pairs) -> np.ndarray:
-        logs = np.empty((len(pairs), len(self.labels)))
+        return softmax(self._outputs(pairs, {ANSWER: len(self.labels)})[0], axis=1)
+
+    def with_features(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        assert self.opinions  # Only then does the graph have that output.
+        widths = {ANSWER: len(self.labels), FEATURES: len(self.opinions.traits.centre)}
+        logs, features = self._outputs(pairs, widths)
+        return softmax(logs, axis=1), features
+
+    def _outputs(self, pairs: Pairs, widths: dict[str, int]) -> list[np.ndarray]:
+        outputs = [np.empty((len(pairs), width)) for width in widths.values()]
 
         def score(session: Any, rows: np.ndarray) -> None:
             arrays = graph_inputs(pairs.batch(rows))
-            (logs[rows],) = session.run(None, {name: arrays[name] for name in self._inputs})
+            found = session.run(list(widths), {name: arrays[name] for name in self._inputs})
+            for output, values in zip(outputs, found, strict=True):
+                output[rows] = values
 
         # A few pairs differ much in length, and padding costs a transformer more than calls do.
         is_few = len(pairs) <= _BATCH_SIZE and isinstance(self.reader, PieceReader)
@@ -85,7 +100,7 @@ class GraphScorer:
         else:
             for rows in batches:
                 score(self._session, rows)
-        return softmax(logs, axis=1)
+        return outputs
 
     def grids(self, row: pa.Table) -> list[HeatMap]:
         """A graph gives its answer alone."""

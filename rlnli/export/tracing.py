@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from rlnli.data.records import text_table
 from rlnli.errors import import_extra
 from rlnli.features.batches import PairBatch, TextBatch
-from rlnli.saved.exports import graph_inputs
+from rlnli.models.with_features import WithFeatures
+from rlnli.saved.exports import ANSWER, FEATURES, graph_inputs
 from rlnli.saved.model_folder import GRAPH_WEIGHTS
 from rlnli.support.scratch import scratch_beside
 from rlnli.tasks import task_named
@@ -34,7 +35,7 @@ class _ByPosition(nn.Module):
         super().__init__()
         self.network, self._names = network, names
 
-    def forward(self, *tensors: Tensor) -> Tensor:
+    def forward(self, *tensors: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         texts: dict[str, TextBatch] = {"a": {}, "b": {}}
         for name, tensor in zip(self._names, tensors, strict=True):
             side, feature = name.split(".")
@@ -71,15 +72,18 @@ def trace(scorer: NetworkScorer, path: Path) -> None:
     arrays = graph_inputs(scorer.reader.encode(table).batch(np.arange(len(_TRACED))))
     torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, _OPSET)
     torch.onnx.register_custom_op_symbolic("aten::logaddexp", _log_add_exp, _OPSET)
+    network = WithFeatures(scorer.network) if scorer.opinions else scorer.network
+    outputs = [ANSWER, FEATURES] if scorer.opinions else [ANSWER]
+    axes = {key: {0: "batch"} for key in outputs} | {key: _axes(key) for key in arrays}
     # The tracer warns of all that might depend on a shape. The check after it tries other shapes.
     with warnings.catch_warnings(action="ignore"), torch.no_grad(), scratch_beside(path) as scratch:
         torch.onnx.export(
-            _ByPosition(scorer.network, list(arrays)).eval(),
+            _ByPosition(network, list(arrays)).eval(),
             tuple(map(torch.from_numpy, arrays.values())),
             str(scratch / path.name),  # Past 2 GiB, torch writes a file for each weight there.
             input_names=list(arrays),
-            output_names=["log_probabilities"],
-            dynamic_axes={"log_probabilities": {0: "batch"}} | {key: _axes(key) for key in arrays},
+            output_names=outputs,
+            dynamic_axes=axes,
             opset_version=_OPSET,
             dynamo=False,  # The newer exporter fixes the length of an LSTM.
         )

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from rlnli.data.records import text_table
 from rlnli.errors import InputError, brief, import_extra
@@ -20,7 +21,8 @@ from rlnli.saved.exports import (
     member_folders,
     write_reader,
 )
-from rlnli.saved.model_folder import GRAPH, seal
+from rlnli.saved.model_folder import GRAPH, OPINIONS, seal
+from rlnli.saved.opinions import store_opinions
 from rlnli.saved.unfinished import mark_unfinished
 from rlnli.support.outputs import write_text
 from rlnli.support.wording import option
@@ -65,13 +67,23 @@ def _exportable(scorer: Scorer) -> NetworkScorer:
     return scorer
 
 
+def _answers(scorer: Scorer, table: pa.Table) -> np.ndarray:
+    """Return the crowd's answers, and below them those of a few annotators."""
+    pairs = scorer.reader.encode(table)
+    if not scorer.opinions:
+        return scorer.probabilities(pairs)
+    crowd, features = scorer.with_features(pairs)
+    rows = np.arange(len(crowd))
+    people = rows % len(scorer.opinions.keys)
+    return np.vstack([crowd, scorer.opinions.answers(crowd, features, rows, people)])
+
+
 def _largest_gap(one: Scorer, other: Scorer) -> float:
     words, gaps = _WORDS.split() * 3, []
     for lengths in _CHECKED:
         pairs = [(" ".join(words[:a]), " ".join(words[2 : 2 + b])) for a, b in lengths]
         table = text_table(pairs, task_named(one.task).corpus.schema)
-        first, second = (each.probabilities(each.reader.encode(table)) for each in (one, other))
-        gaps.append(np.abs(first - second).max())
+        gaps.append(np.abs(_answers(one, table) - _answers(other, table)).max())
     return float(np.max(gaps))
 
 
@@ -99,6 +111,7 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
                 reader=write_reader(place, scorer.reader),
             )
         )
+        store_opinions(place, scorer.opinions)
     record = ExportRecord(
         task=model.task, int8=int8, reads_either=model.reads_either, members=members
     )
@@ -134,7 +147,8 @@ def write_export(folder: Path, model: Predictor, stanza: Path | None, *, int8: b
 
 
 def write_card(folder: Path, checks: list[str], *, unfinished: bool) -> None:
-    card = render(TEMPLATES / "export.md.jinja", record=ExportRecord.read(folder), checks=checks)
+    facts = {"record": ExportRecord.read(folder), "has_opinions": any(folder.rglob(OPINIONS))}
+    card = render(TEMPLATES / "export.md.jinja", checks=checks, **facts)
     write_text(folder / CARD, card)
     if unfinished:
         mark_unfinished(folder)

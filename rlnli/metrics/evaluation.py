@@ -25,6 +25,7 @@ from rlnli.metrics.labels import (
 )
 from rlnli.metrics.rankings import QuestionRule, question_scores
 from rlnli.metrics.ratings import CORRELATIONS, Points, expected
+from rlnli.metrics.single_votes import SingleVotes, single_vote_scores
 
 _AGREEMENT_EDGES = (0, 0.5, 0.6, 0.8, 1)
 _COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
@@ -70,6 +71,7 @@ class Answers:
     truncated: int | None = None  # Rows that the model cut, if that is known.
     rule: QuestionRule = "answerable"
     labels_alone: bool = False  # Whether the probabilities only stand for bare labels.
+    single_votes: SingleVotes | None = None  # If the data names annotators.
 
     def of_rows(self, rows: np.ndarray) -> Self:
         return replace(
@@ -80,6 +82,7 @@ class Answers:
             questions=None if self.questions is None else self.questions[rows],
             digests=self.digests[rows],
             truncated=None,
+            single_votes=None,
         )
 
     @property
@@ -261,6 +264,8 @@ def scores(answers: Answers) -> dict[str, Any]:
     found |= {"intervals": intervals(answers), "per_label": per_label(answers)}
     if answers.labels_alone:
         return _of_labels_alone(found) | {"intervals": _of_labels_alone(found["intervals"])}
+    if votes := answers.single_votes:
+        found["single_votes"] = single_vote_scores(votes, answers.calibration, answers.points)
     return found | {
         "by_agreement": by_agreement(answers),
         "by_coverage": by_coverage(answers),

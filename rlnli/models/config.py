@@ -52,6 +52,8 @@ class Config(Settings, Generic[M]):
     """The rows that a temperature is fitted on. auto: if dev has several votes on a row."""
     calibration_prior: float = Field(default=PRIOR_VOTES, ge=0)
     """Votes spread over the labels of each row with several, when a temperature is fitted."""
+    per_annotator: bool = True
+    """If votes name their annotators, also learn what each of those would say."""
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better dev score."""
     checkpoint_every: int = Field(default=1000, ge=1)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rlnli.crowd.opinions import Opinions
 from rlnli.errors import InputError
 from rlnli.metrics.calibration import Calibration
 from rlnli.models.base import Network
@@ -14,6 +15,7 @@ from rlnli.saved.cards import CARD, TEMPLATES, render
 from rlnli.saved.model_folder import DESCRIPTION, MEMBERS, copy_model, find_model, read_whole, seal
 from rlnli.saved.model_record import EnsembleRecord, read_description
 from rlnli.saved.models import read_model
+from rlnli.saved.opinions import read_opinions
 from rlnli.saved.unfinished import is_unfinished, mark_unfinished, warn_if_unfinished
 from rlnli.support.outputs import write_text
 from rlnli.support.wording import command
@@ -26,13 +28,15 @@ class Member(NamedTuple):
     network: Network
     share: float  # Of the mean. An ensemble within an ensemble counts as one model.
     temperature: float = 1.0  # Its own, within an ensemble.
+    opinions: Opinions | None = None
 
 
 def read_members(folder: Path, share: float = 1.0) -> tuple[list[Member], Calibration]:
     """Open any model folder. A single model is its own only member."""
     calibration, record = read_calibration(folder), read_description(folder)
     if not isinstance(record, EnsembleRecord):
-        return [Member(*read_model(folder, record), share)], calibration
+        opinions = read_opinions(folder, len(record.labels))
+        return [Member(*read_model(folder, record), share, opinions=opinions)], calibration
     parts = []
     for number in range(1, record.members + 1):
         parts.append(part := folder / MEMBERS / str(number))

@@ -17,6 +17,8 @@ from rlnli.support.files import read_json, require_file
 from rlnli.support.outputs import write_json, write_text
 
 _TOKENIZER = "tokenizer.json"
+# A graph's outputs. It has the second only if the model knows annotators.
+ANSWER, FEATURES = "log_probabilities", "features"
 
 
 class _Words(Part):

@@ -20,7 +20,7 @@ from rlnli.support.scratch import is_real_folder, is_scratch, scratch_beside, st
 DESCRIPTION, VOCABULARY, WEIGHTS = "model.json", "vocabulary.json", "weights.safetensors"
 BACKBONE_WEIGHTS, BACKBONE_CONFIG, HEAD = "model.safetensors", "config.json", "head.safetensors"
 CALIBRATION, EXPORT, GRAPH = "calibration.json", "export.json", "model.onnx"
-GRAPH_WEIGHTS = f"{GRAPH}.data"
+GRAPH_WEIGHTS, OPINIONS = f"{GRAPH}.data", "opinions.safetensors"
 MEMBERS, LABELLER, CONTEXTUAL = "members", "labeller", "contextual"
 HUB_PREFIX = "hf:"
 UNFOLDED = "unfolded_sha256"  # In the head's metadata: of the backbone's file before any folding.
@@ -28,7 +28,7 @@ UNFOLDED = "unfolded_sha256"  # In the head's metadata: of the backbone's file b
 # What decides answers. Users may add other files, and edit the card.
 _DECIDING = (
     *(DESCRIPTION, VOCABULARY, WEIGHTS, BACKBONE_WEIGHTS, BACKBONE_CONFIG, HEAD),
-    *(CALIBRATION, EXPORT, GRAPH, GRAPH_WEIGHTS),
+    *(CALIBRATION, EXPORT, GRAPH, GRAPH_WEIGHTS, OPINIONS),
     *("tokenizer.json", "tokenizer_config.json", "added_tokens.json"),
     *("special_tokens_map.json", "vocab.txt", "vocab.json", "merges.txt", "*.model"),
 )

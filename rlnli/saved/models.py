@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from rlnli.crowd.opinions import Opinions
 from rlnli.data.tagging import Provenance
 from rlnli.errors import InputError, brief
 from rlnli.features.contextual import ContextualEncoder
@@ -47,6 +48,7 @@ from rlnli.saved.model_folder import (
     weights_checksum,
 )
 from rlnli.saved.model_record import EnsembleRecord, ModelRecord, read_description
+from rlnli.saved.opinions import store_opinions
 from rlnli.saved.unfinished import MARK, mark_unfinished, warn_if_unfinished
 from rlnli.support.files import read_json
 from rlnli.support.outputs import require_no_link_out, write_bytes, write_text
@@ -129,6 +131,7 @@ def save_model(
     *,
     temperature: float = 1.0,
     finished: bool = True,
+    opinions: Opinions | None = None,
 ) -> Calibration | None:
     """Publish weights and temperature together. Return the calibration of weights that they oust.
 
@@ -147,6 +150,7 @@ def save_model(
                 for file in fresh.iterdir():
                     file.replace(partial / file.name)
         write_text(partial / CARD, card)
+        store_opinions(partial, opinions)
         (partial / MARK).unlink(missing_ok=True)
         if not finished:
             mark_unfinished(partial)

@@ -32,7 +32,7 @@ from rlnli.support.wording import option
 _LOCK = ".lock"
 _VERSIONED = ("rlnli", "torch", "nltk", "numpy", "datasets", "accelerate")
 PATH_KEYS = ("vectors", "init")
-# These say when to stop or report, and how much memory to take.
+# These say when to stop or report, how much memory to take, and what to fit at the end.
 FREE_ON_RESUME = (
     "accumulation",
     "epochs",
@@ -40,6 +40,7 @@ FREE_ON_RESUME = (
     "patience",
     "checkpoint_every",
     "log_every",
+    "per_annotator",
 )
 PRETRAINED_KEYS = ("embedder.contextual", "model.backbone")  # A folder, or else a name on the hub.
 _MAY_MOVE = (*PATH_KEYS, *PRETRAINED_KEYS)  # Their content is compared instead.

@@ -1,7 +1,8 @@
 """What a task says of its predictor, and how that is scored."""
 
+import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,13 +22,15 @@ from rlnli.tasks.source import Inputs, Source, source_of
 if TYPE_CHECKING:  # An export needs no torch.
     from rlnli.saved.ensembles import Member
 
+logger = logging.getLogger(__name__)
+
 Answer = TypeVar("Answer")
 
 # Held while texts become arrays: annotators open when first needed, and tokenisers keep state.
 # Networks run outside it. One annotator is itself a predictor, which takes it again.
 ENCODING = threading.RLock()
 _REMARKS = ("truncated", "reason")  # Every row of a table has them.
-_ONLY_IF_SET = ("truncated", "reason")
+_ONLY_IF_SET = ("answered_as", "truncated", "reason")
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,12 @@ class Model(Protocol[Answer]):
         """Yield a dataclass with an ``id`` for each row, in order, as the rows are read."""
 
     def predict(
-        self, data: Inputs, *, split: str | None = None, **reading: Unpack[Reading]
+        self,
+        data: Inputs,
+        *,
+        split: str | None = None,
+        annotators: Iterable[object] | None = None,
+        **reading: Unpack[Reading],
     ) -> list[Answer]:
         """Return an answer for each input, in order, with the row's id or else its position.
 
@@ -62,14 +70,23 @@ class Model(Protocol[Answer]):
             data: a list of ``(premise, hypothesis)``, of ``(context, question)`` or of texts, as
                 the model reads them; or a DataFrame, a Dataset, a list of dicts or a corpus.
             split: of a corpus. By default, test.
-            reading: ``text``, ``text_a``, ``text_b`` and ``id`` name columns, and ``label_map``
-                renames the model's labels. No labels are read.
+            annotators: a name for each input, to get what that person would say. None, or a name
+                that the model has not learnt, gets the crowd's answer.
+            reading: ``text``, ``text_a``, ``text_b``, ``id`` and ``annotator`` name columns, and
+                ``label_map`` renames the model's labels. No labels are read.
         """
         if isinstance(data, str):
             raise InputError("One text is not a pair or a list. Pass a list of texts or of pairs.")
         renames = ReadOptions.from_keywords({"label_map": reading.pop("label_map", None)}).rules
+        column = reading.pop("annotator", None)
         source = source_of(data, ReadOptions.from_keywords(reading, labelled=False), split)
-        return list(self.answers(replace(source, renames=renames)))
+        return list(self.answers(self.asking(replace(source, renames=renames), column, annotators)))
+
+    def asking(self, source: Source, column: str | None, names: Iterable[object] | None) -> Source:
+        """Return the source with whose answer is asked for on each row, by a column or a list."""
+        if column or names is not None:
+            logger.warning(f"{self.origin.name} has learnt no annotator, so names change nothing.")
+        return source
 
     def line(self, answer: Any) -> dict[str, Any]:
         """Return an answer as ``rlnli predict`` prints it."""

@@ -17,7 +17,7 @@ from rlnli.data.records import TEXTS
 from rlnli.data.rows.columns import ColumnChoices
 from rlnli.data.rows.labels import LabelRules
 from rlnli.data.rows.options import ReadOptions
-from rlnli.data.rows.pairs import has_single_texts
+from rlnli.data.rows.pairs import count_items, has_single_texts
 from rlnli.data.rows.tables import Data, Table, table_of
 from rlnli.errors import InputError
 from rlnli.metrics.rankings import QuestionRule
@@ -45,6 +45,7 @@ class Source:
     texts: Sequence[Any] = ()  # As ``predict`` takes them, and still unchecked.
     question_rule: QuestionRule = "answerable"
     renames: LabelRules | None = None  # For a model's labels, where the data's are not read.
+    annotators: Sequence[str | None] | None = None  # Whose answer is asked for on each row.
 
     @property
     def has_single_texts(self) -> bool:
@@ -53,6 +54,12 @@ class Source:
         if self.table:
             return has_single_texts(self.table, self.options.columns)
         return bool(self.texts) and isinstance(self.texts[0], str)
+
+    def count_rows(self) -> int:
+        """Count the rows that get an answer."""
+        if self.corpus is not None:
+            return len(self.corpus[self.split])
+        return count_items(self.table, self.options) if self.table else len(self.texts)
 
     def read_by(self, task: LabelTask) -> "Source":
         """Return it as a model of that task reads it: a pair or a single text in each row."""

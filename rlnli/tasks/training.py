@@ -9,6 +9,7 @@ import pyarrow as pa
 from datasets import Dataset
 from torch import nn
 
+from rlnli.crowd.opinions import Opinions
 from rlnli.data.label_space import LabelSpace
 from rlnli.errors import InputError
 from rlnli.metrics.labels import Report
@@ -83,6 +84,12 @@ class TrainingSide(Protocol):
     def usual_calibration(self, splits: Splits, config: Config) -> str:
         """Answer ``calibrate=auto``."""
         return "none"
+
+    def opinions(
+        self, workload: Any, network: nn.Module, temperature: float
+    ) -> tuple[Opinions | None, dict[str, float]]:
+        """Learn each annotator's answers from a trained network. The figures are for the card."""
+        return None, {}
 
     def headline(self, metrics: Mapping[str, float]) -> str:
         return headline(metrics)

@@ -127,6 +127,11 @@ class Run:
         return shown | {"init": bool(config.init)}
 
     def _publish(self, trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
+        temperature, opinions = summary["dev"].get("temperature", 1.0), None
+        if summary["finished"] and self._config.per_annotator:  # All processes share the work.
+            self._network.load_state_dict(trained, strict=False)
+            opinions, figures = self._side.opinions(self._workload, self._network, temperature)
+            summary = summary | ({"opinions": figures} if opinions else {})
         if not is_writer():
             return
         folder, metrics = self._plan.folder, summary | self._facts
@@ -142,8 +147,9 @@ class Run:
                 self._splits.language,
                 self._plan.reasons,
             ),
-            temperature=summary["dev"].get("temperature", 1.0),
+            temperature=temperature,
             finished=summary["finished"],
+            opinions=opinions,
         )
         if ousted and ousted != _fitted_in_training(folder):
             self._lost_calibration |= ousted != Calibration()

@@ -1,23 +1,32 @@
 """Pairs of texts or single texts, with their labels and votes, from the rows of a table."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 
 from rlnli.data.rows.argilla import with_whole_responses
 from rlnli.data.rows.candidates import row_per_candidate
-from rlnli.data.rows.columns import ColumnChoices, Layout, find_layout
+from rlnli.data.rows.columns import (
+    ColumnChoices,
+    Layout,
+    MissingColumn,
+    find_layout,
+    named_position,
+    usual_annotator,
+)
 from rlnli.data.rows.items import Pair, one_per_item, tally
 from rlnli.data.rows.label_studio import rows_of_tasks
 from rlnli.data.rows.mturk import numbered_items, row_per_item
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.rows.prodigy import with_answer_as_status
 from rlnli.data.rows.row import Row
-from rlnli.data.rows.row_reader import RowReader
+from rlnli.data.rows.row_reader import RowReader, cell_at
 from rlnli.data.rows.shares import with_whole_counts
 from rlnli.data.rows.tables import Table
 from rlnli.data.rows.vote_rows import with_annotator
+from rlnli.data.rows.votes import optional_id
 from rlnli.errors import InputError
 
 
@@ -69,6 +78,33 @@ def _rows(table: Table, choices: ColumnChoices) -> Iterator[Row]:
 
 def pairs_in(table: Table, options: ReadOptions) -> Iterator[Pair]:
     yield from pairs_of(_rows(table, options.columns), options)
+
+
+def count_items(table: Table, options: ReadOptions) -> int:
+    """Count what ``pairs_in`` yields when it reads no labels."""
+    return sum(1 for _ in _flattened(_rows(table, options.columns), options))
+
+
+def annotators_in(table: Table, options: ReadOptions, column: str) -> Iterator[str | None]:
+    """Yield a name or None for each of those. A JSON row may lack the key, if another has it."""
+    positions: dict[tuple[str, ...], int | None] = {}
+    fault = None
+    for row in _flattened(_rows(table, options.columns), options):
+        if row.columns not in positions:
+            try:
+                positions[row.columns] = named_position(row.columns, column, "annotator", "")
+            except MissingColumn as error:
+                positions[row.columns], fault = None, fault or f"{row.place}: {error}"
+        yield optional_id(cell_at(row, positions[row.columns]))
+    if fault and set(positions.values()) == {None}:
+        raise InputError(fault)
+
+
+def usual_annotator_in(table: Table, options: ReadOptions) -> str | None:
+    row = next(_flattened(_rows(table, options.columns), options), None)
+    with suppress(InputError):  # Two columns of that name do no harm while neither is read.
+        return None if row is None else usual_annotator(row.columns)
+    return None
 
 
 def first_with_texts(

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 from datasets import Dataset
 
+from rlnli.data.label_space import LabelSpace
 from rlnli.data.records import (
+    BALLOTS,
     MASS,
     OPTIONAL_VOTES,
     pair_features,
@@ -16,6 +18,7 @@ from rlnli.data.records import (
     schema_of,
     single_table,
 )
+from rlnli.data.rows.items import Pair
 from rlnli.data.rows.pairs import pairs_in
 from rlnli.data.rows.records import PARSE_ANNOTATIONS, label_columns, text_record
 from rlnli.data.rows.vote_checks import RepeatCheck
@@ -47,6 +50,12 @@ def _without_foreign_annotations(dataset: Dataset, scorers: Sequence["Scorer"]) 
     return dataset.remove_columns([column for name in foreign for column in schema.named(name)])
 
 
+def _ballots(pair: Pair, space: LabelSpace) -> list[dict[str, object]]:
+    return [
+        {"annotator": who, "label": space.index(name, pair.place)} for who, name in pair.ballots
+    ]
+
+
 def pair_chunks(source: Source, match: Match, scorers: Sequence["Scorer"]) -> Iterator[pa.Table]:
     """Yield records, but only after a whole table has been read once without a fault."""
     if source.corpus is not None:
@@ -54,22 +63,26 @@ def pair_chunks(source: Source, match: Match, scorers: Sequence["Scorer"]) -> It
         yield from table_chunks(dataset)
     elif source.table:
         left_out: Counter[str] = Counter()
-        mend, repeats = advice(), RepeatCheck()
+        mend, repeats, has_names = advice(), RepeatCheck(), False
         for pair in pairs_in(source.table, source.options):
             for name in filter(None, [pair.gold, *pair.votes]):
                 match.space.index(name, pair.place, mend)
             left_out += pair.left_out
             repeats.add(pair, 0)
+            has_names |= bool(pair.ballots)
         repeats.require_few()
         for reason, count in left_out.items():
             logger.info("Skipped: %d %s.", count, reason)
         features = pair_features(match.space.names, PARSE_ANNOTATIONS, match.task.corpus.schema)
         if match.space.is_ordered:
             features[MASS] = OPTIONAL_VOTES[MASS]
+        if has_names:
+            features[BALLOTS] = OPTIONAL_VOTES[BALLOTS]
         notes: Counter[str] = Counter()
         records = (
             text_record(pair, default_id=str(pair.row), notes=notes)
             | label_columns(pair, match.space)
+            | {BALLOTS: _ballots(pair, match.space)}
             for pair in pairs_in(source.table, source.options)
         )
         for chunk in chunked(records):

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 
+from rlnli.data.ballots import named_votes
 from rlnli.data.label_space import ORDINAL, LabelSpace
 from rlnli.data.records import MASS, NO_LABEL, blank_reasons
 from rlnli.data.rows.census import LabelCensus
@@ -28,6 +30,7 @@ from rlnli.metrics.baseline import label_shares
 from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.evaluation import Answers
 from rlnli.metrics.rankings import question_numbers
+from rlnli.metrics.single_votes import SingleVotes
 from rlnli.saved.seen import pair_digests
 from rlnli.support.wording import option
 from rlnli.tasks.pairs import CLASSIFICATION, NLI
@@ -136,6 +139,20 @@ class LabelledPairs:
                     new_votes[:, new] += (share * votes[:, old]).astype(new_votes.dtype)
         return new_gold, new_votes
 
+    def _named_votes(
+        self, records: pa.Table, space: LabelSpace
+    ) -> tuple[np.ndarray, list[str], np.ndarray]:
+        """Return their rows, annotators and labels, which are numbered as in ``space``."""
+        rows, names, labels = named_votes(records)
+        if self._source.corpus is None:
+            return rows, names, labels
+        places = np.full(len(self._source.corpus.labels), NO_LABEL)
+        for old in np.unique(labels):
+            if (name := self._rules.name(self._source.corpus.labels[old])) and name != NONE:
+                places[old] = space.index(name, self._source.name, advice())
+        kept = places[labels] != NO_LABEL
+        return rows[kept], list(compress(names, kept)), places[labels[kept]]
+
     def chunks(
         self, match: Match, model: Predictor | None
     ) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
@@ -151,15 +168,20 @@ class LabelledPairs:
     ) -> Answers:
         """Take the answers from the model, or else from the file. Blank rows are left out."""
         targets, given, items, masks, cut = [], [], [], [], 0
+        single: list[SingleVotes] = []
         for chunk, gold, votes in self.chunks(match, model):
             masks.append(rows := np.array([not reason for reason in blank_reasons(chunk)]))
             targets.append((gold[rows], votes[rows], pair_digests(chunk)[rows]))
             if file or match.task.ranks:  # A question's rows may lie in several chunks.
                 items.append(chunk.select([n for n in _NAMING if n in chunk.column_names]))
             if model:
-                probabilities, cuts = model.probabilities_and_cuts(chunk.filter(rows))
-                given.append(probabilities)
-                cut += int(cuts.sum())
+                at, names, labels = self._named_votes(records := chunk.filter(rows), match.space)
+                read = model.read(records, at, names)
+                if names:
+                    both = read.own @ match.matrix, read.crowd[at] @ match.matrix
+                    single.append(SingleVotes(labels, *both, read.known, at + sum(map(len, given))))
+                given.append(read.crowd)
+                cut += int(read.cuts.sum())
         name, blank = self._source.name, sum(int((~rows).sum()) for rows in masks)
         if blank:
             logger.warning(f"Skipped: {blank:,} rows with a blank text.")
@@ -177,6 +199,7 @@ class LabelledPairs:
         answers = Answers(
             match, np.concatenate(given), calibration, gold, votes, questions, digests
         )
+        answers = replace(answers, single_votes=SingleVotes.joined(single) if single else None)
         rule = self._source.question_rule
         return replace(answers, blank=blank, truncated=cut if model else None, rule=rule)
 

@@ -4,11 +4,13 @@ import copy
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self
+from itertools import compress, islice
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 
+from rlnli.crowd.opinions import UNKNOWN, Opinions
 from rlnli.data.label_space import POSITIVE
 from rlnli.data.records import blank_reasons, check_text, per_text
 from rlnli.data.rows.labels import LabelRules
@@ -23,6 +25,7 @@ from rlnli.support.heat_maps import HeatMap
 from rlnli.support.wording import option
 from rlnli.tasks.claims.rows import holds_documents
 from rlnli.tasks.pairs import CLASSIFICATION
+from rlnli.tasks.pairs.asking import asking, names_of
 from rlnli.tasks.pairs.chunks import pair_chunks
 from rlnli.tasks.pairs.inference_model import advice_on_documents, warn_of_documents
 from rlnli.tasks.pairs.matching import (
@@ -48,6 +51,7 @@ class Prediction:
     reason: str | None = None  # Why there is no label.
     expected: float | None = None  # On an ordered scale, the mean rating under the probabilities.
     id: str = field(default="", compare=False)
+    answered_as: str | None = None  # The annotator whose answer this is. None is the crowd.
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,15 @@ class Ranked:
     score: float | None  # The positive label's probability, or the expected rating; None if blank.
     truncated: bool = False
     reason: str | None = None  # Why there is no score.
+
+
+class Scored(NamedTuple):
+    """Probabilities for some rows, and for the annotators who were asked about those."""
+
+    crowd: np.ndarray  # (n_rows, n_labels)
+    cuts: np.ndarray  # (n_rows,), True where only a part was read.
+    own: np.ndarray  # (n_asked, n_labels)
+    known: np.ndarray  # (n_asked,), False where the crowd's answer stands in.
 
 
 class Scorer(Protocol):
@@ -70,8 +83,12 @@ class Scorer(Protocol):
     label_shares: list[float] | None  # In its training data, if that is known.
     share: float
     temperature: float  # Its own, within an ensemble.
+    opinions: Opinions | None
 
     def probabilities(self, pairs: Pairs) -> np.ndarray: ...
+
+    def with_features(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        """Return the probabilities, and what the last layer read."""
 
     def grids(self, row: pa.Table) -> list[HeatMap]: ...
 
@@ -94,6 +111,34 @@ class Predictor(Model[Prediction]):
     @property
     def labels(self) -> list[str]:
         return list(self.scorers[0].labels)
+
+    @property
+    def knows_annotators(self) -> bool:
+        return any(scorer.opinions for scorer in self.scorers)
+
+    def crowd_only(self) -> Self:
+        """Return a predictor that shares this one's networks, and knows no annotator."""
+        other = copy.copy(self)
+        other.scorers = list(map(copy.copy, self.scorers))
+        for scorer in other.scorers:
+            scorer.opinions = None
+        return other
+
+    def asking(self, source: Source, column: str | None, names: Iterable[object] | None) -> Source:
+        if not self.knows_annotators:
+            return super().asking(source, column, names)
+        if not column and names is None:
+            return source
+        read = source.read_by(label_task(self.task))
+        asked = asking(read, column, names).annotators or []
+        distinct = list(filter(None, dict.fromkeys(asked)))
+        places = [scorer.opinions.people(distinct) for scorer in self.scorers if scorer.opinions]
+        if strangers := list(compress(distinct, np.all(np.equal(places, UNKNOWN), axis=0))):
+            logger.warning(
+                f"The model has not learnt {len(strangers):,} of the {len(distinct):,} annotators, "
+                f"such as {strangers[0]!r:.60}. They get the crowd's answer."
+            )
+        return replace(source, annotators=asked)
 
     def fitted_to(self, source: Source) -> Self:
         """Return a model that reads either as one for single texts, if the source has those."""
@@ -119,9 +164,10 @@ class Predictor(Model[Prediction]):
             logger.warning(
                 f"The model has none of the labels in {option('label_map')}, which is unused."
             )
+        names = names_of(source, is_known=bool(source.table) and self.knows_annotators)
         for chunk in pair_chunks(source, match, self.scorers):
             warn_of_documents(self.labels, chunk)
-            for answer in self.predictions(chunk):
+            for answer in self.predictions(chunk, list(islice(names, len(chunk)))):
                 yield self.restated(answer, match) if renames else answer
 
     def restated(self, answer: Prediction, match: Match) -> Prediction:
@@ -198,28 +244,61 @@ class Predictor(Model[Prediction]):
 
     def probabilities_and_cuts(self, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         """The second array is True at the rows that any member cut."""
-        if not len(records):
-            return np.zeros((0, len(self.labels))), np.zeros(0, bool)
-        given, cuts = zip(*(_scored(scorer, records) for scorer in self.scorers), strict=True)
-        return tempered(self._mean(given), self.calibration.temperature), np.any(cuts, axis=0)
+        return self._read(records, np.zeros(0, int), [])[:2]
 
-    def predictions(self, records: pa.Table) -> list[Prediction]:
+    def read(self, records: pa.Table, rows: np.ndarray, names: Sequence[str]) -> Scored:
+        """Score each record once, and ask each of ``names`` about its place in ``rows``."""
+        if names and self.knows_annotators:
+            return self._read(records, rows, names)
+        crowd, cuts = self.probabilities_and_cuts(records)
+        return Scored(crowd, cuts, crowd[rows], np.zeros(len(rows), bool))
+
+    def _read(self, records: pa.Table, rows: np.ndarray, names: Sequence[str]) -> Scored:
+        if not len(records):
+            return Scored(*(np.zeros((0, len(self.labels))), np.zeros(0, bool)) * 2)
+        members = (_scored(scorer, records, rows, names) for scorer in self.scorers)
+        crowds, cuts, owns, known = zip(*members, strict=True)
+        crowd, own = (
+            tempered(self._mean(of), self.calibration.temperature) for of in (crowds, owns)
+        )
+        return Scored(crowd, np.any(cuts, axis=0), own, np.any(known, axis=0))
+
+    def _as_asked(
+        self, records: pa.Table, names: Sequence[str | None]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each record's probabilities, whether it was cut, and whose answer that is."""
+        whose, asked = np.full(len(records), None), np.flatnonzero(list(map(bool, names)))
+        if not len(asked):
+            return *self.probabilities_and_cuts(records), whose
+        # A file with a row for each vote repeats its texts.
+        texts = (records[name].to_pylist() for name in per_text(records, "text"))
+        firsts: dict[object, int] = {}
+        same = [firsts.setdefault(key, at) for at, key in enumerate(zip(*texts, strict=True))]
+        distinct, places = np.unique(same, return_inverse=True)
+        named = list(filter(None, names))
+        read = self.read(records.take(distinct), places[asked], named)
+        given = read.crowd[places]
+        given[asked] = read.own
+        whose[asked[read.known]] = list(compress(named, read.known))
+        return given, read.cuts[places], whose
+
+    def predictions(self, records: pa.Table, names: Sequence[str | None] = ()) -> list[Prediction]:
         labels, rule, reasons = self.labels, self.calibration, blank_reasons(records)
-        readable = records.filter(pa.array([not reason for reason in reasons], pa.bool_()))
-        rows, cuts = self.probabilities_and_cuts(readable)
+        is_read = [not reason for reason in reasons]
+        readable = records.filter(pa.array(is_read, pa.bool_()))
+        rows, cuts, whose = self._as_asked(readable, list(compress(names, is_read)))
         means = expected(rows, points) if (points := self.points) else np.full(len(rows), None)
-        columns = rows, rule.decide(rows), rule.abstains(rows), cuts, means
+        columns = rows, rule.decide(rows), rule.abstains(rows), cuts, means, whose
         decided = zip(*map(np.ndarray.tolist, columns), strict=True)
         answers = []
         for identifier, reason in zip(records["id"].to_pylist(), reasons, strict=True):
             if reason:
                 answers.append(Prediction(None, {}, abstain=True, reason=reason, id=identifier))
             else:
-                row, label, abstain, cut, mean = next(decided)
+                row, label, abstain, cut, mean, name = next(decided)
                 shares = dict(zip(labels, row, strict=True))
-                answers.append(
-                    Prediction(labels[label], shares, abstain, cut, expected=mean, id=identifier)
-                )
+                added = {"expected": mean, "id": identifier, "answered_as": name}
+                answers.append(Prediction(labels[label], shares, abstain, cut, **added))
         return answers
 
     def heat_maps(self, row: pa.Table) -> list[HeatMap]:
@@ -252,7 +331,7 @@ def _warn_if_unspaced(model: str, records: pa.Table) -> None:
         )
 
 
-def _scored(scorer: Scorer, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+def _scored(scorer: Scorer, records: pa.Table, rows: np.ndarray, names: Sequence[str]) -> Scored:
     if isinstance(scorer.reader, Featurizer):
         _warn_if_unspaced(scorer.name, records)
     with ENCODING:
@@ -265,10 +344,17 @@ def _scored(scorer: Scorer, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
             "parser.",
             pairs.texts_without_parse,
         )
-    given = scorer.probabilities(pairs)
+    if names and scorer.opinions:
+        given, features = scorer.with_features(pairs)
+        people = scorer.opinions.people(names)
+        own, known = scorer.opinions.answers(given, features, rows, people), people != UNKNOWN
+    else:
+        given = scorer.probabilities(pairs)
+        own, known = given[rows], np.zeros(len(rows), bool)
     if not np.isfinite(given).all():
         raise not_a_number(scorer.name)
-    return tempered(given, scorer.temperature), pairs.truncated
+    given, own = (tempered(one, scorer.temperature) for one in (given, own))
+    return Scored(given, pairs.truncated, own, known)
 
 
 def require_labels(model: Model[Any], use: str) -> Predictor:

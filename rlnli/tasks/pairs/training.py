@@ -13,6 +13,7 @@ import torch
 from datasets import Dataset
 from torch import nn
 
+from rlnli.crowd.opinions import Opinions
 from rlnli.data.label_space import LabelSpace
 from rlnli.data.records import NO_LABEL, TEACHERS
 from rlnli.data.targets import gold_and_mass, training_targets, vote_shares
@@ -29,11 +30,13 @@ from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_reward, w
 from rlnli.saved.seen import Seen, current_digests, pair_digests, was_seen
 from rlnli.settings import VOTE_REWARDS, ObjectiveSettings
 from rlnli.support.heat_maps import HeatMap
+from rlnli.support.precision import training_dtype
 from rlnli.tasks.hold_out import VERSION
 from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.pairs import LabelTask
 from rlnli.tasks.pairs.calibration_rows import calibration_rows, usual_calibration
 from rlnli.tasks.pairs.heat_maps import fixed_examples, pair_grids
+from rlnli.tasks.pairs.opinions import learn_opinions
 from rlnli.tasks.pairs.policies import policy_for
 from rlnli.tasks.pairs.questions import question_batches
 from rlnli.tasks.pairs.splits import pair_splits
@@ -79,7 +82,7 @@ class PairClassification:
                 "tied votes, and on a teacher's probabilities."
             )
         self._train, self._dev = reader.encode(train), reader.encode(dev)
-        self._reader = reader
+        self._reader, self._train_rows, self._precision = reader, train, config.precision
         self._examples = {at: dev.slice(at, 1) for at in fixed_examples(len(dev))}
         self._dev_rows, self._dev_targets = dev, gold_and_mass(dev)
         self._calibration, self._prior = None, config.calibration_prior
@@ -177,6 +180,21 @@ class PairClassification:
         examples = list(self._example_grids(network, on_dev))
         return replace(report, metrics=report.metrics | added, examples=examples)
 
+    def opinions(
+        self, network: nn.Module, temperature: float
+    ) -> tuple[Opinions | None, dict[str, float]]:
+        assert isinstance(network, PairClassifier)
+        if self._objective.max_votes:  # The votes that it drops must not come back in here.
+            return None, {}
+        return learn_opinions(
+            network,
+            (self._train_rows, self._train),
+            (self._dev_rows, self._dev),
+            temperature=temperature,
+            ordered=self._task.ordered,
+            dtype=training_dtype(self._precision),
+        )
+
     def _dev_loss(self, probabilities: np.ndarray) -> float:
         """Return the cross-entropy against the kind of target that training aims at."""
         gold, votes = self._dev_targets
@@ -228,6 +246,11 @@ class PairTraining(TrainingSide):
 
     def usual_calibration(self, splits: Splits, config: Config) -> str:
         return usual_calibration(splits, config)
+
+    def opinions(
+        self, workload: PairClassification, network: nn.Module, temperature: float
+    ) -> tuple[Opinions | None, dict[str, float]]:
+        return workload.opinions(network, temperature)
 
     def score(self, model: Any, dev: pa.Table) -> dict[str, float]:
         return _report(self.task, model.labels, model.probabilities(dev), dev).metrics

@@ -73,6 +73,10 @@ class ZeroShot(Predictor):
     def training_shares(self) -> None:
         return None
 
+    @property
+    def knows_annotators(self) -> bool:
+        return False  # What they would say of other labels tells nothing of these categories.
+
     def probabilities_and_cuts(self, records: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         model, texts = Predictor(self.scorers), records["text"].to_pylist()
         shape, step = (len(texts), len(self.hypotheses)), _PAIRS_AT_ONCE // len(self.hypotheses)

@@ -72,7 +72,7 @@ class Labeller(Model[Roles]):
         self._tags = members[0].blueprint.labels
         self._voters = [
             Voter(blueprint.featurizer(), network, share)
-            for blueprint, network, share, _ in members
+            for blueprint, network, share, *_ in members
             if isinstance(network, RoleModel)
         ]
 
