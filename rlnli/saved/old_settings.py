@@ -5,6 +5,7 @@ from typing import Any
 
 _OF_ALL = {
     "accumulation": 1,
+    "by_question": False,
     "calibrate": "auto",
     "calibration_prior": 0.35,
     "init": None,
@@ -26,6 +27,7 @@ _OF_ALL = {
     "embedder.zero_unknown": False,
     "objective.consistency_weight": 0.0,
     "objective.max_votes": None,
+    "objective.order_weight": 0.0,
     "objective.reconstruction_weight": 1.0,
     "objective.smoothing": 0.05,
     "objective.target": "auto",
