@@ -118,8 +118,8 @@ def make_app(service: Service, *, key: str | None = None, is_local: bool = True)
 
     # Traces would hold what the log leaves out.
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
-    posts = {"/predict": service.predict, "/rerank": service.rerank, "/": by_its_body}
-    for path, answer in posts.items():
+    posts = {"/predict": service.predict, "/rerank": service.rerank, "/check": service.check}
+    for path, answer in (posts | {"/": by_its_body}).items():
         app.add_route(path, guarded(answer), ["POST"])
     app.add_route("/info", guarded(service.info), ["GET"])
     app.add_route("/health", _constant(b"", "text/plain"), ["GET"])

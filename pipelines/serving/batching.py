@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pipelines.serving.limits import Limits, Refusal
@@ -15,14 +15,17 @@ _LULL_SECONDS = 0.002
 
 
 @dataclass(frozen=True)
-class _Job:
+class Job:
+    """One request's work. Make it in the event loop."""
+
     model: Model[Any]
     inputs: list[Any]
+    count: int  # Of inputs, as the limits count them: one may be several pairs to the model.
     characters: int
-    outcome: "asyncio.Future[list[Any]]"
+    outcome: "asyncio.Future[list[Any]]" = field(default_factory=asyncio.Future)
 
 
-def _outcomes(jobs: list[_Job]) -> list[list[Any] | Exception]:
+def _outcomes(jobs: list[Job]) -> list[list[Any] | Exception]:
     """A batch that fails is tried again in halves, so that a fault stays with its own request."""
     try:
         answers = iter(jobs[0].model.predict([item for job in jobs for item in job.inputs]))
@@ -41,28 +44,27 @@ class Batcher:
 
     def __init__(self, limits: Limits, batch_size: int) -> None:
         self._limits, self._batch_size = limits, batch_size
-        self._waiting: deque[_Job] = deque()
+        self._waiting: deque[Job] = deque()
         self._inputs = self._characters = 0  # Waiting or running.
         self._expected = 0  # How many requests were under way as the last batch ended.
         self._thread = ThreadPoolExecutor(1, "rlnli-serve")
         self._task: asyncio.Task[None] | None = None
 
-    async def predict(self, model: Model[Any], inputs: list[Any], characters: int) -> list[Any]:
+    async def predict(self, job: Job) -> list[Any]:
         limits = self._limits
         if self._inputs and (
-            self._inputs + len(inputs) > limits.queue
-            or self._characters + characters > limits.queued_characters
+            self._inputs + job.count > limits.queue
+            or self._characters + job.characters > limits.queued_characters
         ):
             raise Refusal(429, "The queue is full. Try again in a moment.")
-        job = _Job(model, inputs, characters, asyncio.get_running_loop().create_future())
         self._count(job, 1)
         self._waiting.append(job)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
         return await job.outcome
 
-    def _count(self, job: _Job, sign: int) -> None:
-        self._inputs += sign * len(job.inputs)
+    def _count(self, job: Job, sign: int) -> None:
+        self._inputs += sign * job.count
         self._characters += sign * job.characters
 
     async def _gather(self) -> None:
@@ -72,11 +74,11 @@ class Batcher:
             seen = len(self._waiting)
             await asyncio.sleep(_LULL_SECONDS)
 
-    def _next_batch(self) -> list[_Job]:
+    def _next_batch(self) -> list[Job]:
         batch = [first := self._waiting.popleft()]
-        inputs, characters = len(first.inputs), first.characters
+        inputs, characters = first.count, first.characters
         while self._waiting and (job := self._waiting[0]).model is first.model:
-            inputs, characters = inputs + len(job.inputs), characters + job.characters
+            inputs, characters = inputs + job.count, characters + job.characters
             if inputs > self._batch_size or characters > BATCH_CHARACTERS:
                 break
             batch.append(self._waiting.popleft())

@@ -18,6 +18,16 @@ class Limits:
     def queued_characters(self) -> int:
         return _BODIES_IN_A_QUEUE * self.bytes
 
+    def admit(self, inputs: int) -> None:
+        if not inputs:
+            raise Refusal(400, "The request has no inputs.")
+        require_at_most(inputs, self.inputs, "inputs")
+
+
+def require_at_most(count: int, most: int, unit: str) -> None:
+    if count > most:
+        raise Refusal(413, f"The request has {count:,} {unit}; the limit is {most:,}.")
+
 
 class Refusal(Exception):
     """Its message goes to the client alone."""

@@ -21,6 +21,7 @@ def _texts(item: Any) -> Any:
 
 
 Input = Annotated[list[str], Field(min_length=1, max_length=2), BeforeValidator(_texts)]
+Short = Annotated[str, Field(max_length=300)]  # A template is copied for each category.
 
 
 class Body(BaseModel):
@@ -38,8 +39,8 @@ class Parameters(Body):
 
     top_k: PositiveInt | None = None
     function_to_apply: Literal["softmax", "none"] | None = None
-    candidate_labels: list[str] | None = None
-    hypothesis_template: str | None = None
+    candidate_labels: list[Short] | None = None
+    hypothesis_template: Short | None = None
     multi_label: Literal[False] | None = None
 
 
@@ -68,6 +69,11 @@ class RerankBody(Scoring):
 class Claim(Body):
     document: str | list[str]
     claim: str
+    id: str | int | None = None
+
+    @property
+    def passages(self) -> list[str]:
+        return [self.document] if isinstance(self.document, str) else self.document
 
 
 class Claims(Body):

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from pipelines.serving.batching import BATCH_CHARACTERS, Batcher
-from pipelines.serving.limits import Limits, Refusal
+from pipelines.serving.batching import BATCH_CHARACTERS, Batcher, Job
+from pipelines.serving.limits import Limits, Refusal, require_at_most
 from pipelines.serving.protocol import (
+    Claim,
+    Claims,
     Inputs,
     Parameters,
     PredictBody,
@@ -22,53 +26,61 @@ from rlnli.data.records import is_blank_text
 from rlnli.data.rows.options import ReadOptions
 from rlnli.data.tokenizer import MAX_TEXT_CHARACTERS
 from rlnli.errors import InputError
+from rlnli.saved.exports import ExportRecord, is_export
 from rlnli.saved.model_folder import HUB_PREFIX
+from rlnli.tasks.claims.checker import Checker
+from rlnli.tasks.claims.sentences import sentences_of
 from rlnli.tasks.pairs.matching import label_task
 from rlnli.tasks.pairs.predictor import Predictor
+from rlnli.tasks.pairs.zero_shot import ZeroShot
 from rlnli.tasks.predicting import Model
 from rlnli.tasks.source import Source
 
 _BATCH_SIZE = 256
 _KINDS = {1: "single texts", 2: "pairs of texts"}
+_CHARACTERS_PER_INPUT = 200  # Of claims, which are split into sentences to be counted.
+
+
+def _if_possible(use: Callable[[], Any]) -> Any:
+    with suppress(InputError):
+        return use()
+    return None
 
 
 class Service:
     def __init__(self, model: Model[Any], limits: Limits) -> None:
         self.model, self.limits = model, limits
-        self._predictor = model if isinstance(model, Predictor) else None
+        self._predictor = predictor = model if isinstance(model, Predictor) else None
         self._of_singles = model  # A hub model may read both, but not in one batch.
-        if self._predictor:
-            self._of_singles = self._predictor.fitted_to(Source("", ReadOptions(), texts=[""]))
+        if predictor:
+            self._of_singles = predictor.fitted_to(Source("", ReadOptions(), texts=[""]))
+        # Requests share a batch if they share a model, and so those with equal categories do.
+        self._zero_shot = lru_cache(maxsize=8)(partial(ZeroShot, model))
+        self._checker: Checker | None = _if_possible(lambda: Checker(model))
         self._batcher = Batcher(limits, _BATCH_SIZE)
+        self._check_queue = Batcher(limits, 1)  # A document takes long, and must hold up no pair.
+        folder = Path(model.origin.path or "")
+        self._is_int8 = is_export(folder) and ExportRecord.read(folder).int8
         self._can = {
             "pairs": model.n_texts == 2,
             "texts": self._of_singles.n_texts == 1,
-            "rerank": self._allows(lambda one: one.rank("?", [])),
+            "rerank": _if_possible(lambda: predictor and predictor.rank("?", [])) is not None,
+            "check": self._checker is not None,
+            "zero_shot": self._checker is not None,
         }
 
-    def _allows(self, use: Callable[[Predictor], object]) -> bool:
-        with suppress(InputError):
-            if self._predictor:
-                use(self._predictor)
-                return True
-        return False
-
-    def _characters(self, inputs: Sequence[Sequence[str]]) -> int:
-        """Return the size of a request's inputs, if it is within the limits."""
-        if not inputs:
-            raise Refusal(400, "The request has no inputs.")
-        if len(inputs) > self.limits.inputs:
-            raise Refusal(413, f"{len(inputs):,} inputs; the limit is {self.limits.inputs:,}.")
-        lengths = [len(text) for texts in inputs for text in texts]
-        if (longest := max(lengths)) > MAX_TEXT_CHARACTERS:
-            raise Refusal(
-                413, f"A text of {longest:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}."
-            )
-        if (total := sum(lengths)) > self.limits.bytes:
-            raise Refusal(
-                413, f"The inputs come to {total:,} characters; the limit is {self.limits.bytes:,}."
-            )
-        return total
+    def _job(self, model: Model[Any], inputs: Sequence[Sequence[str]]) -> Job:
+        """Refuse inputs that are too large."""
+        count, lengths = len(inputs), [len(text) for texts in inputs for text in texts]
+        characters = sum(lengths)
+        if isinstance(model, ZeroShot):
+            count, characters = count * len(model.labels), characters * len(model.labels)
+            characters += len(inputs) * sum(map(len, model.hypotheses))
+        self.limits.admit(count)
+        require_at_most(characters, self.limits.bytes, "characters in all its inputs")
+        require_at_most(max(lengths), MAX_TEXT_CHARACTERS, "characters in a text")
+        items = [texts[0] if len(texts) == 1 else texts for texts in inputs]
+        return Job(model, items, count, characters)
 
     def _require_whole(self, answers: Sequence[Any], body: Scoring) -> None:
         """Refuse an answer for a text that was cut, unless that is how the client wants it cut."""
@@ -80,49 +92,48 @@ class Service:
         reader = self._predictor.scorers[0].reader if self._predictor else None
         side = getattr(reader, "cut_side", "right")
         if (body.truncation_direction or side).lower() != side:
-            raise Refusal(
-                422, f"Input {cut[0]} is too long, and is cut on the {side} or not at all."
-            )
+            raise Refusal(422, f"Input {cut[0]} is too long, and can be cut on the {side} only.")
+
+    def _model_for(self, inputs: list[list[str]], parameters: Parameters) -> Model[Any]:
+        if (categories := parameters.candidate_labels) is None:
+            return self._of_singles if inputs and len(inputs[0]) == 1 else self.model
+        if not self._can["zero_shot"]:
+            raise Refusal(424, "Zero-shot takes a model that has the label entailment.")
+        self.limits.admit(len(categories))
+        return self._zero_shot(tuple(categories), parameters.hypothesis_template)
 
     async def predict(self, content: object) -> Any:
         body = parsed(PredictBody, content)
-        inputs = parsed(Inputs, {"inputs": body.inputs if body.is_batch else [body.inputs]}).inputs
-        parameters, characters = body.parameters or Parameters(), self._characters(inputs)
-        model = self._of_singles if len(inputs[0]) == 1 else self.model
+        given = body.inputs if body.is_batch else [body.inputs]
+        self.limits.admit(len(given))
+        inputs, parameters = (
+            parsed(Inputs, {"inputs": given}).inputs,
+            body.parameters or Parameters(),
+        )
+        model = self._model_for(inputs, parameters)
+        job = self._job(model, inputs)
         for at, texts in enumerate(inputs):
-            if len(texts) != model.n_texts:
-                raise Refusal(422, f"Input {at} does not fit. Send {_KINDS[model.n_texts]}.")
             if any(blank := list(map(is_blank_text, texts))):
                 raise Refusal(400 if all(blank) else 422, f"Input {at} has a blank text.")
-        items = [texts if model.n_texts == 2 else texts[0] for texts in inputs]
-        answers = await self._batcher.predict(model, items, characters)
+            if len(texts) != model.n_texts:
+                raise Refusal(422, f"Input {at} does not fit. Send {_KINDS[model.n_texts]}.")
+        answers = await self._batcher.predict(job)
         self._require_whole(answers, body)
-        replies = [self._reply(model, answer, body, parameters) for answer in answers]
-        # Hugging Face's client always sends parameters, and takes the first of a list of replies.
-        return replies if body.is_batch or (body.parameters and self._predictor) else replies[0]
-
-    def _reply(
-        self, model: Model[Any], answer: Any, body: PredictBody, parameters: Parameters
-    ) -> Any:
-        line = model.line(answer)
-        del line["id"]
-        if not self._predictor:
-            # Hugging Face's client looks for a span's text under "answer".
-            return line | {"answer": line["text"]} if "start" in line else line
-        if self._predictor.calibration.threshold is not None:  # The likeliest need not be it.
-            line["prediction"] = line["label"]
         is_raw = body.raw_scores or parameters.function_to_apply == "none"
-        return label_scores(line, raw=is_raw)[: parameters.top_k]
+        replies = [_reply(model, answer, is_raw, parameters.top_k) for answer in answers]
+        # Hugging Face's client always sends parameters, and takes a classifier's from a list.
+        is_listed = body.parameters and self._predictor and not isinstance(model, ZeroShot)
+        return replies if body.is_batch or is_listed else replies[0]
 
     async def rerank(self, content: object) -> Any:
-        body, model = parsed(RerankBody, content), self._predictor
-        if not (model and self._can["rerank"]):
+        body = parsed(RerankBody, content)
+        if not self._can["rerank"]:
             raise Refusal(424, "This model is not for ranking or paraphrase. Use /predict.")
-        pairs = [(body.query, text) for text in body.texts]
-        characters = self._characters(pairs)
+        self.limits.admit(len(body.texts))
+        job = self._job(self.model, [(body.query, text) for text in body.texts])
         if is_blank_text(body.query):
             raise Refusal(422, "The query is blank.")
-        answers = await self._batcher.predict(model, pairs, characters)
+        answers = await self._batcher.predict(job)
         self._require_whole(answers, body)
         ranks = []
         for index, (text, answer) in enumerate(zip(body.texts, answers, strict=True)):
@@ -135,6 +146,25 @@ class Service:
             ranks.append(rank | {"text": text} if body.return_text else rank)
         return sorted(ranks, key=lambda rank: -rank["score"])
 
+    async def check(self, content: object) -> Any:
+        is_batch = isinstance(content, dict) and "inputs" in content
+        claims = parsed(Claims, content).inputs if is_batch else [parsed(Claim, content)]
+        if not self._checker:
+            raise Refusal(424, "Checking takes a model that has the label entailment.")
+        self.limits.admit(len(claims))
+        characters = sum(len(one.claim) for one in claims)
+        most = _CHARACTERS_PER_INPUT * self.limits.inputs
+        require_at_most(characters, most, "characters of claims")
+        count = sum(len(sentences_of(one.claim)) or 1 for one in claims)
+        require_at_most(count, self.limits.inputs, "sentences of claims")
+        characters += sum(len(text) for one in claims for text in one.passages)
+        pairs = [(one.document, one.claim) for one in claims]
+        checks = await self._check_queue.predict(Job(self._checker, pairs, count, characters))
+        lines = list(map(self._checker.line, checks))
+        for line, claim in zip(lines, claims, strict=True):
+            line["id"] = line["id"] if claim.id is None else claim.id
+        return lines if is_batch else lines[0]
+
     async def info(self, _: object = None) -> dict[str, Any]:
         model, limits = self._predictor, self.limits
         labels = model.labels if model else []
@@ -144,7 +174,7 @@ class Service:
         return {
             "model_id": name,
             "served_model_name": name,
-            "model_dtype": "float32",
+            "model_dtype": "int8" if self._is_int8 else "float32",
             "model_type": {
                 kind: {
                     "id2label": {str(at): label for at, label in enumerate(labels)},
@@ -164,3 +194,14 @@ class Service:
             "max_request_bytes": limits.bytes,
             "can": self._can,
         }
+
+
+def _reply(model: Model[Any], answer: Any, is_raw: bool, top_k: int | None) -> Any:
+    line = model.line(answer)
+    del line["id"]
+    if not isinstance(model, Predictor):
+        # Hugging Face's client looks for a span's text under "answer".
+        return line | {"answer": line["text"]} if "start" in line else line
+    if model.calibration.threshold is not None:  # The likeliest need not be it.
+        line["prediction"] = line["label"]
+    return label_scores(line, raw=is_raw)[:top_k]

@@ -67,7 +67,7 @@ function showCheck(reply, request) {
       {},
       element("p", { dir: "auto" }, element("b", {}, text)),
       scoreRow("support", support),
-      scoreRow("contradiction", contradiction),
+      contradiction === null ? "" : scoreRow("contradiction", contradiction),
       ...evidence.map(({ start, end }) => highlighted(letters, start, end)),
     ),
   );

@@ -138,10 +138,11 @@ def test_faults_are_refused_and_leave_no_file(cli, esim_run, tmp_path):
     assert list(tmp_path.iterdir()) == [file] and file.read_text() == text
 
 
-def test_single_texts(predicted, tmp_path):
-    rows = [{"text": row["text_b"], "label": LABELS[row["label"]]} for row in toy_pairs(12)]
-    rlnli.train(rows, model="bilstm", out=tmp_path / "run", settings=TINY)
+def test_single_texts_on_a_scale(predicted, tmp_path):
+    rows = [{"text": row["text_b"], "label": str(row["label"])} for row in toy_pairs(12)]
+    rlnli.train(rows, scale="ordinal", model="bilstm", out=tmp_path / "run", settings=TINY)
     (file := tmp_path / "texts.txt").write_text("A dog moves\n\n007\n")
     rows, lines = predicted(tmp_path / "run", file)
+    assert rows[0]["expected"] == pytest.approx(rows[0]["p_1"] + 2 * rows[0]["p_2"])
     assert [row["text"] for row in rows] == ["A dog moves", "", "007"]
     assert [(r["id"], r["prediction"]) for r in rows] == [(s["id"], s["label"]) for s in lines]

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from pipelines.serving.batching import Batcher
+from pipelines.serving.batching import Batcher, Job
 from pipelines.serving.limits import Limits, Refusal
 
 
@@ -22,7 +22,7 @@ class Shouter:
 
 def together(batcher, *requests):
     async def ask():
-        asked = (batcher.predict(model, texts, len("".join(texts))) for model, texts in requests)
+        asked = (batcher.predict(Job(model, texts, len(texts), 1)) for model, texts in requests)
         return await asyncio.gather(*asked, return_exceptions=True)
 
     return asyncio.run(ask())
@@ -49,14 +49,14 @@ def test_a_full_queue_refuses_while_the_model_is_still_busy_and_then_recovers(li
     model.may_run.clear()
 
     async def ask():
-        held = [asyncio.create_task(batcher.predict(model, [text], 5)) for text in "ab"]
+        held = [asyncio.create_task(batcher.predict(Job(model, [text], 1, 5))) for text in "ab"]
         await asyncio.sleep(0)
         with pytest.raises(Refusal) as refused:
-            await batcher.predict(model, ["c"], 5)
+            await batcher.predict(Job(model, ["c"], 1, 5))
         assert refused.value.status == 429 and not model.batches
         held[0].cancel()  # Its place is freed all the same.
         model.may_run.set()
         assert await held[1] == ["B"]
-        assert await batcher.predict(model, list("cde"), 15) == list("CDE")
+        assert await batcher.predict(Job(model, list("cde"), 3, 15)) == list("CDE")
 
     asyncio.run(ask())

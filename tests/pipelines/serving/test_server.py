@@ -23,7 +23,9 @@ from pipelines.serving.limits import Limits
 from pipelines.serving.running import bound_socket, make_server
 from pipelines.serving.service import Service
 from rlnli.metrics.calibration import Calibration
-from tests.helpers import LABELS, ROOT, toy_pairs
+from rlnli.tasks.claims.checker import Checker
+from rlnli.tasks.pairs.zero_shot import ZeroShot
+from tests.helpers import LABELS, ROOT, TINY, toy_pairs
 
 PAIRS = [[row["text_a"], row["text_b"]] for row in toy_pairs(12, seed=3)]
 PAIR, LONG = PAIRS[0], ["The dog runs. " * 200, "A dog moves"]
@@ -119,6 +121,32 @@ def test_rerank_orders_as_rank_does(served, ranker):
     assert client.post("/rerank", json={"query": "q" * 900_000, "texts": texts}).status_code == 413
 
 
+def test_check_gives_the_lines_of_rlnli_check(served, model, ranker):
+    client = served(model, inputs=3)
+    given = [
+        ("🦉 It is late. The dog runs.", "A dog moves. A dog sleeps."),
+        (["An owl.", "A cat."], "A cat"),
+    ]
+    claims = [{"document": document, "claim": claim} for document, claim in given]
+    expected = list(map(Checker(model).line, rlnli.check(given, model=model)))
+    assert client.post("/check", json={"inputs": claims}).json() == expected
+    assert client.post("/check", json=claims[0] | {"id": 7}).json() == expected[0] | {"id": 7}
+    for claim in ("A dog moves. " * 4, "a" * 601):
+        assert client.post("/check", json=claims[0] | {"claim": claim}).status_code == 413
+    assert served(ranker).post("/check", json=claims[0]).status_code == 424
+
+
+def test_single_texts_and_an_expected_rating(served, tmp_path):
+    rows = [{"text": pair[1], "label": str(1 + n % 3)} for n, pair in enumerate(PAIRS)]
+    model = rlnli.train(rows, scale="ordinal", model="bilstm", out=tmp_path, settings=TINY)
+    client, (answer,) = served(model), model.predict(["A dog moves"])
+    alone = client.post("/predict", json={"inputs": "A dog moves"}).json()
+    assert_alike(alone, answer)
+    assert alone[0]["expected"] == pytest.approx(answer.expected, abs=1e-5)
+    assert client.post("/predict", json={"inputs": [["A dog moves"]]}).json() == [alone]
+    assert client.post("/predict", json={"inputs": PAIR}).status_code == 422
+
+
 def test_hugging_faces_client(served, model, dcn_run, labeller_run):
     def client_of(one):
         url = str(served(one, "secret").base_url)
@@ -127,6 +155,10 @@ def test_hugging_faces_client(served, model, dcn_run, labeller_run):
     client = client_of(model)
     assert_alike(client.text_classification(PAIR), model.predict([PAIR])[0])
     assert len(client.text_classification(PAIR, top_k=2)) == 2
+    sorted_out = client.zero_shot_classification(
+        PAIR[0], ["moves", "hunts"], hypothesis_template="A {}"
+    )
+    assert_alike(sorted_out, ZeroShot(model, ["moves", "hunts"], "A {}").predict(PAIR[:1])[0])
     assert client.health_check() and client.get_endpoint_info()["task"] == "nli"
     asked = ("The owl hunts in a barn.", "Who hunts?")
     found = client_of(load(dcn_run)).question_answering(*reversed(asked))
@@ -141,6 +173,8 @@ def test_bad_requests_are_refused_with_a_reason(served, model):
         (400, {"inputs": []}),
         (400, {"inputs": ["", " "]}),
         (413, {"inputs": PAIRS[:4]}),
+        (413, {"inputs": [["a"], ["b"]], "parameters": {"candidate_labels": ["x", "y"]}}),
+        (422, {"inputs": "a", "parameters": {"candidate_labels": ["x"]}}),
         (413, {"inputs": ["a" * 5000, "b"]}),
         (413, iter([b" " * 3000] * 2)),  # In chunks, with no length stated.
         (413, {"inputs": LONG, "truncate": False}),
