@@ -19,7 +19,7 @@ from scipy.sparse import csr_array
 
 from rlnli.data.ballots import NAMELESS, Ballots
 
-_WEAKEST, _STRONGEST = 3.0, 1e4  # A prior's strength, in votes for each of its cells.
+_WEAKEST, _STRONGEST = 1.0, 1e4  # A prior's strength, in votes for each of its cells.
 _RIGHT_VOTES, _WRONG_VOTES = 4.0, 1.0  # What is believed of a crowd before any vote is seen.
 
 

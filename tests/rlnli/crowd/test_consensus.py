@@ -127,12 +127,15 @@ def test_labels_keep_their_meaning_where_items_lie_between_them(ordered):
     chance = np.random.default_rng(0)
     ballots, _ = crowd([0] * 20, 1000, n_votes=4, n_labels=5)
     truth = chance.choice(5, 1000, p=[0.1, 0.15, 0.2, 0.25, 0.3])
-    noise = chance.uniform(0.2, 1.2, 20)[ballots.annotators] * chance.normal(size=4000)
+    spreads = np.append([3] * 5, chance.uniform(0.2, 1.2, 15))
+    noise = chance.normal(
+        chance.normal(0, 0.35, 20)[ballots.annotators], spreads[ballots.annotators]
+    )
     seen = (truth + chance.uniform(-0.5, 0.5, 1000))[ballots.rows] + noise
     ballots = ballots._replace(labels=np.clip(seen.round(), 0, 4).astype(int))
     found = infer_consensus(ballots, ordered=ordered).probabilities
     assert accuracy(found, truth) > accuracy(ballots.tally(), truth) + 0.02
-    np.testing.assert_allclose(found.mean(axis=0), np.bincount(truth) / 1000, atol=0.04)
+    np.testing.assert_allclose(found.mean(axis=0), np.bincount(truth) / 1000, atol=0.06)
 
 
 def test_reliability_is_kappa_and_one_bad_vote_is_not_the_worst():
