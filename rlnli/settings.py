@@ -93,7 +93,8 @@ class PairSettings(ModelSettings):
     """Train on either order of the texts, and answer with the mean of both orders."""
 
 
-VOTE_REWARDS = ("agreement", "brier", "log-ratio")
+SHARE_REWARDS = ("brier", "log-ratio")  # At their optimum, a model gives the target's shares.
+VOTE_REWARDS = ("agreement", *SHARE_REWARDS)
 # Spans and orderings are many, and drawing one costs next to nothing beside the network's pass.
 _USUAL_SAMPLES = {"f1": 32, "map": 128, "custom": 16}
 
@@ -101,7 +102,7 @@ _USUAL_SAMPLES = {"f1": 32, "map": 128, "custom": 16}
 class ObjectiveSettings(Settings):
     reward: Literal["none", "agreement", "brier", "log-ratio", "f1", "map", "custom"] = "none"
     """What an answer earns. f1 pays spans, map orderings, and custom is Python's reward=."""
-    target: Literal["auto", "gold", "votes"] = "auto"
+    target: Literal["auto", "gold", "votes", "consensus"] = "auto"
     """What cross-entropy aims at. auto is votes with brier, log-ratio or a teacher, else gold."""
     ce_weight: float = Field(default=0.2, ge=0, le=1)
     """Weight of cross-entropy when there is a reward, which gets the rest."""
@@ -119,10 +120,18 @@ class ObjectiveSettings(Settings):
     """A row's weight is its number of votes to this power. At 1, every vote counts the same."""
     max_votes: int | None = Field(default=None, ge=1)
     """Keep at most this many votes of each training row, drawn by the seed."""
+    ignore_annotators: list[str] = []
+    """Annotators whose votes are left out of train and dev, with commas between them."""
     teacher_votes: float = Field(default=1.0, ge=0)
     """How many votes each teacher's probabilities count as."""
     reconstruction_weight: float = Field(default=1.0, ge=0)
     """Weight of the reconstruction error of DRCN's autoencoders."""
+
+    @field_validator("ignore_annotators", mode="before")
+    @classmethod
+    def _as_names(cls, value: object) -> list[str]:
+        given = value if isinstance(value, list | tuple | set) else str(value).split(",")
+        return [] if value is None else sorted({str(name).strip() for name in given} - {""})
 
     @property
     def is_sampled(self) -> bool:
@@ -135,8 +144,8 @@ class ObjectiveSettings(Settings):
 
     @property
     def learns_votes(self) -> bool:
-        by_reward = self.target == "auto" and self.reward in ("brier", "log-ratio")
-        return self.target == "votes" or by_reward
+        by_reward = self.target == "auto" and self.reward in SHARE_REWARDS
+        return self.target in ("votes", "consensus") or by_reward
 
 
 class OptimizerSettings(Settings):

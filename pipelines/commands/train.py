@@ -1,10 +1,10 @@
 """``rlnli train``: a corpus into a run."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -18,6 +18,7 @@ from pipelines.flags.shared import (
     RunOut,
     read_settings,
 )
+from rlnli.errors import InputError
 
 if TYPE_CHECKING:
     from rlnli.training.plan import Request
@@ -41,10 +42,13 @@ class Training(Command):
         """Return the model, the encoder and the run to start from."""
         raise NotImplementedError
 
+    def _keys(self) -> dict[str, Any]:
+        return read_settings(self.config, self.settings)
+
     def _request(self) -> "Request":
         from rlnli.training.plan import Request
 
-        keys = read_settings(self.config, self.settings)
+        keys = self._keys()
         return Request(self.out, *self._chosen(), self.preset, keys, self.resume, self.overwrite)
 
     def reads(self) -> Iterator[str | Path]:
@@ -115,6 +119,15 @@ class Train(Training):
     init: Annotated[
         Path | None, Option(metavar="RUN", help="A run of the same model to start from.")
     ] = None
+    ignore_annotator: Annotated[
+        Sequence[str], Option(metavar="NAME", help="Leave out their votes. May be repeated.")
+    ] = ()
+
+    def _keys(self) -> dict[str, Any]:
+        keys, key = super()._keys(), "objective.ignore_annotators"
+        if self.ignore_annotator and keys.get(key):
+            raise InputError(f"Give --ignore-annotator or {key}, not both.")
+        return keys | ({key: list(self.ignore_annotator)} if self.ignore_annotator else {})
 
     def _chosen(self) -> tuple[str | None, Path | None, Path | None]:
         return self.model, self.encoder, self.init

@@ -103,6 +103,8 @@ def run_training(
     if plan.encoder:
         find_model(plan.encoder)
     splits = task.training.splits(corpus["train"], corpus.get("dev"), plan.hold_out_rule)
+    if ignored := plan.config.objective.ignore_annotators:
+        splits = task.training.without_annotators(splits, ignored)
     if is_writer():
         tables = {"train": splits.train, "dev": splits.dev}
         others = [split for split in corpus if split not in tables]

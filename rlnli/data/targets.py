@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rlnli.data.records import BALLOTS, MASS, NO_LABEL, TEACHERS
+from rlnli.data.records import MASS, NO_LABEL, TEACHERS
 from rlnli.settings import ObjectiveSettings
 
 
@@ -16,7 +16,7 @@ class Targets(NamedTuple):
     votes: np.ndarray  # (n_rows, n_labels): people's, as far as they are used.
     shares: np.ndarray  # (n_rows, n_labels)
     weights: np.ndarray  # (n_rows,), with a mean of one over ``rows``.
-    ballots: pa.ChunkedArray | None  # Who cast each vote, where that is known and none is cut.
+    agreement: np.ndarray  # What DMAN's reward pays for each label: its share of the votes.
 
 
 def _matrix(records: pa.Table, column: str) -> np.ndarray:
@@ -59,6 +59,12 @@ def capped(votes: np.ndarray, most: int, seed: int) -> np.ndarray:
     return votes - left
 
 
+def teachers_votes(records: pa.Table, settings: ObjectiveSettings) -> np.ndarray | float:
+    if settings.learns_votes and TEACHERS in records.column_names:
+        return settings.teacher_votes * _matrix(records, TEACHERS)
+    return 0.0
+
+
 def training_targets(records: pa.Table, settings: ObjectiveSettings, seed: int) -> Targets:
     gold, votes = gold_and_votes(records)
     if settings.max_votes:
@@ -70,13 +76,10 @@ def training_targets(records: pa.Table, settings: ObjectiveSettings, seed: int) 
     if MASS in records.column_names:  # A row that has lost votes keeps only their nearest points.
         mass = _matrix(records, MASS)
         counts = np.where((mass.sum(axis=1) == votes.sum(axis=1))[:, None], mass, counts)
-    if settings.learns_votes and TEACHERS in records.column_names:
-        counts += settings.teacher_votes * _matrix(records, TEACHERS)
+    counts += teachers_votes(records, settings)
     totals = counts.sum(axis=1)
     rows = np.flatnonzero(totals > 0 if settings.learns_votes else gold != NO_LABEL)
     weights = totals**settings.vote_weighting
     weights /= weights[rows].mean() if len(rows) else 1
-    ballots = (
-        records[BALLOTS] if BALLOTS in records.column_names and not settings.max_votes else None
-    )
-    return Targets(rows, gold, votes, vote_shares(counts), weights, ballots)
+    shares = vote_shares(counts)
+    return Targets(rows, gold, votes, shares, weights, agreement=shares)

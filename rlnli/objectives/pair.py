@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from rlnli.data.records import NO_LABEL
 from rlnli.objectives.reinforce import Estimate, draw_labels, exact_estimate, sampled_estimate
 from rlnli.objectives.rewards import reward
-from rlnli.settings import VOTE_REWARDS, ObjectiveSettings
+from rlnli.settings import SHARE_REWARDS, VOTE_REWARDS, ObjectiveSettings
 
 
 class Loss(NamedTuple):
@@ -64,8 +64,12 @@ def pair_loss(
     settings: ObjectiveSettings,
     weights: Tensor | float = 1.0,
     ordered: bool = False,
+    agreement: Tensor | None = None,
 ) -> Loss:
-    """Score ``(batch, n_labels)`` log-probabilities against gold labels and vote shares."""
+    """Score ``(batch, n_labels)`` log-probabilities against gold labels and vote shares.
+
+    ``agreement`` is what DMAN's reward pays for each label, if not its share.
+    """
 
     def mean(by_row: Tensor) -> Tensor:
         return (weights * by_row).mean()
@@ -74,7 +78,8 @@ def pair_loss(
         cross_entropy = mean(-(vote_shares * log_probabilities).sum(dim=-1))
     else:
         cross_entropy = mean(nn.functional.nll_loss(log_probabilities, gold, reduction="none"))
-    earned = reward(log_probabilities, vote_shares, settings)
+    paid = vote_shares if agreement is None or settings.reward in SHARE_REWARDS else agreement
+    earned = reward(log_probabilities, paid, settings)
     best = torch.where(gold == NO_LABEL, vote_shares.argmax(dim=-1), gold)
     entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=-1)
     curves = {

@@ -26,6 +26,7 @@ _OF_ALL = {
     "embedder.srl": False,
     "embedder.zero_unknown": False,
     "objective.consistency_weight": 0.0,
+    "objective.ignore_annotators": [],
     "objective.max_votes": None,
     "objective.order_weight": 0.0,
     "objective.reconstruction_weight": 1.0,

@@ -58,6 +58,14 @@ class Splits:
                     digest.update(repr(table[name].slice(start, 10_000).to_pylist()).encode())
         return digest.hexdigest()
 
+    def fingerprint_of_ballots(self) -> str:
+        """Digest who cast which vote."""
+        digest = hashlib.sha256()
+        for table in (self.train, self.dev):
+            for start in range(0, len(table) if BALLOTS in table.column_names else 0, 10_000):
+                digest.update(repr(table[BALLOTS].slice(start, 10_000).to_pylist()).encode())
+        return digest.hexdigest()
+
 
 def table_of(dataset: Dataset, names: Sequence[str]) -> pa.Table:
     """Return those of the columns that it has, in the order of rows that the data set shows."""

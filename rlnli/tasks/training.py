@@ -63,12 +63,16 @@ class TrainingSide(Protocol):
     def splits(self, train: Dataset, dev: Dataset | None, rule: str | None = VERSION) -> Splits:
         """Read a corpus's splits. A missing dev is held out of train, by that version's rule."""
 
+    def without_annotators(self, splits: Splits, names: Sequence[str]) -> Splits:
+        """Only a task with votes needs this, since ``check`` refuses the setting otherwise."""
+        raise NotImplementedError
+
     def workload(self, splits: Splits, blueprint: Blueprint, config: Config) -> Workload: ...
 
     def check(self, model: str, config: Config) -> None:
         """Refuse the settings that mean nothing to this task, which by default has no votes."""
         usual = ObjectiveSettings()
-        for key in ("target", "vote_weighting", "max_votes"):
+        for key in ("target", "vote_weighting", "max_votes", "ignore_annotators"):
             if getattr(config.objective, key) != getattr(usual, key):
                 raise InputError(f"objective.{key} needs votes on pairs, and {model} has none.")
         if config.calibrate in ("dev", "held-out"):

@@ -53,6 +53,8 @@ def _fingerprints(plan: "Plan", made: Assembly, splits: Splits) -> dict[str, str
         "task": splits.task,
         "hold-out rule": plan.hold_out_rule,
     }
+    if config.objective.target == "consensus":
+        found["annotators"] = splits.fingerprint_of_ballots()
     if not isinstance(network, Model):
         return found | {"backbone": fingerprint(network)}
     transferred, contextual = network.embedder.transferred, blueprint.contextual
@@ -124,7 +126,8 @@ class Run:
         found = {"model": blueprint.model, "embedder": blueprint.embedder, "task": blueprint.task}
         shown = {"model": self._plan.model, "encoder": blueprint.encoder is not None}
         shown |= flatten(config.model_copy(update=found).model_dump())
-        return shown | {"init": bool(config.init)}
+        ignored = config.objective.ignore_annotators  # A card is shared, so it names nobody.
+        return shown | {"init": bool(config.init), "objective.ignore_annotators": len(ignored)}
 
     def _publish(self, trained: Mapping[str, Tensor], summary: dict[str, Any]) -> None:
         temperature, opinions = summary["dev"].get("temperature", 1.0), None

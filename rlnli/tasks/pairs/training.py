@@ -1,7 +1,7 @@
 """Pair classification. Ranking trains the same way, and orders by the positive label."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,7 @@ from rlnli.tasks.hold_out import VERSION
 from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.pairs import LabelTask
 from rlnli.tasks.pairs.calibration_rows import calibration_rows, usual_calibration
+from rlnli.tasks.pairs.consensus import consensus_beside, leaving_out, with_consensus
 from rlnli.tasks.pairs.heat_maps import fixed_examples, pair_grids
 from rlnli.tasks.pairs.opinions import learn_opinions
 from rlnli.tasks.pairs.policies import policy_for
@@ -63,6 +64,10 @@ def _report(
     )
 
 
+def _votes_of(rows: pa.Table) -> np.ndarray:
+    return gold_and_mass(rows)[1]
+
+
 class PairClassification:
     averages_rows = True
 
@@ -75,6 +80,15 @@ class PairClassification:
         self.metric_names = _metric_names(task)
         self._objective, self._batch_size, self._seed = objective, config.batch_size, config.seed
         self._targets = training_targets(train, objective, config.seed)
+        truth: Callable[[pa.Table], np.ndarray] = _votes_of
+        self._prior = config.calibration_prior
+        if objective.target == "consensus":
+            ordered = task.ordered
+            self._targets = with_consensus(
+                self._targets, train, objective, config.seed, ordered=ordered
+            )
+            # A posterior has its doubt in it already, so no votes are added to it.
+            truth, self._prior = partial(consensus_beside, train=train, ordered=ordered), 0.0
         rows = self._targets.rows
         if not len(rows):
             raise InputError(
@@ -85,13 +99,12 @@ class PairClassification:
         self._reader, self._train_rows, self._precision = reader, train, config.precision
         self._examples = {at: dev.slice(at, 1) for at in fixed_examples(len(dev))}
         self._dev_rows, self._dev_targets = dev, gold_and_mass(dev)
-        self._calibration, self._prior = None, config.calibration_prior
+        self._dev_truth, self._calibration = truth(dev), None
         if calibration is not None:
             self.metric_names += ("temperature",)
-            self._calibration = (
-                self._dev if calibration is dev else reader.encode(calibration),
-                gold_and_mass(calibration)[1],
-            )
+            self._calibration = (self._dev, self._dev_truth)
+            if calibration is not dev:
+                self._calibration = (reader.encode(calibration), truth(calibration))
         totals = self._targets.votes[rows].sum(axis=1)
         self.counts = {
             "train_rows": len(rows),
@@ -156,6 +169,7 @@ class PairClassification:
             weights=like(scale * targets.weights[rows]),
             settings=self._objective,
             ordered=self._task.ordered,
+            agreement=like(targets.agreement[rows]),
         )
         if self._policy:
             estimate = self._policy.estimate(log_probabilities.chunk(1 + twice)[0], batch)
@@ -197,8 +211,7 @@ class PairClassification:
 
     def _dev_loss(self, probabilities: np.ndarray) -> float:
         """Return the cross-entropy against the kind of target that training aims at."""
-        gold, votes = self._dev_targets
-        targets = vote_shares(votes)
+        gold, targets = self._dev_targets[0], vote_shares(self._dev_truth)
         if not self._objective.learns_votes:
             targets = gold[:, None] == np.arange(len(self.labels))
         return float(-(targets * np.log(np.maximum(probabilities, 1e-30))).sum() / targets.sum())
@@ -230,6 +243,9 @@ class PairTraining(TrainingSide):
     def splits(self, train: Dataset, dev: Dataset | None, rule: str | None = VERSION) -> Splits:
         return pair_splits(self.task, train, dev, rule)
 
+    def without_annotators(self, splits: Splits, names: Sequence[str]) -> Splits:
+        return leaving_out(splits, names, self.label_space(splits.labels).points)
+
     def workload(self, splits: Splits, blueprint: Blueprint, config: Config) -> PairClassification:
         return PairClassification(self.task, splits, blueprint, config)
 
@@ -242,7 +258,8 @@ class PairTraining(TrainingSide):
     def usual_metric(self, objective: ObjectiveSettings) -> str:
         if self.ordered:
             return "wasserstein"
-        return "map" if self.task.ranks else "kl" if objective.learns_votes else "accuracy"
+        follows_shares = objective.learns_votes and objective.target != "consensus"
+        return "map" if self.task.ranks else "kl" if follows_shares else "accuracy"
 
     def usual_calibration(self, splits: Splits, config: Config) -> str:
         return usual_calibration(splits, config)

@@ -9,9 +9,7 @@ import torch
 
 import rlnli
 from rlnli import InputError
-from rlnli.data.targets import training_targets
 from rlnli.saved.run_folder import RunFolder
-from rlnli.settings import ObjectiveSettings
 from rlnli.tasks.pairs.training import PairClassification
 from tests.helpers import LABELS, ROOT, TINY, TINY_LABELLER, make_splits, toy_pairs, toy_roles
 from tests.span_helpers import toy_questions
@@ -60,10 +58,10 @@ def test_a_row_per_vote_trains_as_prepare_and_then_the_command_do(cli, tmp_path)
     assert RunFolder(tmp_path / "table").read_metrics()["train_votes"] == 3 * len(corpus["train"])
 
 
-def test_ballots_reach_the_targets_and_leave_the_fingerprint_alone():
+def test_ballots_reach_training_and_leave_the_fingerprint_alone():
     data = rlnli.prepare(row_per_vote())["train"]
     splits = make_splits(data, data)
-    ballots = training_targets(splits.train, ObjectiveSettings(), 0).ballots
+    ballots = splits.train["annotator_votes"]
     assert [(b["annotator"], b["label"]) for b in ballots[0].as_py()] == [
         ("person 0", 0),
         ("person 1", 0),
