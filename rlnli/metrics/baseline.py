@@ -39,7 +39,7 @@ def against_prior(answers: Answers, shares: np.ndarray, source: str) -> dict[str
             failures.append(f"{name} {model[name]:.4f} against {prior[name]:.4f}")
     if failures:
         logger.warning(
-            f"Warning: the model does not beat the baseline that gives every pair the label shares "
+            f"Warning: the model does not beat the baseline that gives every row the label shares "
             f"of {source}: {', '.join(failures)}."
         )
     return {

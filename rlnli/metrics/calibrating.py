@@ -60,7 +60,7 @@ def _once_each(answers: Answers) -> Answers:
     """Keep the first row of each pair, since a repeat is no new evidence."""
     _, firsts = np.unique(answers.digests[:, -1], return_index=True)
     if repeats := len(answers.gold) - len(firsts):
-        logger.info(f"{repeats:,} rows repeat a pair, which counts once towards the accuracy.")
+        logger.info(f"{repeats:,} rows repeat another, and count once towards the accuracy.")
     return answers.of_rows(firsts)
 
 

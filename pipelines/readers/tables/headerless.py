@@ -135,8 +135,9 @@ def find_shape(
         )
     if not shape.fits(first) or _names_columns(shape, split[shape.separator]):
         raise InputError(
-            f"{source}, line {number}: no column has a usual name, and this line is unlike the "
-            f"rows below it ({shape}). If it is a header, name its columns with --text-a, "
-            "--text-b and --label. If it is a title, remove it. If it is a row, mend it."
+            f"{source}, line {number}: no pair of texts has usual names, and this line is unlike "
+            f"the rows below it ({shape}). If it is a header, name its columns with --text-a, "
+            "--text-b and --label, or one text with --text. If it is a title, remove it. If it is "
+            "a row, mend it."
         )
     return shape

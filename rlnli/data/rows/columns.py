@@ -267,8 +267,8 @@ def _platforms_list(columns: _Header, *, is_needed: bool) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
-def _single_text(columns: _Header, seconds: Iterator[int]) -> int:
-    """``seconds`` are the columns with a usual name for a pair's second text."""
+def _single_text(columns: _Header, firsts: Iterator[int], seconds: Iterator[int]) -> int:
+    """``firsts`` and ``seconds`` are the columns with a usual name for those texts of a pair."""
     if (second := next(seconds, None)) is not None:
         raise InputError(
             f"'{columns[second]}' looks like the second text of a pair, and single texts are read "
@@ -278,6 +278,11 @@ def _single_text(columns: _Header, seconds: Iterator[int]) -> int:
         raise MissingColumn(
             f"no column for the text among: {listed(columns)}. A header must name it text, or "
             f"pass {option('text')}."
+        )
+    if (other := next((n for n in firsts if n != position), None)) is not None:
+        raise InputError(
+            f"'{columns[other]}' and '{columns[position]}' look like a pair, and single texts are "
+            f"read here. To read one column alone, name it with {option('text')}."
         )
     return position
 
@@ -299,11 +304,11 @@ def _roles(
     if choices.rated:
         usual_names["label"] = _RATINGS
     if choices.single:
-        del usual_names["text_a"]
+        firsts = _usual(columns, usual_names.pop("text_a"), taken)
         answers = columns.by_key.get("answer", ()) if _names_annotator(columns) else ()
         seconds = _usual(columns, usual_names.pop("text_b"), {*taken, *statuses, *answers})
         if "text_a" not in roles:
-            roles["text_a"] = _single_text(columns, seconds)
+            roles["text_a"] = _single_text(columns, firsts, seconds)
     for role, usual in usual_names.items():
         found = _usual(columns, usual, {*taken, *statuses})
         if role not in roles and (first := next(found, None)) is not None:
@@ -312,9 +317,12 @@ def _roles(
                 rivals += [(role, first, other) for other in found]
     for role in choices.text_roles:
         if role not in roles:
+            single = (
+                "" if choices.text_a or choices.text_b else f" For one text, see {option('text')}."
+            )
             raise MissingColumn(
                 f"no column for the {_TITLES[role]} among: {listed(columns)}. A header must name "
-                f"it {' or '.join(_USUAL[role].split()[1:3])}, or pass {option(role)}."
+                f"it {' or '.join(_USUAL[role].split()[1:3])}, or pass {option(role)}.{single}"
             )
     for side, kind in product("a" if choices.single else "ab", ("parse", "binary_parse")):
         name = f"{columns[roles[f'text_{side}']]}_{kind}"

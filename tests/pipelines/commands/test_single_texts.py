@@ -124,6 +124,20 @@ def test_a_column_text_beside_a_second_text_is_a_pair():
             rlnli.prepare(rows, text="text", **keywords)
 
 
+@pytest.mark.parametrize("others", [["premise"], ["question"], ["premise", "question"]])
+def test_a_column_text_beside_a_first_text_is_read_only_as_flags_say(run, others):
+    rows = [
+        dict.fromkeys(others, "Owls hunt.") | {"text": f"Text {n}", "label": "ab"[n]}
+        for n in (0, 1)
+    ]
+    with pytest.raises(rlnli.InputError, match=r"no column for the second text.*For one text"):
+        rlnli.prepare(rows)
+    with pytest.raises(rlnli.InputError, match="and 'text' look like a pair"):
+        rlnli.predict(run, rows)
+    assert rlnli.prepare(rows, text="text").task == "classification"
+    assert rlnli.prepare(rows, text_b="text", text_a=others[0])["train"][1]["text_b"] == "Text 1"
+
+
 def test_no_text_lies_in_two_splits_and_an_overlap_is_reported():
     rows = [{"text": f"Owl {n // 2}{'!' * (n % 2)}", "label": "xy"[n % 2]} for n in range(40)]
     extra = [{"text": f"owl {n}"} for n in range(21)]
