@@ -10,11 +10,12 @@ from rlnli.crowd.annotators import Annotators, Confusions
 from rlnli.crowd.consensus import Consensus
 from rlnli.crowd.rates import Interval
 from rlnli.data.ballots import Ballots
-from rlnli.data.label_space import LabelSpace
+from rlnli.data.label_space import LabelSpace, list_labels
 from rlnli.data.records import NO_LABEL
 from rlnli.data.targets import elected
 
 _NOTABLE_DEPENDENCE = 0.8  # The share of its votes that an item counts, below which that is said.
+_CLEAR_ODDS = 3.0  # By which a model must prefer its own label for that to be pointed out.
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,22 @@ class Findings:
         return self.ballots.tally()
 
     @cached_property
+    def is_answered(self) -> np.ndarray:
+        return self.votes.any(axis=1) | (self.known != NO_LABEL)
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """NaN for an item of which nothing is known."""
+        has_grounds = self.is_answered | (self.model != NO_LABEL)
+        return np.where(has_grounds[:, None], self.consensus.probabilities, np.nan)
+
+    @cached_property
     def best(self) -> np.ndarray:
-        return self.consensus.probabilities.argmax(axis=1)
+        return np.where(np.isnan(self.confidence), NO_LABEL, self.probabilities.argmax(axis=1))
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        return self.consensus.probabilities.max(axis=1)
+        return self.probabilities.max(axis=1)
 
     @cached_property
     def majority(self) -> np.ndarray:
@@ -63,8 +74,15 @@ class Findings:
         return np.where(np.isnan(self.opinions[:, 0]), NO_LABEL, self.opinions.argmax(axis=1))
 
     @cached_property
+    def objection(self) -> np.ndarray:
+        """The model's label, where it is clearly against the consensus. A weak one seldom is."""
+        rows, prior = np.arange(len(self.ids)), self.consensus.prior
+        is_clear = prior[rows, self.model] > _CLEAR_ODDS * prior[rows, self.best]
+        return np.where(is_clear, self.model, NO_LABEL)
+
+    @cached_property
     def item_order(self) -> np.ndarray:
-        return np.lexsort((self.known != NO_LABEL, self.confidence))
+        return np.lexsort((self.known != NO_LABEL, self.confidence, ~self.is_answered))
 
     @cached_property
     def annotators(self) -> Annotators:
@@ -99,7 +117,8 @@ class Findings:
         return dict(zip(cells.annotators[order].tolist(), order.tolist(), strict=True))
 
     def _of_consensus(self) -> Iterator[str]:
-        majority, doubts = self.majority, 1 - self.confidence[self.item_order]
+        majority = self.majority
+        doubts = 1 - self.confidence[self.item_order[: self.is_answered.sum()]]
         overturned = ((majority != NO_LABEL) & (majority != self.best)).sum()
         ties = ((majority == NO_LABEL) & self.votes.any(axis=1)).sum()
         yield f"The consensus overturns {overturned:,} majorities, and breaks {ties:,} ties."
@@ -118,10 +137,23 @@ class Findings:
                 "on the consensus."
             )
 
+    def _of_model(self) -> Iterator[str]:
+        has_opinion = (self.model != NO_LABEL) & self.is_answered
+        if has_opinion.any():
+            model, best = self.model[has_opinion], self.best[has_opinion]
+            yield (
+                f"It takes in the opinion of {self.model_name}, which agrees on "
+                f"{(model == best).mean():.0%}. Always giving the commonest label would agree on "
+                f"{np.bincount(best).max() / len(best):.0%}."
+            )
+
     def summary(self) -> Iterator[str]:
         names = self.ballots.names
         by_whom = f" by {len(names):,} annotators" if names else ", without annotators' ids"
         yield f"{len(self.ids):,} items have {self.votes.sum():,.0f} votes{by_whom}."
+        yield f"The labels are: {list_labels(self.space.names)}."
+        if unanswered := (~self.is_answered).sum():
+            yield f"{unanswered:,} items have no vote, and come last."
         if not self.consensus.evidence.any():
             yield (
                 "No vote is checked by another vote, a known answer or a model. So the consensus "
@@ -129,9 +161,7 @@ class Findings:
             )
             return
         yield from self._of_consensus()
-        if (has_opinion := self.model != NO_LABEL).any():
-            agreeing = (self.model == self.best)[has_opinion].mean()
-            yield f"It takes in the opinion of {self.model_name}, which agrees on {agreeing:.0%}."
+        yield from self._of_model()
         if (is_known := self.known != NO_LABEL).any():
             unaided = self.consensus.unaided[is_known]
             right = (unaided.argmax(axis=1) == self.known[is_known]).mean()

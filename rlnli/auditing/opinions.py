@@ -49,6 +49,11 @@ def given_opinions(model: Predictor, corpus: Corpus, rules: LabelRules) -> np.nd
             if (was_trained := model.has_seen(pair_digests(chunk)).get("train")) is not None:
                 parts[-1][was_trained] = np.nan
     opinions = np.concatenate(parts)
+    if "train" not in model.origin.seen and not (model.origin.path or "").startswith("hf:"):
+        logger.warning(
+            f"{model.origin.name} keeps no record of what it was trained on. If these items were "
+            "among that, their votes count twice: give its run instead."
+        )
     if withheld := np.isnan(opinions[:, 0]).sum():
         logger.warning(
             f"{model.origin.name} was trained on {withheld:,} of the {len(opinions):,} items. It "

@@ -29,14 +29,15 @@ def _items(found: Findings, places: np.ndarray) -> Iterator[dict[str, Any]]:
     votes = np.stack([voters, ballots.labels, ballots.counts], axis=1).tolist()
     starts = np.searchsorted(ballots.rows, np.arange(ballots.n_rows + 1))
     likeliest = np.argsort(-probabilities, axis=1, kind="stable")[:, :_LABELS_SHOWN].tolist()
-    others = {"majority": found.majority, "model": found.model, "gold": found.own_gold}
+    others = {"majority": found.majority, "model": found.objection, "gold": found.own_gold}
     for row in found.item_order:
         # Rounded down, so that only a certain label reads as 100%.
         top = [[at, int(probabilities[row, at] * 1000) / 1000] for at in likeliest[row]]
+        top[1:] = [entry for entry in top[1:] if entry[1] >= _LEAST_SHOWN]
         yield {
             "id": _shown(f"{found.splits[row]}: " if found.splits else "") + _shown(found.ids[row]),
             "texts": [_shown(texts[row]) for texts in found.texts.values()],
-            "top": [top[0], *(entry for entry in top[1:] if entry[1] >= _LEAST_SHOWN)],
+            "top": [] if found.best[row] == NO_LABEL else top,
             "votes": votes[starts[row] : starts[row + 1]],
             "known": bool(found.known[row] != NO_LABEL),
         } | {name: None if of[row] == NO_LABEL else int(of[row]) for name, of in others.items()}

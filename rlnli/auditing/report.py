@@ -33,11 +33,7 @@ class Audit:
     @cached_property
     def items(self) -> pd.DataFrame:
         """Each item's consensus, the most doubtful first."""
-        found, labels, probabilities = (
-            self._found,
-            self._labels,
-            self._found.consensus.probabilities,
-        )
+        found, labels, probabilities = self._found, self._labels, self._found.probabilities
         columns: dict[str, Any] = {
             "item": found.ids,
             "consensus": labels[found.best],

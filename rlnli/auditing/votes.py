@@ -49,8 +49,9 @@ def with_items_named(
     if choices.text_a or choices.text_b:
         return tables, {}, True
     logger.info(
-        f"No column has a usual name for a text, so the votes are read alone. If there are texts, "
-        f"name them with {option('text')}, or with {option('text_a')} and {option('text_b')}."
+        "No text or pair of texts has usual names, so the votes are read alone. If there are "
+        f"texts, name them with {option('text')}, or with {option('text_a')} and "
+        f"{option('text_b')}."
     )
     stand_ins = [with_ids_for_texts(table, choices) for table in tables]
     return stand_ins, {"text": STAND_IN, "id": STAND_IN}, False

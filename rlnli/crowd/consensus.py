@@ -26,6 +26,7 @@ class Consensus(NamedTuple):
     # The same before ``dependence`` softens them, and zero where a lone vote has no check.
     evidence: np.ndarray
     unaided: np.ndarray  # As ``probabilities``, had each row's own known answer been withheld.
+    prior: np.ndarray  # Before a row's votes: the label shares, or the model's opinion as refitted.
     dependence: float  # n votes on an item count as n / (1 + (n - 1) * dependence).
 
 
@@ -102,10 +103,12 @@ def infer_consensus(
     is_known, certain = answers[:, None] != NO_LABEL, answers[:, None] == np.arange(votes.shape[1])
     prior = _Prior(np.full_like(votes, np.nan) if opinions is None else opinions)
     is_checked = ((n_votes > 1) | prior.has_opinion)[:, None] | is_known
-    start = votes + _FIRST_DOUBT * np.exp(prior.logs(vote_shares(votes)))
+    before_votes = prior.logs(vote_shares(votes))
+    start = votes + _FIRST_DOUBT * np.exp(before_votes)
     if not (is_checked[:, 0] & (n_votes > 0)).any():
         alone = vote_shares(np.where(n_votes[:, None] > 0, votes, start))
-        return Consensus(np.where(is_known, certain, alone), np.zeros_like(votes), alone, 0.0)
+        found = np.where(is_known, certain, alone)
+        return Consensus(found, np.zeros_like(votes), alone, np.exp(before_votes), 0.0)
 
     mistakes = Mistakes(ballots, ordered=ordered)
     truth = np.where(is_known, certain, vote_shares(start))
@@ -118,8 +121,8 @@ def infer_consensus(
         likelihoods = mistakes.likelihoods(taught * is_checked, refit=number.bit_count() == 1)
         logs = ballots.counts[:, None] * np.log(likelihoods)
         # A point of a scale that people use must stay possible, though its neighbours could do.
-        usual = (taught + shares) / 2 if ordered else taught
-        logits = prior.logs(usual) + sum_by(ballots.rows, logs, len(votes))
+        before_votes = prior.logs((taught + shares) / 2 if ordered else taught)
+        logits = before_votes + sum_by(ballots.rows, logs, len(votes))
         before, truth = truth, np.where(is_known, certain, softmax(logits, axis=1))
         if np.abs(truth - before).max() < _SETTLED:
             break
@@ -128,4 +131,5 @@ def infer_consensus(
             pulls = np.where(has_several, _PULL, pulls)
     dependence = _dependence(ballots, logits, likelihoods)
     unaided = _softened(logits, n_votes, dependence)
-    return Consensus(np.where(is_known, certain, unaided), truth * is_checked, unaided, dependence)
+    found = np.where(is_known, certain, unaided)
+    return Consensus(found, truth * is_checked, unaided, np.exp(before_votes), dependence)

@@ -110,12 +110,12 @@ function mistakeList(cells) {
 }
 
 const ownVote = (item) => item.votes.find(([who]) => who === chosen);
-const differs = (item, at) => at !== null && at !== item.top[0][0];
+const differs = (item, at) => at !== null && at !== item.top[0]?.[0];
 const FILTERS = {
   "All items": () => true,
   "The consensus is not the majority's label": (item) => differs(item, item.majority),
   "The votes are tied": (item) => item.majority === null && item.votes.length > 0,
-  "The model disagrees": (item) => differs(item, item.model),
+  "The model clearly disagrees": (item) => differs(item, item.model),
   "The gold label differs": (item) => differs(item, item.gold),
   "The answer is known": (item) => item.known,
 };
@@ -167,14 +167,16 @@ function votesOf(item) {
 
 function itemRow(item) {
   const texts = item.texts.map((text) => Object.assign(make("div", "text", text), { dir: "auto" }));
-  const [[best, confidence], ...others] = item.top;
+  const [first, ...others] = item.top;
+  const verdict = ([best, confidence]) =>
+    make("div", "", make("b", "", label(best)), item.known ? " (known)" : ` ${chance(confidence)}`);
   const tags = [["majority", item.majority], ["model", item.model], ["gold", item.gold]]
     .filter(([, at]) => differs(item, at))
     .map(([whose, at]) => make("span", "tag", `${whose}: `, label(at)));
   return make("tr", "",
     make("td", "", note(make("bdi", "", item.id)), ...texts),
     make("td", "",
-      make("div", "", make("b", "", label(best)), item.known ? " (known)" : ` ${chance(confidence)}`),
+      first ? verdict(first) : note("No votes"),
       ...others.map(([at, value]) => note(label(at), ` ${chance(value)}`)),
       ...tags),
     make("td", "", ...votesOf(item)));

@@ -209,3 +209,22 @@ def test_users_text_stays_text(votes, tmp_path):
     assert "'@SUM(A1)" in set(items["item"]) and items["text_a"].str.startswith("'-2").all()
     assert "<img" not in html and "\u202e" not in html
     assert "<img" in page_data(html)["items"][0]["texts"][0]
+
+
+def test_an_item_without_votes_comes_last_and_has_no_consensus(bare):
+    audit = rlnli.audit(pd.concat([pd.DataFrame({"item": ["new"]}), wide(bare)]), votes=PEOPLE)
+    last = audit.items.iloc[-1]
+    assert last["item"] == "new" and last[["consensus", "confidence", "p_neutral"]].isna().all()
+    assert page_data(audit.html)["items"][-1]["top"] == []
+    assert audit.summary[3:] == rlnli.audit(bare).summary[2:]
+
+
+def test_the_page_points_out_what_a_good_model_objects_to_and_not_a_useless_one(votes):
+    misjudged = votes.assign(label=votes["label"].where(votes["item"] != "000", LABELS[1]))
+    useless = misjudged.assign(hypothesis="An owl")
+    for table, expected in [(misjudged, True), (useless, False)]:
+        items = page_data(rlnli.audit(table, known={"000": LABELS[1]}).html)["items"]
+        objections = [
+            item["id"] for item in items if item["model"] not in (None, item["top"][0][0])
+        ]
+        assert ("000" in objections) == expected and len(objections) < 5
