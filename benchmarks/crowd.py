@@ -1,4 +1,4 @@
-"""The audit's consensus beside other methods, against experts' labels that none of them sees.
+"""The audit's consensus beside other methods, against experts' labels.
 
     python benchmarks/crowd.py votes FOLDER...
     python benchmarks/crowd.py model FOLDER MODEL
@@ -12,6 +12,7 @@ answering at random, and prints where an audit ranks them.
 import argparse
 import logging
 import time
+import zlib
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,6 +21,7 @@ import pandas as pd
 
 import rlnli
 from rlnli.auditing.opinions import given_opinions
+from rlnli.auditing.report import Audit
 from rlnli.crowd.consensus import infer_consensus
 from rlnli.data.ballots import ballots_of
 from rlnli.data.rows.labels import LabelRules
@@ -29,24 +31,33 @@ def read(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
-def scores(probabilities: pd.DataFrame, folder: Path) -> dict[str, float]:
+def truth_in(folder: Path) -> pd.Series:
+    return read(folder / "truth.csv.gz").set_index("item")["truth"]
+
+
+def scores(probabilities: pd.DataFrame, truth: pd.Series) -> dict[str, float]:
     """Score a row for each item and a column for each label. A tie counts in part."""
-    truth = read(folder / "truth.csv.gz").set_index("item")["truth"]
     given = probabilities.loc[truth.index].to_numpy()
     is_top = np.isclose(given, given.max(axis=1, keepdims=True), rtol=0, atol=1e-12)
     right = is_top[np.arange(len(truth)), probabilities.columns.get_indexer(truth)] / is_top.sum(1)
     confidence = given.max(axis=1)
+    is_unseen = np.array([zlib.crc32(item.encode()) % 3 > 0 for item in truth.index])
     gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), right - confidence)
     return {
         "accuracy": right.mean(),
+        "unseen": right[is_unseen].mean(),  # The other third helped to design the method.
         "confidence": confidence.mean(),
         "ece": np.abs(gaps).sum() / len(truth),
     }
 
 
-def audited(votes: pd.DataFrame) -> pd.DataFrame:
-    items = rlnli.audit(votes[["item", "worker", "label"]]).items.set_index("item")
+def probabilities_of(audit: Audit) -> pd.DataFrame:
+    items = audit.items.set_index("item")
     return items.filter(regex="^p_").rename(columns=lambda name: name.removeprefix("p_"))
+
+
+def audited(votes: pd.DataFrame) -> pd.DataFrame:
+    return probabilities_of(rlnli.audit(votes[["item", "worker", "label"]]))
 
 
 def majority(votes: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +96,7 @@ def from_votes(folders: list[Path]) -> None:
             start = time.process_time()
             found = method(votes)
             seconds = {"seconds": time.process_time() - start}
-            rows[folder.name, method.__name__] = scores(found, folder) | seconds
+            rows[folder.name, method.__name__] = scores(found, truth_in(folder)) | seconds
     print(pd.DataFrame(rows).T.round(4).to_string())
 
 
@@ -99,9 +110,9 @@ def with_model(folder: Path, model: str, draws: int, cache: Path | None) -> None
         given = given_opinions(rlnli.load(model), corpus, LabelRules())
         opinions = pd.DataFrame(given, pd.Index(ids, name="item"), labels)
         opinions.to_csv(cache)
-    print(f"The model alone: {scores(opinions, folder)['accuracy']:.4f}")
+    print(f"The model alone: {scores(opinions, truth_in(folder))['accuracy']:.4f}")
     results = defaultdict(list)
-    for n_votes in (2, 3, 5):
+    for n_votes in (3, 5):
         for seed in range(draws):
             drawn = votes.sample(frac=1, random_state=seed).groupby("item").head(n_votes)
             # What audit --model does, without asking the model again for each draw.
@@ -117,19 +128,22 @@ def with_model(folder: Path, model: str, draws: int, cache: Path | None) -> None
                 "audit --votes-only": pd.DataFrame(alone.probabilities, order, labels),
                 "audit --model": pd.DataFrame(helped.probabilities, order, labels),
             }.items():
-                results[n_votes, name].append(scores(found, folder))
+                results[n_votes, name].append(scores(found, truth_in(folder)))
     table = {key: pd.DataFrame(rows).agg(["mean", "std"]).stack() for key, rows in results.items()}
     print(pd.DataFrame(table).T.round(4).to_string())
 
 
 def made_careless(file: Path, out: Path, seed: int) -> None:
     votes, chance = read(file), np.random.default_rng(seed)
+    votes = votes.drop_duplicates(["item", "annotator"], keep="last")
+    clean = majority(votes)
     everyone = sorted(set(votes["annotator"]))
     careless = chance.choice(everyone, len(everyone) // 5, replace=False)
     is_theirs = votes["annotator"].isin(careless)
     votes.loc[is_theirs, "label"] = chance.choice(sorted(set(votes["label"])), is_theirs.sum())
     votes.to_csv(out, index=False, mode="x")
-    ranked = rlnli.audit(votes).annotators
+    audit = rlnli.audit(votes)
+    ranked = audit.annotators
     ranked["careless"] = ranked["annotator"].isin(careless)
     print(
         f"{len(careless)} of {len(everyone)} annotators, with {is_theirs.mean():.0%} of the votes"
@@ -138,6 +152,9 @@ def made_careless(file: Path, out: Path, seed: int) -> None:
         f"Of the first {len(careless)}, {ranked['careless'][: len(careless)].sum()} are careless."
     )
     print(ranked.loc[ranked["careless"], ["votes", "reliability"]].round(2).T.to_string())
+    truth = clean[clean.eq(clean.max(axis=1), axis=0).sum(axis=1) == 1].idxmax(axis=1)
+    for name, found in {"majority": majority(votes), "consensus": probabilities_of(audit)}.items():
+        print(f"The {name} against the clean majority: {scores(found, truth)['accuracy']:.4f}")
 
 
 def main() -> None:

@@ -101,6 +101,11 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
         table(usual)(Path("rows.csv"))
         cli("prepare", "--train", "rows.csv", "--split", "50/25/25", "--out", path)
 
+    def voted_corpus(path):
+        table(voted)(Path("rows.csv"))
+        flags = ["--text-a", "claim", "--text-b", "source", "--votes", "ann", "bo", "cy"]
+        cli("prepare", "--train", "rows.csv", "--out", path, *flags)
+
     def run(model, data="data/snli"):
         def make(path):
             if not Path(data).exists():
@@ -140,6 +145,7 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
         "books/": write_books,
         "book.xlsx": write_workbook,
         "votes.csv": table(voted),
+        "data/votes": voted_corpus,
         "comments.csv": table({"comment": "premise", "label": "label"}),
         "ratings.csv": table(usual, [1, 2.5, 5]),
         "glove.txt": text(VECTORS),
