@@ -6,7 +6,7 @@ from pipelines.flags.base import Command
 
 # In the order of use.
 GROUPS = {
-    "Make a corpus": ("prepare", "audit", "mine", "annotate", "teach"),
+    "Make a corpus": ("prepare", "audit", "mine", "augment", "annotate", "teach"),
     "Train a model": ("train", "pretrain", "ensemble"),
     "Judge it": ("evaluate", "compare", "explain"),
     "Use it": ("calibrate", "predict", "check", "export", "serve"),
