@@ -54,7 +54,17 @@ PARTNERS = {"if": words("then")} | dict.fromkeys(
 _HYPHENATED = re.compile(r"(?<=\w-)")
 _MODIFIED = re.compile(r"\b(?:as|even|only|just) $", re.I)
 _LONGEST_MODIFIER = len(" even ")
-_NOT_NEXT = {"because": re.compile(r" of\b", re.I), "so": re.compile(r" (that|far|much)\b", re.I)}
+# With these next words a marker is part of another phrase, whose rest would give the label away.
+_NOT_NEXT = {
+    marker: re.compile(rf" ({following})\b", re.I)
+    for markers, following in [
+        (("because", "instead", "as a result"), "of"),
+        (("in addition", "in contrast", "by contrast", "similarly"), "to|with"),
+        (("rather",), "than"),
+        (("so",), "that|far|much"),
+    ]
+    for marker in markers
+}
 
 
 class Mention(NamedTuple):

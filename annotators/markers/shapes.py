@@ -47,7 +47,8 @@ _TAKES_A_QUESTION = words(
 # Before a subordinator, these go with it: "mainly because", "and when", "back when".
 _MODIFIES_MARKER = CONJUNCTIONS | words(
     "not all that is was back long soon perhaps mainly mostly partly largely chiefly purely simply "
-    "merely solely precisely exactly especially particularly probably possibly shortly immediately"
+    "merely solely precisely exactly especially particularly probably possibly shortly immediately "
+    "ever"
 )
 _CONTINUES_A_CLAUSE = (CONJUNCTIONS | SUBORDINATORS | words("as that")) - {"yet"}
 

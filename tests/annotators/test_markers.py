@@ -47,6 +47,20 @@ def test_every_shape_gives_the_same_clauses(text, marker):
 
 
 @pytest.mark.parametrize(
+    ("marker", "rest"),
+    [("rather", "than"), ("instead", "of"), ("in addition", "to"), ("in contrast", "with")],
+)
+def test_a_marker_that_opens_a_longer_phrase_gives_no_pair(marker, rest):
+    assert mine(f"We left; {marker} the dog barked at us.", WIDE_MARKERS)
+    assert not mine(f"We left; {marker} {rest} the dog, we took the cat.", WIDE_MARKERS)
+
+
+def test_ever_since_is_not_cut_in_two():
+    assert mine("We have been sad since we left.", WIDE_MARKERS)
+    assert not mine("We have been sad ever since we left.", WIDE_MARKERS)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "We left because of the rain.",
