@@ -71,19 +71,23 @@ def print_against_last(rates: Mapping[str, np.ndarray]) -> None:
         print(f"{name}: {np.median(own):,.0f} a second; ratio {spread(own / baseline)}", flush=True)
 
 
-def matrix_product(dtype: torch.dtype) -> Turn:
-    """A large product, counted in GFLOP."""
-    size, device = _PRODUCT_SIZE, "cuda" if torch.cuda.is_available() else "cpu"
-    left, right = torch.randn(2, size, size, dtype=dtype, device=device)
-    if left.is_cpu and dtype == torch.float32 and torch.backends.mkldnn.is_available():
-        left, right = left.to_mkldnn(), right.to_mkldnn()  # On AMD's CPUs it is faster than MKL.
-
+def _product(left: torch.Tensor, right: torch.Tensor) -> Turn:
     def turn(_: int) -> float:
         for _ in range(2):
             torch.nn.functional.linear(left, right)
-        return 4 * size**3 / 1e9
+        return 4 * _PRODUCT_SIZE**3 / 1e9
 
     return turn
+
+
+def matrix_product(dtype: torch.dtype) -> Turn:
+    """A large product, counted in GFLOP, in MKL or oneDNN: processors differ in which is faster."""
+    size, device = _PRODUCT_SIZE, "cuda" if torch.cuda.is_available() else "cpu"
+    left, right = torch.randn(2, size, size, dtype=dtype, device=device)
+    turns = [_product(left, right)]
+    if left.is_cpu and dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        turns.append(_product(left.to_mkldnn(), right.to_mkldnn()))
+    return max(turns, key=lambda turn: max(rate(turn) for _ in range(3)))
 
 
 def latencies(predict: Callable[[list[Any]], object], items: Sequence[Any]) -> list[float]:
