@@ -1,3 +1,4 @@
+import gc
 import logging
 import string
 import threading
@@ -22,6 +23,10 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 datasets.disable_progress_bars()
 torch.set_num_threads(1)  # Tiny tensors gain nothing from threads.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else each full collection walks all that torch and transformers imported.
 
 
 @pytest.fixture(autouse=True)

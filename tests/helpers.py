@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,7 @@ def shared_data(name):
     return path
 
 
+@cache
 def toy_pairs(n=48, seed=0):
     """The hypothesis's verb decides the label; one vote in five dissents."""
     chance = random.Random(seed)
@@ -65,11 +67,16 @@ def make_task(splits, blueprint, config):
     return task_named(splits.task).training.workload(splits, blueprint, config)
 
 
+@cache
+def _toy_splits():
+    return make_splits(toy_pairs(), toy_pairs())
+
+
 def build_model(name, settings=None, *, encoder=None, preset=None, data=None):
-    data = data or toy_pairs()
+    splits = make_splits(data, data) if data else _toy_splits()
     config = build_config(name, preset, {} if preset else TINY, settings or {})
     torch.manual_seed(0)
-    blueprint, network, *_ = assemble(name, config, make_splits(data, data), encoder)
+    blueprint, network, *_ = assemble(name, config, splits, encoder)
     return blueprint, network.eval()
 
 

@@ -49,7 +49,7 @@ def table(columns, labels=LABELS, count=36):
     def write(path):
         rows = [
             {"premise": f"Owl {n // 3} of {path.stem} runs.", "hypothesis": f"It {n % 3} moves."}
-            | {"topic": n // 3, "label": labels[n % len(labels)]}
+            | {"remark": f"Owl {n} hoots.", "topic": n // 3, "label": labels[n % len(labels)]}
             for n in range(count)
         ]
         cells = [{name: row[role] for name, role in columns.items()} for row in rows]
@@ -84,7 +84,7 @@ def small_and_offline(monkeypatch, tmp_path, tiny_bert, tiny_defaults, stanza_fo
 
 def hub_data(split=None, streaming=False):
     if streaming:
-        return [{"text": text} for text in STORIES]
+        return Dataset.from_dict({"text": STORIES}).to_iterable_dataset()
     return {"train": toy_pairs().remove_columns("votes")}
 
 
@@ -146,7 +146,7 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
         "book.xlsx": write_workbook,
         "votes.csv": table(voted),
         "data/votes": voted_corpus,
-        "comments.csv": table({"comment": "premise", "label": "label"}),
+        "comments.csv": table({"comment": "remark", "label": "label"}),
         "ratings.csv": table(usual, [1, 2.5, 5]),
         "glove.txt": text(VECTORS),
         "texts.txt": text("The dog runs.\n"),

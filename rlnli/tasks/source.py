@@ -66,9 +66,10 @@ class Source:
         if self.corpus is not None:
             self.records(task)
         elif task.n_texts == 2 and self.has_single_texts:
+            hint = "" if self.table else "Give it a list of pairs, such as [(first, second)]. "
             raise InputError(
-                f"{self.name} holds single texts, and the model reads pairs. An inference model "
-                f"sorts them with {option('zero_shot')}."
+                f"{self.name} holds single texts, and the model reads pairs. {hint}"
+                f"An inference model sorts single texts with {option('zero_shot')}."
             )
         columns = self.options.columns.for_texts(task.n_texts, "The model")
         return replace(self, options=replace(self.options, columns=columns))

@@ -98,7 +98,7 @@ def test_rows_of_train_and_repeats_are_no_evidence(cli, esim_run, tmp_path):
     trained, new = list(toy_pairs(96)), list(toy_pairs(45, seed=3))
     file, flags = tmp_path / "dev.jsonl", ["--accuracy", "0.95", "--out", tmp_path / "run"]
     log = cli("calibrate", esim_run, write_pairs(file, trained), *flags, status=2).err
-    assert "trained on every labelled pair" in log
+    assert "trained on every labelled row" in log
     write_pairs(file, trained + new[:40] * 3)
     log = cli("calibrate", esim_run, file, *flags, status=2).err
     assert "Left out 96 of 216 rows" in log and "80 rows repeat" in log

@@ -43,7 +43,7 @@ def test_pairs_and_roles_are_not_taken_for_each_other(cli, labeller_run, esim_ru
         (("evaluate", esim_run, tmp_path / "roles"), "the model reads pairs"),
         (("evaluate", labeller_run, tmp_path / "pairs"), "holds pairs"),
         (("evaluate", labeller_run, roles, "--label-map", "ARG0=ARG1"), "no option for"),
-        (("predict", labeller_run, "--premise", "a", "--hypothesis", "b"), "--with srl"),
+        (("predict", labeller_run, "--premise", "a", "--hypothesis", "b"), "--text TEXT"),
         (("prepare", "--task", "srl", "--train", pairs, *out), "pairs.jsonl"),
         (("prepare", "--task", "srl", "--train", roles, "--label", "x", *out), "takes no --label"),
         (("prepare", "snli", "--task", "srl", *out), "name up-ewt"),

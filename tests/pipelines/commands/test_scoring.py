@@ -55,7 +55,9 @@ def test_every_way_to_predict_agrees(cli, esim_run, rows, tmp_path, monkeypatch)
 
 def test_a_late_fault_stops_predict_before_it_prints(cli, esim_run, rows, tmp_path, monkeypatch):
     monkeypatch.setattr("rlnli.tasks.source.ROWS_PER_CHUNK", 4)
-    file = write_jsonl(tmp_path / "a.jsonl", [*rows, {"premise": "alone"}])
+    file = write_jsonl(
+        tmp_path / "a.jsonl", [*rows, {"premise": "A cat.", "hypothesis": ["a", "list"]}]
+    )
     output = cli("predict", esim_run, file, status=2)
     assert not output.out and "line 10" in output.err
 

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from datasets import concatenate_datasets
 from safetensors.torch import load_file
 from transformers import BertConfig, BertModel
 
@@ -17,6 +18,7 @@ from rlnli.support.precision import cpu_has_bfloat16
 from rlnli.training.assembly import assemble
 from tests.helpers import (
     FITTING,
+    LABELS,
     TINY,
     TINY_LABELLER,
     batch_of,
@@ -69,9 +71,17 @@ AWKWARD = [("Owls", "florpish"), ("A kettle boils.", ""), ("  ", "Hi"), ("", "")
 
 
 PASSAGE = "It is late. " * 8 + "The owl hunts in a barn."
+
+
+def toy_texts():
+    rows = [{"text": row["text_b"], "label": LABELS[row["label"]]} for row in toy_pairs()]
+    return rlnli.prepare(rows)["train"]
+
+
 # By task: its toy data, tiny sizes, and inputs of unlike lengths.
 TASKS = {
     "nli": (toy_pairs, TINY, [SHORT, LONG, *AWKWARD]),
+    "classification": (toy_texts, TINY, [SHORT[0], LONG[1], "florpish", " "]),
     "span": (
         toy_questions,
         TINY,
@@ -99,11 +109,12 @@ class Variant:
             self.sizes |= {"batch_size": 8, "precision": "fp32", "max_length": 32}
 
     def build(self):
-        return build_model(self.name, self.settings, encoder=self.encoder, data=self.data)
+        data = None if self.data is toy_pairs() else self.data
+        return build_model(self.name, self.settings, encoder=self.encoder, data=data)
 
-    def train(self, out, **settings):
+    def train(self, out, copies=1, **settings):
         return rlnli.train(
-            self.data,
+            concatenate_datasets([self.data] * copies),
             dev=self.data,
             model=self.name,
             out=out,
@@ -137,7 +148,8 @@ def weights_of(run):
 def numbers_apart(answer):
     """Return a prediction as text without its decimals, and those."""
     pattern = r"\d+\.\d+(?:e-\d+)?"
-    return re.sub(pattern, "", repr(answer)), list(map(float, re.findall(pattern, repr(answer))))
+    text = re.sub(r"id='\d+'", "", repr(answer))  # An id is the place in the call.
+    return re.sub(pattern, "", text), list(map(float, re.findall(pattern, text)))
 
 
 def test_it_answers_the_same_alone_in_a_batch_and_from_a_moved_folder(other_model, tmp_path):
@@ -165,6 +177,9 @@ def test_its_tasks_loss_gives_every_trained_tensor_a_finite_gradient(other_model
 def test_it_fits_its_tasks_tiny_data_set(other_model, tmp_path, request):
     if fixture := {"span": "dcn_run", "srl": "labeller_run"}.get(other_model.task):
         run, metric = request.getfixturevalue(fixture), "f1"
+    elif not has_backbone(other_model.name):
+        run, metric = tmp_path / "run", "accuracy"
+        other_model.train(run, **FITTING)
     else:  # The tiny backbone knows few words.
         other_model.data = other_model.data.map(
             lambda row: {"text_a": "the", "text_b": ["dog ", "cat ", "runs "][row["label"]] * 8}
@@ -219,7 +234,8 @@ def test_every_trained_tensor_gets_a_finite_gradient(variant):
 
 
 def test_it_fits_a_tiny_data_set(variant, tmp_path):
-    model = variant.train(tmp_path / "run", **FITTING)
+    # A tiny epoch takes no longer than the saving after it, so there are fewer and longer ones.
+    model = variant.train(tmp_path / "run", copies=4, **FITTING | {"epochs": 4})
     predictions = model.predict(zip(variant.data["text_a"], variant.data["text_b"], strict=True))
     assert [model.labels.index(p.label) for p in predictions] == list(variant.data["label"])
 

@@ -112,9 +112,7 @@ def test_labellers_form_an_ensemble_too(cli, labeller_run, tmp_path):
 def test_what_cannot_be_averaged_is_refused(cli, him_run, labeller_run, tmp_path):
     out = tmp_path / "out"
     assert "two or more" in cli("ensemble", him_run, "--out", out, status=2).err
-    assert (
-        "only one of them has" in cli("ensemble", him_run, labeller_run, "--out", out, status=2).err
-    )
+    assert "the other for srl" in cli("ensemble", him_run, labeller_run, "--out", out, status=2).err
     inside = him_run / "model" / "more"
     assert "inside its member" in cli("ensemble", him_run, him_run, "--out", inside, status=2).err
     with pytest.raises(rlnli.InputError, match="holds an ensemble"):

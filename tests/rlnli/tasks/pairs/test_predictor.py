@@ -46,7 +46,7 @@ def test_long_texts_are_cut_with_a_warning_and_huge_ones_refused(esim_run, caplo
 
 @pytest.mark.parametrize("pairs", [("ab", "cd"), [("a", "b", "c")], [("a", None)], [7]])
 def test_anything_but_pairs_of_texts_is_refused(esim_run, pairs):
-    with pytest.raises(InputError, match=r"(Item|Pair) 1"):
+    with pytest.raises(InputError, match=r"(Item|Pair) 1|a list of pairs"):
         rlnli.load(esim_run).predict(pairs)
 
 

@@ -50,7 +50,8 @@ def test_an_answers_tokens_are_those_that_overlap_it(start, size):
 
 @given(st.integers(1, 40), st.integers(1, 12))
 def test_windows_hold_every_span_of_up_to_half_their_size(length, size):
-    assert all(window.start + size <= max(length, size) for window in windows(length, size))
+    laid = windows(length, size, "overlapping")
+    assert all(window.start + size <= max(length, size) for window in laid)
     for first in range(length):
         last = min(first + size // 2, length - 1)
         at = central_window(length, size, first, last)
@@ -150,7 +151,7 @@ def test_the_same_dev_examples_go_to_tensorboard_each_epoch(tmp_path, figures):
 @pytest.mark.parametrize(
     ("data", "settings", "message"),
     [
-        (toy_pairs(), {}, "needs questions on passages"),
+        (toy_pairs(), {}, "no column 'context'"),
         (None, {"model.hidden": 7}, "must be even"),
         (None, {"objective.reward": "brier"}, "needs votes"),
         (None, {"select": "kl"}, "dcn has f1, exact_match"),
