@@ -60,6 +60,8 @@ class Training(Command):
         yield from files_named(request.settings)
         if request.model == "transformer":  # Its preset names a backbone.
             yield build_config(request.model, self.preset, request.settings).model.backbone
+        elif not request.model and request.folder.started:  # It may have picked one.
+            yield from filter(None, [request.folder.record().settings.get("model.backbone")])
 
     def check(self) -> None:
         from pipelines.sources.downloads import VECTORS
@@ -112,6 +114,12 @@ class Train(Training):
             help="One that 'rlnli models' lists.  [default: picked to suit the corpus]",
         ),
     ] = None
+    backbone: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FOLDER", help="The Hugging Face encoder that a transformer starts from."
+        ),
+    ] = None
     encoder: Annotated[
         Path | None,
         Option(metavar="RUN", help="A marker encoder or a matcher, whose states the model reads."),
@@ -124,7 +132,9 @@ class Train(Training):
     ] = ()
 
     def _keys(self) -> dict[str, Any]:
-        keys, key = super()._keys(), "objective.ignore_annotators"
+        from rlnli.api.training import with_backbone
+
+        keys, key = with_backbone(super()._keys(), self.backbone), "objective.ignore_annotators"
         if self.ignore_annotator and keys.get(key):
             raise InputError(f"Give --ignore-annotator or {key}, not both.")
         return keys | ({key: list(self.ignore_annotator)} if self.ignore_annotator else {})

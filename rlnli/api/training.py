@@ -16,6 +16,7 @@ from rlnli.saved.ensembles import save_ensemble
 from rlnli.saved.model_folder import find_model, holds_model
 from rlnli.saved.model_record import read_description
 from rlnli.saved.seen import read_seen, write_seen
+from rlnli.settings import flatten
 from rlnli.support.outputs import new_folder
 from rlnli.support.processes import is_writer, processes
 from rlnli.support.wording import option
@@ -47,6 +48,13 @@ def usual_model(task: str, request: Request | None = None) -> str:
         return TRANSFORMER
     usual = task_named(task).training.default_model
     return usual if usual in serving else serving[0]
+
+
+def with_backbone(settings: Mapping[str, Any], backbone: Place | None) -> dict[str, Any]:
+    keys = flatten(settings)
+    if backbone and keys.get("model.backbone"):
+        raise InputError(f"Give {option('backbone')} or model.backbone, not both.")
+    return keys | ({"model.backbone": str(backbone)} if backbone else {})
 
 
 def plan_training(request: Request, task: str | None = None) -> Plan | None:
@@ -131,6 +139,7 @@ def train(
     *,
     out: Place,
     model: str | None = None,
+    backbone: Place | None = None,
     dev: Any = None,
     encoder: Place | None = None,
     preset: str | None = None,
@@ -149,6 +158,7 @@ def train(
         out: the run's folder.
         model: one that ``rlnli models`` lists, or ``"marker"`` to pretrain an encoder. Without
             one, a model and its settings are picked to suit the data.
+        backbone: the Hugging Face encoder, by name or folder, that a transformer starts from.
         dev: rows to choose the weights on. Without any, part of train is held out.
         encoder: the run of a marker encoder or a matcher, whose states the model also reads.
         preset: ``"paper"`` for the published sizes, optimiser and schedule.
@@ -162,7 +172,7 @@ def train(
     """
     device = processes().device  # First, since under a launcher this selects the process's GPU.
     task = task and with_scale(task, preparing.get("scale"))
-    keys = {**(settings or {}), "task": task} if task else settings or {}
+    keys = with_backbone(settings or {}, backbone) | ({"task": task} if task else {})
     request = Request(out, model, encoder, init, preset, keys, resume, overwrite, reward)
     if "seed" in preparing and not preparing.get("split"):
         raise InputError("seed= only seeds split=. To seed training, pass settings={'seed': ...}.")

@@ -21,7 +21,7 @@ from rlnli.errors import InputError, brief, import_extra
 from rlnli.models.transformer import TransformerSettings
 from rlnli.saved.model_folder import BACKBONE_CONFIG, BACKBONE_WEIGHTS
 from rlnli.settings import EmbedderSettings
-from rlnli.support.wording import either, option
+from rlnli.support.wording import option
 from rlnli.tasks import task_named
 from rlnli.tasks.splits import Splits
 
@@ -129,10 +129,9 @@ def _backbone(
         else:
             why = f"model.backbone={candidate.name}, since {evidence}, and it {candidate.merit}."
             return candidate, [why, *reasons]
-    folder = either(shell="model.backbone=FOLDER", python="settings={'model.backbone': FOLDER}")
     raise InputError(
         f"The default model starts from the Hugging Face hub, and {faults[-1]}\nGo online, or name "
-        f"an encoder on this machine with {folder}, or {_way_out(splits)}."
+        f"an encoder on this machine with {option('backbone', 'FOLDER')}, or {_way_out(splits)}."
     )
 
 

@@ -120,6 +120,13 @@ def test_a_default_run_trains_on_ties_says_why_and_resumes_as_it_chose(
     assert "and it is tiny" in (tmp_path / "run/model/README.md").read_text()
 
 
+def test_a_backbone_is_named_once(cli, tmp_path, tiny_bert):
+    rlnli.train(toy_pairs(12), out=tmp_path / "a", backbone=tiny_bert, settings={"max_steps": 1})
+    assert RunFolder(tmp_path / "a").record().settings["model.backbone"] == str(tiny_bert)
+    twice = ("--backbone", "one", "model.backbone=other")
+    assert "not both" in cli("train", "data", "--out", tmp_path / "b", *twice, status=2).err
+
+
 def test_settings_or_a_start_that_need_a_matcher_get_one(tmp_path, esim_run):
     rlnli.train(toy_pairs(), out=tmp_path / "a", settings=TINY | {"max_steps": 1})
     rlnli.train(toy_pairs(), out=tmp_path / "b", init=esim_run, settings={"max_steps": 1})
