@@ -147,6 +147,7 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
         "votes.csv": table(voted),
         "data/votes": voted_corpus,
         "comments.csv": table({"comment": "remark", "label": "label"}),
+        "remarks.csv": table({"comment": "remark"} | dict.fromkeys(["ann", "bo", "cy"], "label")),
         "ratings.csv": table(usual, [1, 2.5, 5]),
         "glove.txt": text(VECTORS),
         "texts.txt": text("The dog runs.\n"),
