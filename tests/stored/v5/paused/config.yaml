@@ -2,6 +2,7 @@ seed: 0
 epochs: 2
 max_steps: 3
 batch_size: 3
+by_question: false
 accumulation: 1
 max_length: 128
 vectors: null
@@ -12,6 +13,7 @@ precision: fp32
 select: auto
 calibrate: auto
 calibration_prior: 0.35
+per_annotator: true
 patience: null
 checkpoint_every: 1000
 log_every: 20
@@ -47,12 +49,14 @@ objective:
   reward: none
   target: auto
   ce_weight: 0.2
-  estimator: exact
-  samples: 4
+  estimator: auto
+  samples: auto
   consistency_weight: 0.0
+  order_weight: 10.0
   smoothing: 0.05
   vote_weighting: 0.0
   max_votes: null
+  ignore_annotators: []
   teacher_votes: 1.0
   reconstruction_weight: 1.0
 optimizer:
