@@ -9,6 +9,7 @@ _OF_ALL = {
     "calibrate": "auto",
     "calibration_prior": 0.35,
     "init": None,
+    "per_annotator": False,
     "task": None,
     "vectors_encoding": "utf-8",
     "embedder.character_limit": 16,
