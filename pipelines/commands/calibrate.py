@@ -41,18 +41,19 @@ class Calibrate(ReadsLabels):
     stanza: MovedStanza = None
     prior: Annotated[
         float | None,
-        Option(metavar="VOTES", help="Added to each row with several votes.  [default: 0.35]"),
+        Option(
+            metavar="VOTES",
+            help="Added to each row with several votes.  [default: 0.35 in inference, else less]",
+        ),
     ] = None
 
     def check(self) -> None:
         from rlnli.loading import named_model
         from rlnli.metrics.calibrating import Goals
-        from rlnli.metrics.calibration import PRIOR_VOTES
         from rlnli.saved.model_folder import is_hub_classifier
         from rlnli.support.outputs import require_vacant
 
-        prior = PRIOR_VOTES if self.prior is None else self.prior
-        self._goals = Goals(None, prior, self.threshold, self.accuracy, self.coverage)
+        self._goals = Goals(None, self.prior, self.threshold, self.accuracy, self.coverage)
         if self.out:
             require_vacant(self.out)
         elif is_hub_classifier(named_model(self.model)):

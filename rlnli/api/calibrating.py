@@ -12,7 +12,7 @@ from rlnli.data.rows.options import ReadOptions
 from rlnli.errors import InputError
 from rlnli.loading import Place, open_model, origin_of
 from rlnli.metrics.calibrating import Goals, fit_calibration, under
-from rlnli.metrics.calibration import PRIOR_VOTES, Calibration, Checking
+from rlnli.metrics.calibration import Calibration, Checking
 from rlnli.metrics.evaluation import Answers
 from rlnli.metrics.support import checked_under, fit_checking
 from rlnli.saved.model_folder import copy_model, find_model, is_hub_classifier, model_checksum
@@ -43,7 +43,7 @@ def calibrate(
     coverage: float | None = None,
     threshold: Literal["f1", "accuracy"] | None = None,
     keep_temperature: bool = False,
-    prior: float = PRIOR_VOTES,
+    prior: float | None = None,
     check: bool = False,
     out: Place | None = None,
     split: str | None = None,
@@ -60,7 +60,7 @@ def calibrate(
         coverage: answer this share, and abstain on the rest.
         threshold: with two labels, decide at the probability that gives the best such score.
         keep_temperature: fit thresholds alone.
-        prior: the votes that are added to each row with several.
+        prior: the votes that are added to each row with several. By default, as in training.
         check: read the rows as documents and claims, as a column ``document`` also asks.
         out: a new folder for a calibrated copy.
         split: of a corpus. By default, dev.

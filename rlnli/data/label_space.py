@@ -32,6 +32,11 @@ _RATING = re.compile(r"[-+\u2212]?(\d{1,12}([.,]\d*)?|[.,]\d+)(e-\d+|e\+?0?[0-2]
 _GRAIN = 2**-40  # Sums of its multiples are exact, so a split vote still counts as one.
 
 
+def is_inference(labels: Sequence[str]) -> bool:
+    names = {NLI_ALIASES.get(name.lower(), name.lower()) for name in labels}
+    return "entailment" in names and names <= {*NLI_ALIASES.values()}
+
+
 def spelling(value: object) -> str:
     """Return the form that labels are compared in: lower case, single spaces, ``1.0`` as ``1``."""
     text = "" if value is None or value != value else " ".join(str(value).lower().split())

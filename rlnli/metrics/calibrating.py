@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Goals:
     temperature: float | None = None  # None fits one.
-    prior: float = fitting.PRIOR_VOTES
+    prior: float | None = None  # None takes the usual one.
     threshold: str | None = None  # The metric that a threshold between two labels maximises.
     accuracy: float | None = None
     coverage: float | None = None
@@ -32,7 +32,7 @@ class Goals:
         for name, share in (("accuracy", self.accuracy), ("coverage", self.coverage)):
             if share is not None and not 0 < share <= 1:
                 raise InputError(f"{option(name)} takes a share above 0 and up to 1, such as 0.9.")
-        if not 0 <= self.prior < float("inf"):
+        if self.prior is not None and not 0 <= self.prior < float("inf"):
             raise InputError(f"{option('prior')} takes a number of votes, from 0 up.")
         if self.threshold not in (None, "f1", "accuracy"):
             raise InputError(f"{option('threshold')} takes 'f1' or 'accuracy'.")
@@ -44,7 +44,9 @@ def under(raw: Answers, calibration: Calibration) -> Answers:
     return replace(raw, model_probabilities=given, model_calibration=calibration)
 
 
-def _temperature(raw: Answers, prior: float) -> float:
+def _temperature(raw: Answers, prior: float | None) -> float:
+    if prior is None:
+        prior = fitting.usual_prior(raw.labels, len(raw.votes))
     found = fitting.fit_temperature(
         raw.model_probabilities, raw.votes, prior, raw.match.matrix, ordered=bool(raw.points)
     )

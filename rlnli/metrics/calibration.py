@@ -1,18 +1,21 @@
 """A temperature, and the thresholds that turn probabilities into decisions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, logit
 
-from rlnli.data.label_space import POSITIVE
+from rlnli.data.label_space import POSITIVE, is_inference
 from rlnli.metrics.ratings import ranked_probability_score
 from rlnli.settings import Settings
 
 # Rows that a model gets all right, or all wrong, would drive the temperature without end.
 TEMPERATURE_RANGE = (0.2, 20.0)
 # A symmetric Dirichlet fitted to the votes of SNLI has a total of 0.34, and to MNLI's of 0.39.
-PRIOR_VOTES = 0.35
+_PRIOR_VOTES = 0.35
+_PRIOR_VOTES_IN_ALL = 10
 
 
 def _tempered_logs(probabilities: np.ndarray, temperature: float) -> np.ndarray:
@@ -62,6 +65,16 @@ class Calibration(Settings):
 
     def abstains(self, probabilities: np.ndarray) -> np.ndarray:
         return self.confidence(probabilities) < (self.abstain_below or 0)
+
+
+def usual_prior(labels: Sequence[str], n_rows: int) -> float:
+    """The prior of inference makes a model of other votes far too unsure.
+
+    Those get only enough to keep a few unanimous rows from asking for certainty.
+    """
+    if is_inference(labels):
+        return _PRIOR_VOTES
+    return round(min(_PRIOR_VOTES, _PRIOR_VOTES_IN_ALL / max(n_rows, 1)), 4)
 
 
 def fit_temperature(

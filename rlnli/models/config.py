@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, NonNegativeFloat, StringConstraints
 
 from rlnli.errors import InputError, suggest
-from rlnli.metrics.calibration import PRIOR_VOTES
 from rlnli.models import model_class
 from rlnli.settings import (
     EmbedderSettings,
@@ -50,8 +49,8 @@ class Config(Settings, Generic[M]):
     """The dev metric that picks the weights. auto: map to rank, kl for votes, else accuracy."""
     calibrate: Literal["auto", "none", "dev", "held-out", "with-target"] = "auto"
     """The rows that a temperature is fitted on. auto: if dev has several votes on a row."""
-    calibration_prior: float = Field(default=PRIOR_VOTES, ge=0)
-    """Votes spread over the labels of each row with several, when a temperature is fitted."""
+    calibration_prior: NonNegativeFloat | Literal["auto"] = "auto"
+    """Votes added to each row with several, to fit a temperature. auto is 0.35 in inference."""
     per_annotator: bool = True
     """If votes name their annotators, also learn what each of those would say."""
     patience: int | None = Field(default=None, ge=1)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from huggingface_hub import hf_hub_download
 
-from rlnli.data.label_space import NLI_ALIASES
+from rlnli.data.label_space import is_inference
 from rlnli.data.languages import why_not_english
 from rlnli.data.records import per_text
 from rlnli.data.targets import gold_and_votes
@@ -61,7 +61,6 @@ _USUAL_MILLIONS = 22  # Of a backbone that the user names.
 _SMALL_BATCH, _BATCH, _FEW_ROWS = 16, 32, 2000
 _PATIENCE, _PATIENT_STEPS = 2, 50  # Epochs, and the updates that those must hold.
 _ROWS_SAMPLED, _CHARACTERS_PER_PIECE = 2000, 4
-_LABELS_OF_INFERENCE = {"entailment", "neutral", "contradiction", "not_entailment"}
 
 
 class Choice(NamedTuple):
@@ -135,11 +134,6 @@ def _backbone(
     )
 
 
-def _has_inference_labels(splits: Splits) -> bool:
-    names = {NLI_ALIASES.get(name.lower(), name.lower()) for name in splits.labels}
-    return "entailment" in names and names <= _LABELS_OF_INFERENCE
-
-
 def _target(splits: Splits, given: Mapping[str, Any]) -> Choice:
     if given.keys() & {"objective.target", "objective.reward"}:
         return Choice({}, [])
@@ -186,7 +180,7 @@ def choose(splits: Splits, given: Mapping[str, Any], *, max_length: int, device:
         backbone, why = _backbone(splits, sample, afforded / _EPOCHS_AFFORDED, device)
         settings["model.backbone"], millions = backbone.name, backbone.millions
         reasons += why
-        if _INFERENCE in backbone.merit and _has_inference_labels(splits):
+        if _INFERENCE in backbone.merit and is_inference(splits.labels):
             reasons.append(
                 "its own head, matched by name, since the labels are those of inference."
             )

@@ -8,6 +8,7 @@ from rlnli.data.records import TEACHERS
 from rlnli.data.tagging import all_rows_have
 from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
+from rlnli.metrics.calibration import usual_prior
 from rlnli.models import has_backbone, model_class
 from rlnli.models.base import Model
 from rlnli.models.config import Config, layered_config
@@ -90,6 +91,7 @@ def settle(sources: Sources, earlier: Mapping[str, Any]) -> tuple[Config, dict[s
     config = answer(_shape(config, sources) | {"objective.target": target})
     estimator = "sampled" if config.objective.is_sampled else "exact"
     answer({"objective.estimator": estimator, "objective.samples": config.objective.n_samples})
+    answer({"calibration_prior": usual_prior(splits.labels, len(splits.dev))})
     if splits.reward:
         answer({"select": "reward"})
     if config.calibrate in _UNSETTLED:  # This and the metric depend on the target.

@@ -187,7 +187,7 @@ class PairClassification:
             pairs, votes = self._calibration
             on_rows = on_dev if pairs is self._dev else predict(pairs)
             added["temperature"] = fit_temperature(
-                on_rows, votes, self._prior, ordered=self._task.ordered
+                on_rows, votes, float(self._prior), ordered=self._task.ordered
             )
             on_dev = tempered(on_dev, added["temperature"])
         report = _report(self._task, self.labels, on_dev, self._dev_rows)

@@ -64,3 +64,17 @@ def test_a_temperature_is_fitted_before_labels_are_added_up():
     merge = np.array([[1, 0], [0, 1], [0, 1]])
     votes = 5 * calibration.tempered(p, 3) @ merge
     assert calibration.fit_temperature(p, votes, 0, merge) == pytest.approx(3, rel=1e-3)
+
+
+def test_the_usual_prior_leaves_a_well_calibrated_model_of_other_labels_as_it_is():
+    chance = np.random.default_rng(0)
+    truth = chance.dirichlet([0.15, 0.6], size=3000)
+    votes = chance.multinomial(3, truth)
+    prior = calibration.usual_prior(["abusive", "fine"], len(votes))
+    assert calibration.fit_temperature(truth, votes, prior) == pytest.approx(1, abs=0.1)
+    assert (
+        calibration.usual_prior(["abusive", "fine"], 5)
+        == calibration.usual_prior(["E", "N", "C"], 3000)
+        == 0.35
+    )
+    assert calibration.fit_temperature(truth, votes, 0.35) > 1.3
