@@ -89,6 +89,9 @@ class TrainingSide(Protocol):
         """Answer ``calibrate=auto``."""
         return "none"
 
+    def start(self, workload: Any, network: nn.Module) -> None:
+        """Fit weights to the rows before the first update, where that is better than chance."""
+
     def opinions(
         self, workload: Any, network: nn.Module, temperature: float
     ) -> tuple[Opinions | None, dict[str, float]]:

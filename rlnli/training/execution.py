@@ -184,6 +184,8 @@ class Run:
         size = "{parameters:,} parameters besides words; {dtype} on {device}."
         logger.info(size.format_map(self._facts))
         loop = Loop(self._side, self._workload, updater, config, plan.folder, self._publish)
+        if not (plan.resuming and plan.folder.checkpoint.exists()):
+            self._side.start(self._workload, self._network)
         wait_for_all()  # Each has checked the folder before one writes to it.
         with plan.locked():
             if plan.resuming:

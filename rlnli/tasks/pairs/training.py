@@ -26,6 +26,7 @@ from rlnli.metrics.rankings import question_numbers
 from rlnli.models.base import PairClassifier
 from rlnli.models.blueprint import Blueprint
 from rlnli.models.config import Config
+from rlnli.models.transformer import Transformer
 from rlnli.objectives.pair import Loss, inconsistency, pair_loss, with_reward, with_terms
 from rlnli.saved.seen import Seen, current_digests, pair_digests, was_seen
 from rlnli.settings import VOTE_REWARDS, ObjectiveSettings
@@ -40,6 +41,7 @@ from rlnli.tasks.pairs.heat_maps import fixed_examples, pair_grids
 from rlnli.tasks.pairs.opinions import learn_opinions
 from rlnli.tasks.pairs.policies import policy_for
 from rlnli.tasks.pairs.questions import question_batches
+from rlnli.tasks.pairs.scale_head import start_head
 from rlnli.tasks.pairs.splits import pair_splits
 from rlnli.tasks.splits import Splits
 from rlnli.tasks.training import TrainingSide
@@ -194,6 +196,10 @@ class PairClassification:
         examples = list(self._example_grids(network, on_dev))
         return replace(report, metrics=report.metrics | added, examples=examples)
 
+    def start(self, network: nn.Module) -> None:
+        if self._task.ordered and self._objective.order_weight and isinstance(network, Transformer):
+            start_head(network, self._train, self._targets, training_dtype(self._precision))
+
     def opinions(
         self, network: nn.Module, temperature: float
     ) -> tuple[Opinions | None, dict[str, float]]:
@@ -263,6 +269,9 @@ class PairTraining(TrainingSide):
 
     def usual_calibration(self, splits: Splits, config: Config) -> str:
         return usual_calibration(splits, config)
+
+    def start(self, workload: PairClassification, network: nn.Module) -> None:
+        workload.start(network)
 
     def opinions(
         self, workload: PairClassification, network: nn.Module, temperature: float
