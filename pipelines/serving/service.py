@@ -127,8 +127,10 @@ class Service:
 
     async def rerank(self, content: object) -> Any:
         body = parsed(RerankBody, content)
-        if not self._can["rerank"]:
-            raise Refusal(424, "This model is not for ranking or paraphrase. Use /predict.")
+        if not (self._predictor and self._can["rerank"]):
+            raise Refusal(
+                424, "This model is not for ranking, paraphrase or ratings. Use /predict."
+            )
         self.limits.admit(len(body.texts))
         job = self._job(self.model, [(body.query, text) for text in body.texts])
         if is_blank_text(body.query):
@@ -137,10 +139,7 @@ class Service:
         self._require_whole(answers, body)
         ranks = []
         for index, (text, answer) in enumerate(zip(body.texts, answers, strict=True)):
-            shares = list(answer.probabilities.values()) or [1.0, 0.0]  # A blank text comes last.
-            score = shares[POSITIVE]
-            if body.raw_scores:
-                score = log_of(score) - log_of(shares[1 - POSITIVE])
+            score = _relevance(answer, self._predictor.points, body.raw_scores)
             remarks = {"truncated": answer.truncated, "reason": answer.reason}
             rank = {"index": index, "score": score} | {k: v for k, v in remarks.items() if v}
             ranks.append(rank | {"text": text} if body.return_text else rank)
@@ -194,6 +193,14 @@ class Service:
             "max_request_bytes": limits.bytes,
             "can": self._can,
         }
+
+
+def _relevance(answer: Any, points: Sequence[float], is_raw: bool) -> float:
+    """Return what ``rank`` sorts by. A blank text gets the least that any could."""
+    if points:
+        return points[0] if answer.expected is None else answer.expected
+    shares = list(answer.probabilities.values()) or [1.0, 0.0]
+    return log_of(shares[POSITIVE]) - log_of(shares[1 - POSITIVE]) if is_raw else shares[POSITIVE]
 
 
 def _reply(model: Model[Any], answer: Any, is_raw: bool, top_k: int | None) -> Any:

@@ -121,6 +121,16 @@ def test_rerank_orders_as_rank_does(served, ranker):
     assert client.post("/rerank", json={"query": "q" * 900_000, "texts": texts}).status_code == 413
 
 
+def test_rerank_on_a_scale_orders_by_the_expected_rating(served, model):
+    scorer = copy.copy(model.scorers[0])
+    scorer.task, scorer.labels = "rating", ["-3", "-2", "-1"]
+    rater, texts = rlnli.Predictor([scorer]), ["A dog hunts", " ", "A dog moves", "A dog sleeps"]
+    ranks = served(rater).post("/rerank", json={"query": PAIR[0], "texts": texts}).json()
+    expected = rater.rank(PAIR[0], texts)
+    assert [r["index"] for r in ranks] == [r.index for r in expected]
+    assert [r["score"] for r in ranks] == pytest.approx([r.score or -3 for r in expected], abs=1e-5)
+
+
 def test_check_gives_the_lines_of_rlnli_check(served, model, ranker):
     client = served(model, inputs=3)
     given = [
