@@ -51,6 +51,7 @@ from rlnli.tasks.pairs.prediction_file import (
     PredictionFile,
     scale_of_predictions,
     task_of_predictions,
+    with_predicted_labels,
 )
 from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.source import Source
@@ -234,8 +235,10 @@ class LabelledPairs:
         for task, space in binary_tasks().items() if usual == NLI else ():
             if used and used <= set(space.indices if task == predicted else space.names):
                 return matched(task, space.names)
-        is_two_way = is_scitail(used, parses)
-        return matched(usual, SCITAIL_LABELS if is_two_way else census.labels(self._rules))
+        if is_scitail(used, parses):
+            return matched(usual, SCITAIL_LABELS)
+        labels = census.labels(self._rules)
+        return matched(usual, with_predicted_labels(labels, predictions, self._rules))
 
     def answers_in(self, predictions: Table) -> Answers:
         match, name = self._match_of(predictions), self._source.name

@@ -21,6 +21,7 @@ from rlnli.data.sameness import comparable
 from rlnli.data.targets import vote_shares
 from rlnli.errors import InputError
 from rlnli.metrics.evaluation import Answers
+from rlnli.support.table_files import without_formula
 from rlnli.tasks.pairs import NLI, LabelTask
 from rlnli.tasks.pairs.matching import (
     advice,
@@ -83,6 +84,17 @@ def scale_of_predictions(table: Table, rules: LabelRules) -> LabelSpace | None:
             rules.declare(names)
             return LabelSpace.ordered(list(dict.fromkeys(filter(None, map(rules.name, names)))))
     return None
+
+
+def with_predicted_labels(labels: Sequence[str], table: Table, rules: LabelRules) -> list[str]:
+    """Add the model's labels that the data happens to lack, if it has all of the data's."""
+    for row in islice(table.rows("table", lambda _: None), _ROWS_SEARCHED_FOR_TASK):
+        nested = _cell(row, _PROBABILITIES)
+        written = [name[2:] for name in row.columns if name.startswith("p_")]
+        names = [rules.name(name) for name in (nested if isinstance(nested, Mapping) else written)]
+        if (known := set(map(spelling, labels))) < set(names):
+            return [*labels, *(name for name in dict.fromkeys(names) if name and name not in known)]
+    return list(labels)
 
 
 class PredictionFile:
@@ -225,6 +237,9 @@ class PredictionFile:
     def for_rows(self, items: pa.Table, readable: np.ndarray, data: str) -> np.ndarray:
         """Return the probabilities of the ``readable`` items, whose texts are not blank."""
         ids = items["id"].to_pylist()
+        # In a CSV, predict puts an apostrophe before an id that a spreadsheet would compute.
+        plain = {without_formula(one): one for one in ids} | {one: one for one in ids}
+        self._ids = [plain.get(one, one) for one in self._ids]
         if self._ids == ids or not any(self._ids):
             if len(self._ids) != len(ids):
                 raise InputError(

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rlnli
-from rlnli.support.table_files import SUFFIXES
+from rlnli.support.table_files import SUFFIXES, write_table
 from tests.helpers import LABELS, ROOT, TINY, toy_pairs, write_jsonl, write_pairs
 from tests.rlnli.support.test_table_files import read
 from tests.span_helpers import toy_questions, write_squad
@@ -124,6 +124,18 @@ def test_evaluate_scores_the_table_as_it_does_the_model(cli, esim_run, tmp_path)
     scores = [json.loads(cli("evaluate", one, file, "--json").out) for one in (out, esim_run)]
     assert scores[0]["accuracy"] == scores[1]["accuracy"]
     assert scores[0]["ece"] == pytest.approx(scores[1]["ece"])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_a_table_is_scored_with_escaped_ids_and_a_label_that_the_data_lacks(cli, tmp_path, suffix):
+    (data := tmp_path / "data.csv").write_text("id,text,label\n-x3,=D,good\nb,- awful,bad\n")
+    rows = [
+        {"id": "b", "text": "- awful", "prediction": "meh", "p_bad": 0.2, "p_good": 0.1},
+        {"id": "-x3", "text": "=D", "prediction": "good", "p_bad": 0.1, "p_good": 0.8},
+    ]
+    rows = [row | {"p_meh": 1 - row["p_bad"] - row["p_good"]} for row in rows]
+    write_table(table := tmp_path / f"out.{suffix}", rows)
+    assert json.loads(cli("evaluate", table, data, "--json").out)["accuracy"] == 0.5
 
 
 def test_faults_are_refused_and_leave_no_file(cli, esim_run, tmp_path):
