@@ -26,7 +26,7 @@ if TYPE_CHECKING:  # An export reads its batches without torch.
 _ENCODER = "encoder_"  # Starts the names of the features that a transferred encoder reads.
 _SPELLINGS_STEP = 64
 
-_stem = lru_cache(maxsize=100_000)(PorterStemmer().stem)
+_stem = lru_cache(maxsize=16_384)(PorterStemmer().stem)  # Bounded, since a server never ends.
 
 # Arrays by feature name. All start (batch, length), but for "spellings": the batch's distinct
 # words as (n_distinct, n_characters), which "spelling_rows" indexes. "mask" is True at tokens.
