@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlnli.auditing.textless import ITEM_IDS
+from rlnli.auditing.textless import ITEM_IDS, plain_id
 from rlnli.auditing.votes import Votes
 from rlnli.corpus.exclusion import Exclusion
 from rlnli.corpus.request import Input
@@ -63,11 +63,12 @@ def known_labels(answers: Iterable[Answer], ids: Sequence[str], space: LabelSpac
     exact, alike = defaultdict(list), defaultdict(list)
     for row, item in enumerate(ids):
         exact[item].append(row)
-        alike[spelling(item)].append(row)
+        alike[spelling(plain_id(item))].append(row)
     known, strays = np.full(len(ids), NO_LABEL), []
     for answer in answers:
         place, item = answer.place, answer.item
-        label, rows = space.index(answer.label, place), exact.get(item) or alike[spelling(item)]
+        label = space.index(answer.label, place)
+        rows = exact.get(item) or alike[spelling(plain_id(item))]
         if not rows:
             strays.append(answer)
         elif len(rows) > 1:

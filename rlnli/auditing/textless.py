@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from rlnli.data.label_space import spelling
 from rlnli.data.rows.columns import (
     ColumnChoices,
     MissingColumn,
@@ -21,12 +22,18 @@ from rlnli.errors import InputError
 from rlnli.support.wording import option
 
 ITEM_IDS = "itemid hitid taskid unitid item id pairid uid idx index task"
-STAND_IN = "(the item's id)"  # The column's name, as the log shows it.
+TEXT_COLUMN, ID_COLUMN = "(none)", "(the item's id)"  # As the log shows them.
+
+
+def plain_id(identifier: str) -> str:
+    """Take 007 and 7.0 for 7. With no text to check it by, any other difference is another item."""
+    number = spelling(identifier)
+    return (number.lstrip("0") or "0") if number.isdecimal() else identifier
 
 
 def with_ids_for_texts(table: Table, choices: ColumnChoices) -> Table:
-    """Give each row the text STAND_IN: its item's id, or its number if it is a whole item."""
-    choices = replace(choices, text_a=STAND_IN, single=True)
+    """Give each row a text made of its item's id, or of its number if it is a whole item."""
+    choices = replace(choices, text_a=TEXT_COLUMN, single=True)
 
     @lru_cache(maxsize=256)
     def id_position(columns: tuple[str, ...]) -> int | None:
@@ -41,7 +48,7 @@ def with_ids_for_texts(table: Table, choices: ColumnChoices) -> Table:
     def check_header(columns: tuple[str, ...]) -> None:
         annotator = choices.annotator or usual_annotator(columns)
         named = replace(choices, annotator=annotator)
-        layout = find_layout((STAND_IN, *columns), named, labelled=True)
+        layout = find_layout((TEXT_COLUMN, *columns), named, labelled=True)
         if not (layout.votes or "label" in layout.roles):
             raise MissingColumn(
                 f"no column for the votes among: {listed(columns)}. Pass {option('votes')}."
@@ -55,8 +62,11 @@ def with_ids_for_texts(table: Table, choices: ColumnChoices) -> Table:
                 position = id_position(row.columns)
             except InputError as error:
                 raise InputError(f"{row.place}: {error}") from error
-            item = row.number or number if position is None else cell_at(row, position)
-            text = optional_id(item)
-            yield row._replace(columns=(STAND_IN, *row.columns), values=[text, *row.values])
+            item = optional_id(cell_at(row, position))
+            name = str(row.number or number) if position is None else plain_id(item or "")
+            text = name.encode(errors="replace").hex()  # Texts are compared without their case.
+            yield row._replace(
+                columns=(TEXT_COLUMN, ID_COLUMN, *row.columns), values=[text, item, *row.values]
+            )
 
     return replace(table, rows=rows)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from rlnli.auditing.textless import STAND_IN, with_ids_for_texts
+from rlnli.auditing.textless import ID_COLUMN, TEXT_COLUMN, with_ids_for_texts
 from rlnli.corpus.corpus import Corpus
 from rlnli.data.label_space import LabelSpace
 from rlnli.data.records import BALLOTS
@@ -54,7 +54,7 @@ def with_items_named(
         f"{option('text_b')}."
     )
     stand_ins = [with_ids_for_texts(table, choices) for table in tables]
-    return stand_ins, {"text": STAND_IN, "id": STAND_IN}, False
+    return stand_ins, {"text": TEXT_COLUMN, "id": ID_COLUMN}, False
 
 
 def votes_of(
