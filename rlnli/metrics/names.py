@@ -45,9 +45,13 @@ METRICS = {
         -1,
         selects=False,
     ),
+    "consensus": Metric(
+        "accuracy on the consensus", "the chance that the model's label is true", selects=False
+    ),
     "reward": Metric("reward", "what a run's reward function paid on dev", selects=False),
 }
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.selects)
+OF_RUNS = ("consensus", "reward")  # Only a run that aims at one has it, and may select by it.
 
 # A headline, and the columns of a comparison. The first row whose metrics are all there applies.
 _MAIN = (
@@ -77,8 +81,7 @@ def headline(scores: Mapping[str, float]) -> str:
     shown = {METRICS[name].title: scores[name] for name in headline_metrics(scores)}
     if "f1_detected" in scores:
         shown = {"span F1": scores["f1"], "with detected predicates": scores["f1_detected"]}
-    if "reward" in scores:
-        shown["reward"] = scores["reward"]
+    shown |= {METRICS[name].title: scores[name] for name in OF_RUNS if name in scores}
     if "temperature" in scores:
         shown |= {METRICS[name].title: scores[name] for name in ("jsd", "kl")}
         shown["temperature"] = scores["temperature"]

@@ -11,6 +11,7 @@ from typing import Any, Self
 from rlnli.data.scripts import is_unspaced
 from rlnli.errors import InputError
 from rlnli.loading import Place
+from rlnli.metrics.names import OF_RUNS
 from rlnli.models import TRANSFORMER, has_backbone, model_class, models_for
 from rlnli.models.config import Config, build_config, layered_config
 from rlnli.saved.model_folder import holds_model
@@ -126,7 +127,7 @@ class Plan:
         elif self.config.vectors:
             logger.warning(f"{self.model} has its own word pieces, so vectors is not read.")
         select, offered = self.config.select, task_named(splits.task).training.selectable
-        if select not in ("auto", "reward", *offered):
+        if select not in ("auto", *OF_RUNS, *offered):
             raise InputError(f"select={select}: the task {splits.task} has {', '.join(offered)}.")
         check_reward(self.config, [splits.task], f"the task {splits.task}")
         if self.replacing:
@@ -162,8 +163,10 @@ def _check_settings(model: str, config: Config) -> None:
         raise InputError(f"task={config.task}: {model} trains for {', '.join(served)}.")
     sides = [task_named(task).training for task in served]
     offered = dict.fromkeys(name for side in sides for name in side.selectable)
-    if config.select not in ("auto", "reward", *offered):
+    if config.select not in ("auto", *OF_RUNS, *offered):
         raise InputError(f"select={config.select}: {model} has {', '.join(offered)}.")
+    if config.select == "consensus" != config.objective.target:
+        raise InputError("select=consensus needs objective.target=consensus.")
     check_reward(config, [config.task] if config.task else served, model)
     if config.optimizer.lr == "auto" and not has_backbone(model):
         raise InputError(f"optimizer.lr=auto is for transformer, and {model} needs a number.")

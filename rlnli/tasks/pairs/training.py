@@ -86,6 +86,7 @@ class PairClassification:
         self._prior = config.calibration_prior
         if objective.target == "consensus":
             ordered = task.ordered
+            self.metric_names += ("consensus",)
             self._targets = with_consensus(
                 self._targets, train, objective, config.seed, ordered=ordered
             )
@@ -184,6 +185,9 @@ class PairClassification:
         predict = partial(predict_probabilities, network, n_labels=len(self.labels), shared=True)
         on_dev = predict(self._dev)
         added = {"loss": self._dev_loss(on_dev)}
+        if self._objective.target == "consensus":
+            chances = self._dev_truth[np.arange(len(on_dev)), on_dev.argmax(axis=1)]
+            added["consensus"] = float(chances.sum() / self._dev_truth.sum())
         added |= self._policy.on_dev(on_dev) if self._policy else {}
         if self._calibration is not None:
             pairs, votes = self._calibration
@@ -264,8 +268,11 @@ class PairTraining(TrainingSide):
     def usual_metric(self, objective: ObjectiveSettings) -> str:
         if self.ordered:
             return "wasserstein"
-        follows_shares = objective.learns_votes and objective.target != "consensus"
-        return "map" if self.task.ranks else "kl" if follows_shares else "accuracy"
+        if self.task.ranks:
+            return "map"
+        if objective.target == "consensus":
+            return "consensus"
+        return "kl" if objective.learns_votes else "accuracy"
 
     def usual_calibration(self, splits: Splits, config: Config) -> str:
         return usual_calibration(splits, config)

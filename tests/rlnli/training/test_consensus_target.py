@@ -93,6 +93,8 @@ def test_a_run_is_as_sure_as_the_consensus_and_resumes_only_with_the_same_voters
     answers = model.predict([f"The owl {word} now" for word in WORDS])
     # The truth has two votes in three, so a model of the votes would give it about 0.67.
     assert min(a.probabilities[word] for a, word in zip(answers, WORDS, strict=True)) > 0.8
+    dev = RunFolder(tmp_path).results().dev  # Guessers outvote the truth on some rows.
+    assert dev["consensus"] > 0.85 and RunFolder(tmp_path).record().settled["select"] == "consensus"
     renamed = rlnli.prepare(votes(careful=("al", "bo", "cy")), dev=votes(30, seed=1), labels=WORDS)
     with pytest.raises(rlnli.InputError, match="other annotators"):
         rlnli.train(renamed, out=tmp_path, resume=True)
