@@ -38,6 +38,8 @@ from rlnli.support.wording import option
 # Columns in which any mark is a status.
 _MARKS = {"reject": "rejected", "rejectiontime": "rejected", "wascancelled": "skipped"}
 _ONE_PRINTED_LABEL = re.compile(r"""\[\s*('[^']*'|"[^"]*")?\s*\]""")
+_PROSE = re.compile(r"[^\W\d]\W* [^\W\d]+\W* [^\W\d]")  # Three words in a row.
+_OF_PAIRS = ("entailment", "entails", "not_entailment")
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,32 @@ def _unread_siblings(columns: tuple[str, ...], layout: Layout) -> tuple[str, ...
     of_texts = {stems[layout.roles[role]] for role in layout.texts} - {""}
     used = {*layout.roles.values(), *layout.votes}
     return tuple(name for n, name in enumerate(columns) if n not in used and stems[n] in of_texts)
+
+
+def _warn_of_unread_prose(row: Row, layout: Layout) -> None:
+    used = {*layout.roles.values(), *layout.votes}
+    cells = enumerate(zip(row.columns, row.values, strict=False))
+    unread = [
+        name
+        for n, (name, cell) in cells
+        if n not in used and isinstance(cell, str) and _PROSE.search(cell)
+    ]
+    if unread:
+        say_once(
+            f"Single texts are read, so this is left unread: {listed(unread)}. For pairs, name "
+            f"the second text with {option('text_b')}.",
+            logging.WARNING,
+        )
+
+
+def _require_no_inference(pair: Pair) -> None:
+    """Such labels compare two texts, so the second one's column was not recognised."""
+    for label in (pair.written_gold, *(vote.label for vote in pair.written_votes)):
+        if isinstance(label, str) and label.strip().lower() in _OF_PAIRS:
+            raise InputError(
+                f"{pair.place}: '{label}' is a label for pairs, and only one text was found. Name "
+                f"the second with {option('text_b')}, or read one alone with {option('text')}."
+            )
 
 
 def describe_columns(names: Mapping[str, Iterable[str]]) -> str:
@@ -261,6 +289,10 @@ class RowReader:
                 said |= new.keys()
                 say_once(f"{row.place} and on: {describe_columns(new)}.")
             _require_agreement(row, self._table(row), self._rules)
+            if self._choices.single and not self._choices.text_a and self._rules:
+                _require_no_inference(pair)
+                if row is first:
+                    _warn_of_unread_prose(row, self._table(row).layout)
             yield pair
         if self._votes:
             self._votes.require_no_tags()

@@ -40,6 +40,12 @@ def _may_mean_no_answer(name: str, others: Collection[float], trained: Container
     return max(value - high, low - value) >= max(high - low, 4)
 
 
+def _is_far_out(value: float, others: Collection[float]) -> bool:
+    """As a typing error is, such as 55 for 5, or 45 for 0.45."""
+    low, high = min(others), max(others)
+    return len(others) >= 3 and max(value - high, low - value) > 2 * (high - low)
+
+
 def scale_of(places: Mapping[str, str], trained: Container[str]) -> list[str]:
     """Name the points of a scale that spans the ratings, each given with its first place."""
     values = {}
@@ -57,6 +63,7 @@ def scale_of(places: Mapping[str, str], trained: Container[str]) -> list[str]:
             f"A scale needs two different ratings, and the rows have {len(ratings)}. Check "
             f"{option('label')} or {option('votes')}."
         )
+    ends = min(ratings), max(ratings)
     for name, value in values.items():
         is_code = name == "-1" or _CODE.fullmatch(name)
         if is_code and _may_mean_no_answer(name, ratings - {value}, trained):
@@ -64,5 +71,10 @@ def scale_of(places: Mapping[str, str], trained: Container[str]) -> list[str]:
                 f"{places[name]}: {name} lies apart from the other ratings, and may mean no "
                 f"answer. Pass {option('ignore_label', name)}, or list the scale's points with "
                 f"{option('labels')}."
+            )
+        if value in ends and _is_far_out(value, ratings - {value}):
+            raise InputError(
+                f"{places[name]}: {name} lies far from the other ratings, and would stretch the "
+                f"scale. Mend it, or list the scale's points with {option('labels')}."
             )
     return _points(ratings)

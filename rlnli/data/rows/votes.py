@@ -113,6 +113,11 @@ def _listed_vote(item: object) -> Vote:
 def _votes_in(cell: Any, rules: LabelRules, place: str, *, alone: bool) -> Iterator[Vote]:
     cell = collection(cell, place)
     if isinstance(cell, str) and alone:
+        if rules.on_scale and "," in cell and rating(spelling(cell)) is not None:
+            raise InputError(
+                f"{place}: '{cell}' could be one rating or two votes. Read one rating with "
+                f"{option('label')}, or write several as a list, such as [{cell}]."
+            )
         cell = re.split("[;,|]", cell)
     if not isinstance(cell, Mapping):
         yield from map(_listed_vote, cell if isinstance(cell, list | tuple) else [cell])

@@ -94,7 +94,7 @@ LAYOUTS = {
         wide(votes, "premise", "hypothesis"),
         {"votes": PEOPLE},
     ),
-    "single texts": lambda votes, bare: (bare.assign(text=votes["hypothesis"]), {}),
+    "single texts": lambda votes, bare: (bare.assign(text=votes["hypothesis"]), {"text": "text"}),
     "other names": lambda votes, bare: (
         bare.set_axis(["question", "by", "answer"], axis=1),
         {"id": "question", "annotator": "by", "label": "answer"},
@@ -228,3 +228,16 @@ def test_the_page_points_out_what_a_good_model_objects_to_and_not_a_useless_one(
             item["id"] for item in items if item["model"] not in (None, item["top"][0][0])
         ]
         assert ("000" in objections) == expected and len(objections) < 5
+
+
+def test_without_texts_only_one_number_spelt_two_ways_is_one_item():
+    ids = ["aB", "Ab", "q_1", "q 1", "1.1", "1.10", "007", "7.0"]
+    rows = [{"item": item, "worker": f"w{n}", "label": "xy"[n % 2]} for n, item in enumerate(ids)]
+    items = rlnli.audit(rows, known={7: "x", "Ab": "y"}).items.set_index("item")
+    assert items["votes"].to_dict() == dict.fromkeys(ids[:6], 1) | {"007": 2}
+    assert items["known"].dropna().to_dict() == {"007": "x", "Ab": "y"}
+
+
+def test_rows_without_ids_are_named_by_their_table(bare):
+    table = wide(bare).drop(columns="item")
+    assert rlnli.audit([table[:30], table[30:]], votes=PEOPLE).items["item"].is_unique

@@ -75,7 +75,7 @@ def test_the_rows_that_a_student_is_least_sure_of_are_kept(cli, esim_run, tmp_pa
 
 def test_single_texts_give_new_single_texts(cli, esim_run, tmp_path):
     rows = [{"text": row["text_a"], "label": LABELS[row["label"]]} for row in toy_pairs()]
-    rlnli.prepare(rows, split="80/20", out=tmp_path / "corpus")
+    rlnli.prepare(rows, text="text", split="80/20", out=tmp_path / "corpus")
     augment = ["augment", tmp_path / "corpus", "--out", tmp_path / "more", "--count", 20]
     assert "the model reads pairs" in cli(*augment, "--hard-for", esim_run, status=2).err
     cli(*augment)

@@ -138,6 +138,14 @@ def test_a_column_text_beside_a_first_text_is_read_only_as_flags_say(run, others
     assert rlnli.prepare(rows, text_b="text", text_a=others[0])["train"][1]["text_b"] == "Text 1"
 
 
+def test_a_second_text_under_an_unusual_name_is_not_lost_in_silence(caplog):
+    rows = [{"text": "Owls hunt.", "reply": "So they do.", "label": label} for label in "ab"]
+    rlnli.prepare([rows[0], rows[1] | {"text": "Go."}])
+    assert "left unread: 'reply'" in caplog.text
+    with pytest.raises(rlnli.InputError, match="'entailment' is a label for pairs"):
+        rlnli.prepare([rows[0] | {"label": "entailment"}])
+
+
 def test_no_text_lies_in_two_splits_and_an_overlap_is_reported():
     rows = [{"text": f"Owl {n // 2}{'!' * (n % 2)}", "label": "xy"[n % 2]} for n in range(40)]
     extra = [{"text": f"owl {n}"} for n in range(21)]

@@ -75,7 +75,7 @@ PASSAGE = "It is late. " * 8 + "The owl hunts in a barn."
 
 def toy_texts():
     rows = [{"text": row["text_b"], "label": LABELS[row["label"]]} for row in toy_pairs()]
-    return rlnli.prepare(rows)["train"]
+    return rlnli.prepare(rows, text="text")["train"]
 
 
 # By task: its toy data, tiny sizes, and inputs of unlike lengths.
