@@ -49,7 +49,9 @@ class Compare(ReadsLabels):
     train: Annotated[
         Path | None, Option(metavar="CORPUS", help="Train a grid on this corpus, or go on with it.")
     ] = None
-    model: Annotated[str | None, Option(metavar="NAME", help="The grid's model.")] = None
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The grid's model.  [default: as for train]")
+    ] = None
     preset: Preset = None
     vary: Annotated[
         Sequence[str],

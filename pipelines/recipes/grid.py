@@ -48,9 +48,7 @@ def variants_of(common: Keys, file: Path | None, vary: Sequence[str]) -> dict[st
         keys = common | {key: value for _, row in parts for key, value in row.items()}
         if "seed" in keys:
             raise InputError("A grid sets seed itself. Pass --seeds N.")
-        if not keys.get("model"):
-            raise InputError("Name the model with --model, or in each row of --grid.")
-        variants[" ".join(name for name, _ in parts) or str(keys["model"])] = keys
+        variants[" ".join(name for name, _ in parts) or str(keys.get("model") or "default")] = keys
         if len(variants) > _MOST_VARIANTS:
             raise InputError(f"A grid has at most {_MOST_VARIANTS:,} rows.")
     return variants

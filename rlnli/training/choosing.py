@@ -15,8 +15,8 @@ from huggingface_hub import hf_hub_download
 
 from rlnli.data.label_space import is_inference
 from rlnli.data.languages import why_not_english
-from rlnli.data.records import per_text
-from rlnli.data.targets import gold_and_votes
+from rlnli.data.records import NO_LABEL, TEACHERS, per_text
+from rlnli.data.targets import elected, gold_and_votes
 from rlnli.errors import InputError, brief, import_extra
 from rlnli.models.transformer import TransformerSettings
 from rlnli.saved.model_folder import BACKBONE_CONFIG, BACKBONE_WEIGHTS
@@ -60,6 +60,7 @@ _EPOCHS_AFFORDED, _MOST_EPOCHS = 15, 20  # A backbone is taken if the allowance 
 _USUAL_MILLIONS = 22  # Of a backbone that the user names.
 _SMALL_BATCH, _BATCH, _FEW_ROWS = 16, 32, 2000
 _PATIENCE, _PATIENT_STEPS = 2, 50  # Epochs, and the updates that those must hold.
+_FEW_OVERRULED = 0.01  # A share of the gold labels that may be slips.
 _ROWS_SAMPLED, _CHARACTERS_PER_PIECE = 2000, 4
 
 
@@ -137,7 +138,17 @@ def _backbone(
 def _target(splits: Splits, given: Mapping[str, Any]) -> Choice:
     if given.keys() & {"objective.target", "objective.reward"}:
         return Choice({}, [])
-    several = int((gold_and_votes(splits.train)[1].sum(axis=1) > 1).sum())
+    gold, votes = gold_and_votes(splits.train)
+    has_gold, several = gold != NO_LABEL, int((votes.sum(axis=1) > 1).sum())
+    overruled = int((has_gold & (gold != elected(votes))).sum())
+    # A scale breaks its own ties, and a teacher can only be learnt from as votes.
+    needs_votes = task_named(splits.task).training.ordered or TEACHERS in splits.train.column_names
+    if overruled > _FEW_OVERRULED * has_gold.sum() and not needs_votes:
+        why = (
+            f"objective.target=gold, since on {overruled:,} rows the gold label is not the votes' "
+            "majority, so it comes from elsewhere. objective.target=votes learns the votes instead."
+        )
+        return Choice({"objective.target": "gold"}, [why])
     why = f"objective.target=votes, since {several:,} rows have several votes. Ties train too."
     return Choice({"objective.target": "votes"}, [why] if several else [])
 

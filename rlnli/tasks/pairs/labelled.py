@@ -168,7 +168,8 @@ class LabelledPairs:
         self, match: Match, model: Predictor | None, file: PredictionFile | None = None
     ) -> Answers:
         """Take the answers from the model, or else from the file. Blank rows are left out."""
-        targets, given, items, masks, cut = [], [], [], [], 0
+        targets, items, masks, cut = [], [], [], 0
+        given: list[np.ndarray] = []
         single: list[SingleVotes] = []
         for chunk, gold, votes in self.chunks(match, model):
             masks.append(rows := np.array([not reason for reason in blank_reasons(chunk)]))

@@ -79,8 +79,8 @@ def learn_opinions(
     unseen = Votes(logits[dev_rows], traits.of(features)[dev_rows], people, labels)
     opinions = fit(seen, unseen.take(known))
     own = opinions.answers(crowd, features, dev_rows, opinions.people(cast_by))
-    answers = (tempered(given, temperature) for given in (own, crowd[dev_rows]))
-    scores = single_vote_scores(SingleVotes(labels, *answers, known, dev_rows), Calibration())
+    own, crowds = (tempered(given, temperature) for given in (own, crowd[dev_rows]))
+    scores = single_vote_scores(SingleVotes(labels, own, crowds, known, dev_rows), Calibration())
     named, nameless = (scores[of]["cross_entropy"] for of in ("with_names", "without_names"))
     if opinions.weights.any() or opinions.sharpness != 1:
         logger.info(

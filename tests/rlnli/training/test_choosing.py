@@ -84,6 +84,25 @@ def test_what_the_user_gave_is_not_picked():
     assert chosen("nli", rows=100_000).settings["epochs"] < choice.settings["epochs"]
 
 
+@pytest.mark.usefixtures("hub")
+@pytest.mark.parametrize(
+    ("votes", "gold", "target"),
+    [
+        ([[2, 1], [1, 1]], [0, -1], "votes"),
+        ([[0, 0], [0, 0]], [0, 1], "votes"),
+        ([[1, 0], [1, 0]], [0, 1], "gold"),
+        ([[2, 1], [2, 1]], [0, 1], "gold"),
+        ([[2, 0], [1, 1]], [0, 1], "gold"),
+    ],
+)
+def test_gold_labels_that_overrule_the_votes_or_settle_their_ties_are_kept(votes, gold, target):
+    table = pa.table({"text": [ENGLISH] * 2, "label": gold, "votes": votes})
+    splits = Splits("classification", table, table, ["a", "b"])
+    choice = choosing.choose(splits, {}, max_length=256, device="cpu")
+    assert choice.settings["objective.target"] == target
+    assert any("target=gold" in reason for reason in choice.reasons) == (target == "gold")
+
+
 def test_without_the_hub_or_the_extra_there_is_a_way_out(hub, monkeypatch):
     hub.append("base")
     choice = chosen("nli", rows=300)
@@ -118,6 +137,14 @@ def test_a_default_run_trains_on_ties_says_why_and_resumes_as_it_chose(
     assert (metrics["train_rows"], metrics["train_rows_without_gold"]) == (24, 2)
     assert metrics["dev"]["temperature"] != 1 and len(metrics["epochs"]) == 2
     assert "and it is tiny" in (tmp_path / "run/model/README.md").read_text()
+
+
+def test_a_grid_trains_the_default_and_goes_on(cli, tmp_path, tiny_defaults):
+    data = tmp_path / "data"
+    rlnli.prepare(toy_pairs(12), dev=toy_pairs(6), out=data)
+    grid = ("compare", "--train", data, "--seeds", "1", "--out", tmp_path / "grid", "max_steps=1")
+    assert "and it is tiny" in cli(*grid).err
+    assert "default" in cli(*grid).out
 
 
 def test_a_backbone_is_named_once(cli, tmp_path, tiny_bert):
