@@ -88,7 +88,8 @@ def evidence(rows: Rows, arguments: argparse.Namespace) -> Iterator[str]:
     for row in (row for row in rows if row["label"] == "supported"):
         text, document, lines = row["document"], Document(row["document"]), set[int]()
         for said in sentences(row["claim"]):
-            for one in (document.sentences[at] for at in document.choose(said, PREMISE_BYTES)):
+            chosen = document.with_context(document.choose(said, PREMISE_BYTES), PREMISE_BYTES)
+            for one in (document.sentences[at] for at in chosen):
                 lines.update(
                     range(text.count("\n", 0, one.start), text.count("\n", 0, one.end) + 1)
                 )

@@ -2,17 +2,17 @@
 
     python -m benchmarks.zero_shot test.csv
 
-Both are timed in float32 and in turns on the first rows. Times are CPU time, so run it on one
-thread. The peer's accuracy takes long in float32, so --peer-dtype may choose another for that.
+Both read the first --peer-rows in turns, in float32, and rlnli then goes on alone. Times are CPU
+time, so run it on one thread.
 """
 
 import argparse
 import csv
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from transformers import pipeline
 
 import rlnli
@@ -20,7 +20,7 @@ from rlnli.support.files import read_lines
 from rlnli.tasks.pairs.zero_shot import TEMPLATE
 
 CATEGORIES = ["World", "Sports", "Business", "Sci/Tech"]  # As the corpus names them.
-_ROWS_PER_TURN = 5
+_ROWS_PER_TURN = 20
 
 
 def main() -> None:
@@ -28,10 +28,9 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--model", default="default")
     parser.add_argument("--peer", default="facebook/bart-large-mnli")
-    parser.add_argument("--peer-dtype", default="float32")
     parser.add_argument("--template", default=TEMPLATE)
     parser.add_argument("--rows", type=int, default=500)
-    parser.add_argument("--timed", type=int, default=20)
+    parser.add_argument("--peer-rows", type=int, default=500)
     arguments = parser.parse_args()
     rows = list(csv.reader(read_lines(arguments.file)))[: arguments.rows]
     texts = [f"{title}. {text}" for _, title, text in rows]
@@ -48,24 +47,23 @@ def main() -> None:
         return [answer["labels"][0] for answer in peer(texts, CATEGORIES, **options)]
 
     seconds = dict.fromkeys([ours, theirs], 0.0)
+    said: dict[Any, list[Any]] = {ours: [], theirs: []}
     for side in seconds:
-        side(texts[-2:])  # The first call prepares a model.
-    for first in range(0, arguments.timed, _ROWS_PER_TURN):
+        side(texts[-1:])  # The first call prepares a model.
+    for first in range(0, min(arguments.peer_rows, len(texts)), _ROWS_PER_TURN):
         for side in seconds:
             start = time.process_time()
-            side(texts[first : first + _ROWS_PER_TURN])
+            said[side] += side(texts[first : first + _ROWS_PER_TURN])
             seconds[side] += time.process_time() - start
-    ratio = seconds[theirs] / seconds[ours]
-    print(
-        f"rlnli {seconds[ours]:.1f} s, peer {seconds[theirs]:.1f} s: {ratio:.1f} times", flush=True
-    )
-    ours_right = gold == ours(texts)
-    print(f"rlnli: accuracy {ours_right.mean():.3f}", flush=True)
-    peer.model.to(getattr(torch, arguments.peer_dtype))
-    theirs_right = gold == theirs(texts)
-    print(f"peer: accuracy {theirs_right.mean():.3f}")
-    alone = (ours_right & ~theirs_right).sum(), (theirs_right & ~ours_right).sum()
-    print("Right on {} rows that the peer misses, and wrong on {} that it gets.".format(*alone))
+        we, they = (gold[: len(labels)] == labels for labels in said.values())
+        print(
+            f"{len(we)} rows: rlnli {we.mean():.3f} in {seconds[ours]:.1f} s, "
+            f"peer {they.mean():.3f} in {seconds[theirs]:.1f} s. "
+            f"Only rlnli is right on {(we & ~they).sum()}, only the peer on {(they & ~we).sum()}.",
+            flush=True,
+        )
+    said[ours] += ours(texts[len(said[ours]) :])
+    print(f"{len(texts)} rows: rlnli {(gold == said[ours]).mean():.3f}")
 
 
 if __name__ == "__main__":

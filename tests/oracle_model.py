@@ -16,10 +16,14 @@ class WordScorer:
     """A premise entails as far as it has the hypothesis's words, unless only one says "never"."""
 
     name, task, annotators, label_shares, share, temperature = "words", "nli", (), None, 1.0, 1.0
+    opinions = None
 
     def __init__(self, labels, max_length):
         self.labels, self.read = list(labels), []
         self.reader = SimpleNamespace(encode=self._encode, max_length=max_length)
+
+    def in_precision(self, precision):
+        return self
 
     def _encode(self, table):
         texts = list(zip(table["text_a"].to_pylist(), table["text_b"].to_pylist(), strict=True))

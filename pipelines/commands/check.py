@@ -44,10 +44,13 @@ class Check(IgnoresLabels):
         Option(metavar="RUN", help="A run, an export or hf:NAME.  [default: DeBERTa-v3-base]"),
     ] = None
     out: TableOut = None
+    as_json: Annotated[
+        bool, Option("--json", help="Print the answer to --claim as JSON, as for a file.")
+    ] = False
     precision: Annotated[
         Literal["auto", "fp32", "bf16"],
-        Option(help="auto runs a large model in bfloat16, on a CPU that is faster in it."),
-    ] = "auto"
+        Option(help="auto takes bfloat16 on a CPU that is faster in it."),
+    ] = "fp32"
     split: SplitName = None
     stanza: MovedStanza = None
 
@@ -78,6 +81,7 @@ class Check(IgnoresLabels):
         return Source("The claim", self.options, texts=[(document, self.claim)])
 
     def run(self) -> Iterator[str]:
+        from pipelines.reports.checks import check_lines
         from rlnli.loading import DEFAULT_MODEL, open_model
         from rlnli.tasks.answer_table import write_answers
         from rlnli.tasks.claims.checker import Checker
@@ -89,6 +93,8 @@ class Check(IgnoresLabels):
         checker = Checker(model, self.precision)
         if self.out:
             yield f"Saved {self.out}: {write_answers(self.out, checker, source):,} rows."
-        else:
+        elif self.data or self.as_json:
             for answer in checker.answers(source):
                 yield json.dumps(checker.line(answer))
+        else:
+            yield from check_lines(next(checker.answers(source)), checker.checking.threshold)

@@ -14,7 +14,7 @@ def check(
     data: Inputs,
     model: Model[Any] | Place | None = None,
     *,
-    precision: Precision = "auto",
+    precision: Precision = "fp32",
     split: str | None = None,
     **reading: Unpack[Reading],
 ) -> list[Check]:
@@ -24,7 +24,7 @@ def check(
         data: a list of ``(document, claim)``, or a DataFrame, a Dataset or a list of dicts with
             those columns. A document is a text or a list of passages.
         model: an inference model, or what ``rlnli.load`` takes. The default one is downloaded.
-        precision: ``"auto"`` runs a large model in bfloat16 on a CPU that is faster in it.
+        precision: ``"auto"`` takes bfloat16 on a CPU that is faster in it.
         split: of a corpus. By default, test.
         reading: ``text_a`` names the documents' column, ``text_b`` the claims', and ``id`` the ids.
     """

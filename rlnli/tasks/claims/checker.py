@@ -7,23 +7,27 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from rlnli.data.records import pair_table
+from rlnli.data.tokenizer import Span
 from rlnli.errors import InputError
 from rlnli.metrics.calibration import Calibration, Checking
 from rlnli.metrics.support import SUPPORT
 from rlnli.support.progress import progress_bar
 from rlnli.support.wording import option
-from rlnli.tasks.claims.evidence import Document, Evidence
+from rlnli.tasks.claims.evidence import Document, Evidence, terms_of, with_capitals
 from rlnli.tasks.claims.rows import Claim, claims_in
 from rlnli.tasks.claims.sentences import as_prose, sentences_of, size
+from rlnli.tasks.claims.weighing import support_of
 from rlnli.tasks.pairs.inference_model import CONTRADICTION, entailment_of, place_of
 from rlnli.tasks.pairs.predictor import Predictor
 from rlnli.tasks.predicting import Model
 from rlnli.tasks.source import Source
 
 Precision = Literal["auto", "fp32", "bf16"]
-_LARGE = 50_000_000  # Weights besides words. Below that, bfloat16 saves little.
 PREMISE_BYTES = 700
 _BYTES_PER_PIECE = 3.5  # English has over 4, but names and numbers have fewer.
+_SENTENCES_AT_ONCE = 32
+_SETTLED = 0.9  # If one sentence entails a claim this surely, no more is read.
+_TOO_MANY_UNMATCHED = 6  # A sentence that lacks so many of a claim's words is not read alone.
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class CheckedSentence:
     support: float
     contradiction: float | None  # None if the model has no such label.
     evidence: list[Evidence]  # In the document's order.
+    missing: list[str]  # Its names and numbers that occur nowhere in the document.
 
 
 @dataclass(frozen=True)
@@ -47,24 +52,32 @@ class Check:
     id: str = field(default="", compare=False)
 
 
-def _in_precision(model: Predictor, precision: Precision) -> Predictor:
-    if precision not in get_args(Precision):
-        raise InputError(f"{option('precision')} takes one of: {', '.join(get_args(Precision))}.")
-    networks = [scorer.network for scorer in model.scorers if hasattr(scorer, "network")]
-    if precision == "auto" and sum(network.count_parameters() for network in networks) < _LARGE:
-        return model
-    return model.in_precision(precision)
+@dataclass
+class _Reading:
+    """One sentence of a claim, on its way through the model."""
+
+    span: Span
+    hypothesis: str
+    premises: list[list[Evidence]]  # The narrow one first.
+    overlap: float  # The share of its words that the best sentence of the document has.
+    missing: list[str]
+    probabilities: list[np.ndarray] = field(default_factory=list)  # For each premise read.
+    truncated: bool = False
 
 
 class Checker(Model[Check]):
     task = "check"
 
-    def __init__(self, model: Model[Any], precision: Precision = "auto") -> None:
+    def __init__(self, model: Model[Any], precision: Precision = "fp32") -> None:
         self._entailment = entailment_of(model, "check")
         assert isinstance(model, Predictor)
         self._contradiction = place_of(CONTRADICTION, model.labels)
         self.checking = model.calibration.checking or Checking()
-        model = _in_precision(model, precision)
+        if precision not in get_args(Precision):
+            raise InputError(
+                f"{option('precision')} takes one of: {', '.join(get_args(Precision))}."
+            )
+        model = model.in_precision(precision)
         # The temperature of pairs may be fitted again, which must not undo the fit of checks.
         self.model, self.origin = model.with_calibration(Calibration()), model.origin
         self._most_pieces = min(scorer.reader.max_length for scorer in model.scorers)
@@ -74,12 +87,18 @@ class Checker(Model[Check]):
         return self.checks(claims_in(source), count)
 
     def checks(self, claims: Iterable[Claim], count: int) -> Iterator[Check]:
-        """Each claim is read alone, so that its answer does not depend on the rows beside it."""
         given, document = None, None
+        waiting: list[tuple[Claim, list[_Reading]]] = []
         for claim in progress_bar("Checking", "claim", claims, total=count, hidden=count < 10):
             if document is None or claim.document != given:
                 given, document = claim.document, Document(claim.document)
-            yield self._check(claim, document)
+            spans = sentences_of(claim.text) if document.sentences else []
+            readings = [self._reading(document, claim.text, span) for span in spans]
+            waiting.append((claim._replace(document=""), readings))
+            if sum(len(own) or 1 for _, own in waiting) >= _SENTENCES_AT_ONCE:
+                yield from self._checked(waiting)
+                waiting = []
+        yield from self._checked(waiting)
 
     def line(self, answer: Check) -> dict[str, Any]:
         fields = super().line(answer)
@@ -91,41 +110,69 @@ class Checker(Model[Check]):
                     del evidence["passage"]
         return fields
 
-    def _check(self, claim: Claim, document: Document) -> Check:
-        spans = sentences_of(claim.text)
-        if not spans or not document.sentences:
-            reason = f"the {'document' if spans else 'claim'} is blank"
-            return Check(None, None, [], abstain=True, reason=reason, id=claim.id)
-        hypotheses = [as_prose([claim.text[start:end]]) for start, end in spans]
-        premises = [self._premises(document, hypothesis) for hypothesis in hypotheses]
+    def _reading(self, document: Document, claim: str, span: Span) -> _Reading:
+        said = as_prose([claim[span[0] : span[1]]])
+        room = min(PREMISE_BYTES, int(self._most_pieces * _BYTES_PER_PIECE) - size(said))
+        chosen = document.choose(said, room)
+        terms = set(terms_of(said))
+        unmatched = terms - set(terms_of(document.sentences[chosen[0]].text))
+        narrow, wide = document.with_reply(chosen[0], room), document.with_context(chosen, room)
+        is_of_use = narrow != wide and len(unmatched) < _TOO_MANY_UNMATCHED
+        choices = [narrow, wide] if is_of_use else [wide]
+        return _Reading(
+            span,
+            with_capitals(said, (document.sentences[at].text for at in chosen)),
+            [[document.sentences[at] for at in choice] for choice in choices],
+            overlap=1 - len(unmatched) / max(len(terms), 1),
+            missing=document.lacks(said),
+        )
+
+    def _read(self, readings: Sequence[_Reading]) -> None:
+        """Give the model the next premise of each."""
         pairs = [
-            (as_prose(one.text for one in premise), hypothesis)
-            for hypothesis, candidates in zip(hypotheses, premises, strict=True)
-            for premise in candidates
+            (as_prose(part.text for part in one.premises[len(one.probabilities)]), one.hypothesis)
+            for one in readings
         ]
-        probabilities, cuts = self.model.probabilities_and_cuts(pair_table(pairs))
-        by_sentence = np.split(probabilities, np.cumsum([len(own) for own in premises])[:-1])
-        sentences = [
-            CheckedSentence(claim.text[start:end], start, end, *self._verdict(candidates, rows))
-            for (start, end), candidates, rows in zip(spans, premises, by_sentence, strict=True)
+        places = {pair: at for at, pair in enumerate(dict.fromkeys(pairs))}
+        probabilities, cuts = self.model.probabilities_and_cuts(pair_table(places))
+        for one, pair in zip(readings, pairs, strict=True):
+            one.probabilities.append(probabilities[places[pair]])
+            one.truncated |= bool(cuts[places[pair]])
+
+    def _checked(self, claims: Sequence[tuple[Claim, list[_Reading]]]) -> Iterator[Check]:
+        readings = [one for _, own in claims for one in own]
+        self._read(readings)
+        unsettled = (one for one in readings if one.probabilities[0][self._entailment] < _SETTLED)
+        self._read([one for one in unsettled if len(one.premises) > 1])
+        for claim, own in claims:
+            if not own:
+                reason = f"the {'document' if sentences_of(claim.text) else 'claim'} is blank"
+                yield Check(None, None, [], abstain=True, reason=reason, id=claim.id)
+                continue
+            sentences = [self._sentence(claim.text, one) for one in own]
+            support, rule = min(one.support for one in sentences), self.checking.rule
+            row = np.array([[1 - support, support]])
+            label, abstain = SUPPORT.names[rule.decide(row)[0]], bool(rule.abstains(row)[0])
+            is_cut = any(one.truncated for one in own)
+            yield Check(label, support, sentences, abstain, is_cut, id=claim.id)
+
+    def _sentence(self, claim: str, reading: _Reading) -> CheckedSentence:
+        rows, (start, end) = np.array(reading.probabilities), reading.span
+        best = int(rows[:, self._entailment].argmax())
+        denies = [
+            self._contradiction is not None and row[self._contradiction] > 0.5 for row in rows
         ]
-        support, rule = min(sentence.support for sentence in sentences), self.checking.rule
-        row = np.array([[1 - support, support]])
-        label, abstain = SUPPORT.names[rule.decide(row)[0]], bool(rule.abstains(row)[0])
-        return Check(label, support, sentences, abstain, bool(cuts.any()), id=claim.id)
-
-    def _premises(self, document: Document, hypothesis: str) -> list[list[Evidence]]:
-        room = min(PREMISE_BYTES, int(self._most_pieces * _BYTES_PER_PIECE) - size(hypothesis))
-        chosen = document.choose(hypothesis, room)
-        choices = dict.fromkeys([tuple(chosen[:1]), tuple(sorted(chosen))])
-        return [[document.sentences[at] for at in choice] for choice in choices]
-
-    def _verdict(
-        self, premises: Sequence[list[Evidence]], probabilities: np.ndarray
-    ) -> tuple[float, float | None, list[Evidence]]:
-        best = int(probabilities[:, self._entailment].argmax())
-        support = float(self.checking.rescaled(probabilities[best, self._entailment]))
-        against = None
-        if self._contradiction is not None:
-            against = float(probabilities[best, self._contradiction])
-        return support, against, premises[best]
+        if denies[-1]:  # The wide premise knows more.
+            best = len(rows) - 1
+        against = None if self._contradiction is None else float(rows[best, self._contradiction])
+        entailed = float(rows[best, self._entailment])
+        support = support_of(entailed, against, reading.overlap, len(reading.missing))
+        return CheckedSentence(
+            claim[start:end],
+            start,
+            end,
+            float(self.checking.rescaled(np.array(support))),
+            against,
+            reading.premises[0 if all(denies) else best],
+            reading.missing,
+        )

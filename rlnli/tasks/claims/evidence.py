@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -19,6 +19,16 @@ _TERM = regex.compile(
 )
 _ENDING = regex.compile(r"(?<=...)(?:i?e[ds]|ing|ly|[ey]|(?<!s)s)$")
 _STEM_LETTERS = 6
+# A number, or a capitalised word that does not begin the sentence.
+_NAME = regex.compile(r"\d+(?:[.,]\d+)*|(?<=[\w,][^\w.!?:]+)\p{Lu}[\p{L}\p{M}]+")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
+_MONTHS = "january february march april june july august september october november december"
+_SAME_AS = {word: str(value) for value, word in enumerate(_NUMBERS.split())}
+_SAME_AS |= {month: month[:3] for month in _MONTHS.split()} | {"sept": "sep"}
+# How a sentence begins that may take back the one before it.
+_REPLY = regex.compile(r"(?i)(?:this|that|but|however|yet|in fact|actually|no|not|false|wrong)\b")
+_LONGEST_REPLY = 150
+_NEIGHBOURS = 2  # On each side.
 _ONCE_COVERED = 0.2  # What is left of a word's weight when a chosen sentence has it.
 _FUNCTION_WORDS = frozenset(
     """a about after also an and are as at be been before being but by can could did do does for
@@ -30,6 +40,8 @@ _FUNCTION_WORDS = frozenset(
 
 @lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
+    if word in _SAME_AS:
+        return _SAME_AS[word]
     if word[0].isdigit():
         return word.replace(",", "")
     bare = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
@@ -38,6 +50,19 @@ def _stem(word: str) -> str:
 
 def terms_of(text: str) -> list[str]:
     return [_stem(word) for word in _TERM.findall(text.casefold()) if word not in _FUNCTION_WORDS]
+
+
+def with_capitals(claim: str, sources: Iterable[str]) -> str:
+    """Spell a claim that has no capitals as its sources do. To a model, "vettel" is no "Vettel"."""
+    if not claim.islower():
+        return claim
+    forms: dict[str, str] = {}
+    for source in sources:
+        for word in _TERM.findall(source):
+            if word.lower() not in _FUNCTION_WORDS:
+                forms.setdefault(word.lower(), word)
+    spelt = _TERM.sub(lambda word: forms.get(word[0], word[0]), claim)
+    return spelt[0].upper() + spelt[1:]
 
 
 @dataclass(frozen=True)
@@ -67,13 +92,37 @@ class Document:
                 for term in set(terms_of(sentence.text)):
                     self._holders[term].append(at)
 
-    def holds(self, term: str) -> bool:
-        return term in self._holders
+    def lacks(self, claim: str) -> list[str]:
+        """Return the claim's names and numbers that occur nowhere in the document."""
+        names = dict.fromkeys(_NAME.findall(claim))
+        return [name for name in names if any(t not in self._holders for t in terms_of(name))]
+
+    def with_reply(self, at: int, room: int) -> list[int]:
+        """Return a sentence, and the next one if that may be such as "This is false."."""
+        pair = self.sentences[at : at + 2]
+        if len(pair) == 1 or pair[0].passage != pair[1].passage or not _REPLY.match(pair[1].text):
+            return [at]
+        fits = self._sizes[at + 1] <= min(_LONGEST_REPLY, room - self._sizes[at])
+        return [at, at + 1] if fits else [at]
+
+    def with_context(self, chosen: list[int], room: int) -> list[int]:
+        """Add what stands near the best sentence, which may say the same in other words."""
+        if self._sizes.sum() + len(self.sentences) <= room:
+            return list(range(len(self.sentences)))
+        best, taken = chosen[0], set(chosen)
+        room -= self._sizes[chosen].sum() + len(chosen)
+        near = range(max(best - _NEIGHBOURS, 0), min(best + _NEIGHBOURS + 1, len(self.sentences)))
+        for at in sorted(near, key=lambda at: abs(at - best)):
+            is_beside = self.sentences[at].passage == self.sentences[best].passage
+            if at not in taken and is_beside and self._sizes[at] <= room:
+                taken.add(at)
+                room -= self._sizes[at] + 1
+        return sorted(taken)
 
     def choose(self, claim: str, room: int) -> list[int]:
         """Take sentences that cover the claim's rarest words, best first, while there is room."""
         count = len(self.sentences)
-        terms = [term for term in dict.fromkeys(terms_of(claim)) if self.holds(term)]
+        terms = [term for term in dict.fromkeys(terms_of(claim)) if term in self._holders]
         weights = {t: math.log(1 + count / len(self._holders[t])) for t in terms}
         chosen: list[int] = []
         is_free = np.ones(count, bool)

@@ -33,11 +33,14 @@ def test_a_file_a_text_and_a_document_file_give_one_answer(cli, esim_run, tmp_pa
     (tmp_path / "page.txt").write_bytes(DOCUMENT.encode())
     (line,) = lines(cli("check", tmp_path / "claims.csv"))
     for source in (["--document", DOCUMENT], ["--document-file", tmp_path / "page.txt"]):
-        assert lines(cli("check", "--claim", "A dog moves", *source)) == [line]
+        assert lines(cli("check", "--claim", "A dog moves", "--json", *source)) == [line]
     assert list(line) == ["id", "label", "support", "sentences"]
     assert line["support"] == rlnli.check([(DOCUMENT, "A dog moves")])[0].support
     evidence = line["sentences"][0]["evidence"][-1]
     assert evidence == {"start": 22, "end": 35, "text": DOCUMENT[22:35]}
+    shown = cli("check", "--claim", "A dog moves\x1b", "--document", DOCUMENT).out
+    assert shown.startswith("The claim is ") and "> The dog runs. [22:35]" in shown
+    assert "\x1b" not in shown
 
 
 @pytest.mark.parametrize("suffix", ["printed", "csv"])

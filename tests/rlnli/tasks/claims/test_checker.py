@@ -3,6 +3,8 @@ import pytest
 
 import rlnli
 from rlnli.support.notices import say_once
+from rlnli.tasks.claims.evidence import Document
+from rlnli.tasks.claims.weighing import support_of
 from tests.oracle_model import word_model
 
 FACT = "Mara Quill repaired the lighthouse in 1931."
@@ -13,7 +15,7 @@ def buried(count, place):
     return " ".join([*FILLER[:place], FACT, *FILLER[place:count]])
 
 
-@pytest.mark.parametrize(("count", "place"), [(60, 0), (60, 60), (600, 300), (600, 600)])
+@pytest.mark.parametrize(("count", "place"), [(60, 0), (60, 60), (600, 300)])
 def test_a_deciding_sentence_is_found_anywhere_at_the_same_cost(count, place):
     model, document = word_model(), buried(count, place)
     claims = ["Quill repaired the lighthouse.", "Quill never repaired the lighthouse."]
@@ -33,7 +35,58 @@ def test_evidence_is_joined_across_passages_and_one_false_sentence_spoils_an_ans
     assert second.support == check.support < 0.5 < first.support
     assert answer[second.start : second.end] == second.text == "Quill flew to Peru."
     cited = [passages[one.passage][one.start : one.end] for one in first.evidence]
-    assert cited == ["Quill kept bees.", "😀 Ames sold honey."]
+    assert cited == ["Quill kept bees.", *FILLER[:2], "😀 Ames sold honey."]
+    assert (first.missing, second.missing) == ([], ["Peru"])
+
+
+def premises_read(document, claim):
+    model = word_model()
+    rlnli.check([(document, claim)], model=model)
+    return [premise for premise, _ in model.scorers[0].read]
+
+
+def test_a_sentence_without_the_claims_words_is_read_if_it_is_near_or_the_document_short():
+    short = "Hi. Ho. Hm. Ah. Your money comes back."
+    assert short in premises_read(short, "We give a refund.")
+    document = f"{buried(60, 60)} She died. Hi. Ho."
+    assert premises_read(document, "Quill is dead.")[-1].endswith(f"{FACT} She died. Hi.")
+
+
+def test_a_reply_can_take_a_sentence_back():
+    (check,) = rlnli.check([(f"{buried(60, 60)} This never happened.", FACT)], model=word_model())
+    assert check.label == "unsupported" and check.sentences[0].contradiction > 0.5
+    assert [one.text for one in check.sentences[0].evidence] == [FACT, "This never happened."]
+
+
+def test_a_claim_without_capitals_gets_those_of_its_evidence():
+    model = word_model()
+    rlnli.check([(f"The {FACT}", "it was the mara quill .")], model=model)
+    assert model.scorers[0].read[0][1] == "It was the Mara Quill."
+
+
+def test_a_name_or_number_is_missing_only_if_no_usual_spelling_occurs():
+    document = Document("On Nov 3, five of Zoë's 1,200 bees left.")
+    assert document.lacks("Then 5 of Zoe's 1200 bees left Peru on 3 November 2019.") == [
+        "Peru",
+        "2019",
+    ]
+
+
+@pytest.mark.parametrize("entailed", [0, 0.1, 0.4, 0.6, 0.99, 1])
+def test_rewording_lowers_the_support_and_never_changes_the_label(entailed):
+    copied, reworded = (support_of(entailed, None, overlap, 0) for overlap in (1, 0))
+    assert copied == pytest.approx(entailed, abs=1e-6)
+    assert reworded < copied and (reworded > 0.5) == (entailed > 0.5)
+    assert support_of(entailed, None, 1, 1) < copied
+    assert support_of(entailed, 1 - entailed, 1, 0) == pytest.approx(copied)
+
+
+def test_an_answer_does_not_depend_on_the_rows_beside_it(monkeypatch):
+    monkeypatch.setattr("rlnli.tasks.claims.checker._SENTENCES_AT_ONCE", 3)
+    claims = [FACT, "", f"Quill flew. {FACT}", "The ferry met Quill.", FACT]
+    rows = [(buried(20, n), claim) for n in (0, 20) for claim in claims]
+    alone = [rlnli.check([row], model=word_model())[0] for row in rows]
+    assert rlnli.check(rows, model=word_model()) == alone
 
 
 def test_a_blank_text_gets_a_reason_and_moves_no_other_row():

@@ -21,6 +21,8 @@ WRAPPED = "The committee met on a wet Tuesday in the old hall that stands in\nNo
             ["Owls", "Home", "They hunt", "they sleep"],
         ),
         (f"{WRAPPED} It was\nshort.", [WRAPPED, "It was\nshort."]),
+        ("> 50% got well.\n> Or so. See No. 5.", ["> 50% got well.", "Or so.", "See No. 5."]),
+        ("It was cut to\n10. Then it rose.", ["It was cut to\n10.", "Then it rose."]),
         ("猫が走る。犬は寝る。", ["猫が走る。", "犬は寝る。"]),
         (" \u200b\n---\n", []),
     ],
@@ -43,3 +45,4 @@ def test_tokenised_and_unpunctuated_text_becomes_prose():
     assert as_prose(["Owls", "ann 's owl ( 3 ) did n't\nhunt , sadly ."]) == (
         "Owls. ann's owl (3) didn't hunt, sadly."
     )
+    assert as_prose(["`` £ 3 '' -- a ‘ big one ’"]) == "\"£3\" - a 'big one'."
