@@ -29,6 +29,10 @@ PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*
 NOT_RUN = ("make ", "pip ", ". ", "tensorboard ", "torchrun ", "accelerate ")
 NOT_RUN += ("rlnli download-stanza", "rlnli train-stanza", "rlnli serve", "curl ")
 VECTORS = "the 1 0\nit 0 1\n"
+TOPICS = ["sports", "business", "science"]
+CLAIMS = "".join(
+    f"The dog runs.,A dog {verb},{int(not n)}\n" for n, verb in enumerate(helpers.VERBS)
+)
 STORIES = [
     f"The big {one} sees the ball because the red {other} holds a kite. "
     f"We left the {one} near the {other} because the {other} was far too wet."
@@ -59,7 +63,8 @@ def table(columns, labels=LABELS, count=36):
 
 
 @pytest.fixture
-def small_and_offline(monkeypatch, tmp_path, tiny_bert, tiny_defaults, stanza_folder):
+def small_and_offline(monkeypatch, tmp_path, tiny_bert, tiny_defaults, stanza_folder, esim_run):
+    monkeypatch.setattr("rlnli.loading.DEFAULT_MODEL", str(esim_run))
     for name, network in NETWORKS.items():
         sizes = {"model.backbone": str(tiny_bert)} if name == TRANSFORMER else {"model.hidden": 8}
         for preset, keys in network.presets.items():
@@ -149,8 +154,11 @@ def stand_ins(cli, labeller_run, stanza_folder, page):
         "comments.csv": table({"comment": "remark", "label": "label"}),
         "remarks.csv": table({"comment": "remark"} | dict.fromkeys(["ann", "bo", "cy"], "label")),
         "ratings.csv": table(usual, [1, 2.5, 5]),
+        "topics.csv": text("text,label\n" + "".join(f"It is {name}.,{name}\n" for name in TOPICS)),
+        "claims.csv": text(f"document,claim,label\n{CLAIMS}"),
+        "report.txt": text("Sales rose."),
         "glove.txt": text(VECTORS),
-        "texts.txt": text("The dog runs.\n"),
+        "texts.txt": text("The dog runs.\nThe cat sits.\n"),
         "texts.jsonl": text('{"body": "Ann runs."}'),
         "predictions.jsonl": lambda path: write_jsonl(path, [{"label": "neutral"}] * 36),
         "chaosNLI_snli.jsonl": lambda path: write_pairs(path, toy_pairs(1)),

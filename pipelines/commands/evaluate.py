@@ -9,7 +9,15 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from pipelines.flags.reading import ReadsLabels
-from pipelines.flags.shared import AsCheck, AsJson, MovedStanza, SplitName
+from pipelines.flags.shared import (
+    AsCheck,
+    AsJson,
+    MovedStanza,
+    SplitName,
+    Template,
+    ZeroShot,
+    names,
+)
 
 
 @dataclass(kw_only=True)
@@ -22,6 +30,8 @@ class Evaluate(ReadsLabels):
     data: Annotated[Path, Argument(metavar="FILE_OR_CORPUS", help="Labelled pairs or questions.")]
     as_json: AsJson = False
     as_check: AsCheck = False
+    zero_shot: ZeroShot = None
+    template: Template = None
     split: SplitName = None
     questions: Annotated[
         Literal["answerable", "clean", "all"] | None,
@@ -35,9 +45,15 @@ class Evaluate(ReadsLabels):
     def run(self) -> Iterable[str]:
         from pipelines.readers.scored import model_or_predictions, source_at
         from pipelines.reports.scores import score_lines
-        from rlnli.api.evaluating import scores_of
+        from rlnli.api.evaluating import Scored, scores_of
+        from rlnli.api.predicting import open_predictor
 
-        model = model_or_predictions(self.model, self.options)
+        model: Scored
+        if self.zero_shot is None and self.template is None:
+            model = model_or_predictions(self.model, self.options)
+        else:
+            categories = None if self.zero_shot is None else names(self.zero_shot)
+            model = open_predictor(self.model, categories, self.template, self.stanza)
         source = source_at(self.data, self.options, self.split)
         scores = scores_of(model, source, self.questions, self.stanza, check=self.as_check)
         report = scores.report()

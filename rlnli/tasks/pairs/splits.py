@@ -14,6 +14,7 @@ from rlnli.data.tagging import read_provenance
 from rlnli.data.targets import gold_and_mass, vote_shares
 from rlnli.errors import InputError
 from rlnli.metrics.rankings import question_numbers
+from rlnli.support.wording import option
 from rlnli.tasks.hold_out import hold_out
 from rlnli.tasks.pairs import LabelTask
 from rlnli.tasks.splits import Splits, table_of
@@ -89,7 +90,10 @@ def _scored(task: LabelTask, table: pa.Table, split: str) -> np.ndarray:
     """Mark the rows that a score counts. To rank, those are the right answers."""
     gold = table["label"].to_numpy()
     if not (gold != NO_LABEL).any():
-        raise InputError(f"{split} has too few rows with a gold label.")
+        advice = ""
+        if split == "dev":
+            advice = f" Even a teacher's student needs some: prepare a labelled {option('dev')}."
+        raise InputError(f"{split} has too few rows with a gold label.{advice}")
     if task.ranks and not (gold == POSITIVE).any():
         raise InputError(f"{split} has too few questions with a right answer.")
     return np.asarray(gold == POSITIVE if task.ranks else gold != NO_LABEL)
