@@ -62,7 +62,7 @@ def support_scores(answers: Answers, groups: list[str | None]) -> dict[str, Any]
         found["intervals"]["roc_auc"] = interval(roc_auc, support, gold)
         found["intervals"]["balanced_accuracy"] = interval(balanced_accuracy, said, gold)
     members: dict[str, list[int]] = {}
-    for at in np.flatnonzero(answers.labelled):
+    for at in np.flatnonzero(answers.labelled).tolist():
         if (group := groups[at]) is not None:
             members.setdefault(group, []).append(at)
     parts = {group: answers.of_rows(np.array(rows)) for group, rows in sorted(members.items())}

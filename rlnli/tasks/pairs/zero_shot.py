@@ -89,7 +89,8 @@ class ZeroShot(Predictor):
             others = np.delete(given, self._entailment, axis=1).sum(axis=1)
             odds[rows] = np.log(given[:, self._entailment] / others).reshape(-1, shape[1])
             cuts[rows] = cut.reshape(-1, shape[1])
-        return tempered(softmax(odds, axis=1), self.calibration.temperature), cuts.any(axis=1)
+        shares = tempered(softmax(odds, axis=1), self.calibration.temperature)
+        return shares, np.asarray(cuts.any(axis=1))
 
     def heat_maps(self, row: pa.Table) -> list[HeatMap]:
         return []
