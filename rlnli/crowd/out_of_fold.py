@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +13,7 @@ FOLDS = 5
 _SHARPNESS = 5.0  # Brings a regression's scores near to logits. The consensus fits the rest.
 
 Tokens = Sequence[str]
-Block = csr_array | np.ndarray  # (n_rows, n_features), with rows of about unit length.
+Block: TypeAlias = csr_array | np.ndarray  # (n_rows, n_features), with rows of about unit length.
 
 
 def _grams(words: Tokens) -> Iterator[object]:

@@ -63,7 +63,7 @@ class ReadOptions:
                     f"{option('text_b')} for pairs. Give one kind."
                 )
             given["text_a"] = given.pop("text")
-        names = {role: str(name) for role, name in given.items()}
+        names: dict[str, Any] = {role: str(name) for role, name in given.items()}
         columns = ColumnChoices(**names, votes=votes, single=single)
         return cls(columns, rules if labelled else None)
 
