@@ -12,7 +12,7 @@ task: null
 precision: fp32
 select: auto
 calibrate: auto
-calibration_prior: 0.35
+calibration_prior: auto
 per_annotator: true
 patience: null
 checkpoint_every: 1000
