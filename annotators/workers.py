@@ -117,7 +117,7 @@ class Workers:
         rest, size = iter(jobs), crew.size
         serve = partial(_serve_share, self._asked, self._with_models, function)
         while taken := list(islice(rest, size * self._count * _JOBS_A_ROUND)):
-            mine = partial(list, self._here(function, taken[::size]))
+            mine: Callable[[], Any] = partial(list, self._here(function, taken[::size]))
             shares = crew.run([mine, *(partial(serve, taken[n::size]) for n in range(1, size))])
             yield from (shares[number % size][number // size] for number in range(len(taken)))
 

@@ -85,7 +85,7 @@ def excluded_texts(paths: Sequence[Path], options: ReadOptions) -> Iterator[str]
         else:
             table = file_table(path, options.of("exclude", index))
             for pair in read_excluded(table, options.columns):
-                yield from (pair.text_a, pair.text_b)
+                yield from filter(None, (pair.text_a, pair.text_b))
 
 
 class MarkerCorpus:

@@ -46,7 +46,7 @@ class RelativePositions:
         places = torch.arange(ids.shape[1], device=ids.device)
         distances = (places[:, None] - places).clamp(-self._reach, self._reach)
         rows = self._table_rows.to(ids.device)[distances + self._reach]  # (query, key)
-        used = torch.arange(rows.min(), rows.max() + 1, device=ids.device)  # type: ignore[call-overload]
+        used = torch.arange(rows.min(), rows.max() + 1, device=ids.device)
         return Distances(self, used, rows - rows.min())
 
     def _by_head(self, attention: Any, table: Tensor) -> list[Tensor]:

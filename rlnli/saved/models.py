@@ -88,7 +88,7 @@ def _restore(record: ModelRecord, vocabularies: list[Vocabulary], folder: Path) 
         if not place.is_dir():
             raise ValueError(f"{place} is missing")
         contextual = ContextualEncoder(str(place), record.contextual)
-    shared = dict(record) | {"contextual": contextual}
+    shared: dict[str, Any] = dict(record) | {"contextual": contextual}
     shared["model"] = model_class(record.name).Settings(**record.model)
     shared["encoder"] = record.encoder and _restore(record.encoder, vocabularies[1:], folder)
     return Blueprint(**shared, vocabulary=vocabularies[0])

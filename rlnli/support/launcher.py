@@ -50,7 +50,8 @@ class Crew:
         from torch import distributed
 
         mine: list[Any] = [None]
-        distributed.scatter_object_list(mine, jobs and list(jobs), src=0, group=self._group)
+        given = None if jobs is None else list(jobs)
+        distributed.scatter_object_list(mine, given, src=0, group=self._group)
         return mine[0]
 
     def _report(self, job: Job) -> list[Any]:

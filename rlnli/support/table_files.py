@@ -201,7 +201,8 @@ def write_table(
     """
     require_new_table(path)
     order: list[Key] = list(columns)
-    known, waiting, sizes = set(order), iter(rows), []
+    known, waiting = set(order), iter(rows)
+    sizes: list[int] = []
     with new_file(path) as partial, TemporaryFile(dir=partial.parent) as spool:
 
         def chunks() -> Iterator[list[Mapping[Any, Any]]]:

@@ -15,7 +15,8 @@ import torch
 
 from rlnli.support.cores import count_cores
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 _cores = cache(count_cores)
 _starting = threading.Lock()
 

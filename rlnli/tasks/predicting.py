@@ -95,7 +95,7 @@ class Model(Protocol[Answer]):
 
     def cells(self, answer: Any) -> dict[str, Any]:
         """Return an answer as a row of a table, in which ``label`` is the user's name."""
-        cells = {}
+        cells: dict[str, Any] = {}
         for name, value in self.line(answer).items():
             if name == "probabilities":
                 cells |= {f"p_{label}": share for label, share in value.items()}

@@ -132,7 +132,9 @@ def _encode_once(pairs: EncodedPairs, embedder: Embedder) -> EncodedPairs | Froz
 
 def encoding_once(blueprint: Blueprint, network: Network) -> Blueprint:
     """Return the blueprint to read training's rows with."""
-    source = network.embedder.transferred if isinstance(network, Model) else None
+    if not isinstance(network, Model):
+        return blueprint
+    source = network.embedder.transferred
     if source is None or any(weight.requires_grad for weight in source.parameters()):
         return blueprint
     return replace(blueprint, in_place_of_encoder=partial(_encode_once, embedder=network.embedder))

@@ -30,7 +30,7 @@ def data_of(run: Path) -> str:
     folder = RunFolder(run)
     model = folder.record().model
     single = folder.member(ENSEMBLES[model][0]) if model in ENSEMBLES else folder
-    return single.record().fingerprints["data"][:6]
+    return str(single.record().fingerprints["data"])[:6]
 
 
 def is_recalibrated(run: Path) -> bool:
