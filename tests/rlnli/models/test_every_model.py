@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from datasets import concatenate_datasets
 from safetensors.torch import load_file
 from transformers import BertConfig, BertModel
 
@@ -112,9 +111,9 @@ class Variant:
         data = None if self.data is toy_pairs() else self.data
         return build_model(self.name, self.settings, encoder=self.encoder, data=data)
 
-    def train(self, out, copies=1, **settings):
+    def train(self, out, **settings):
         return rlnli.train(
-            concatenate_datasets([self.data] * copies),
+            self.data,
             dev=self.data,
             model=self.name,
             out=out,
@@ -234,8 +233,7 @@ def test_every_trained_tensor_gets_a_finite_gradient(variant):
 
 
 def test_it_fits_a_tiny_data_set(variant, tmp_path):
-    # A tiny epoch takes no longer than the saving after it, so there are fewer and longer ones.
-    model = variant.train(tmp_path / "run", copies=4, **FITTING | {"epochs": 4})
+    model = variant.train(tmp_path / "run", **FITTING)
     predictions = model.predict(zip(variant.data["text_a"], variant.data["text_b"], strict=True))
     assert [model.labels.index(p.label) for p in predictions] == list(variant.data["label"])
 
