@@ -40,10 +40,14 @@ def _may_mean_no_answer(name: str, others: Collection[float], trained: Container
     return max(value - high, low - value) >= max(high - low, 4)
 
 
-def _is_far_out(value: float, others: Collection[float]) -> bool:
-    """As a typing error is, such as 55 for 5, or 45 for 0.45."""
-    low, high = min(others), max(others)
-    return len(others) >= 3 and max(value - high, low - value) > 2 * (high - low)
+def _strays(ratings: Collection[float]) -> set[float]:
+    """Those beyond a wide gap from most: a typing error such as 55 for 5, or a row of totals."""
+    strays: set[float] = set()
+    for ordered in (sorted(ratings), sorted(ratings, reverse=True)):
+        for at in range(max(3, (len(ordered) + 1) // 2), len(ordered)):
+            if abs(ordered[at] - ordered[at - 1]) > 2 * abs(ordered[at - 1] - ordered[0]):
+                strays.update(ordered[at:])
+    return strays
 
 
 def scale_of(places: Mapping[str, str], trained: Container[str]) -> list[str]:
@@ -63,7 +67,7 @@ def scale_of(places: Mapping[str, str], trained: Container[str]) -> list[str]:
             f"A scale needs two different ratings, and the rows have {len(ratings)}. Check "
             f"{option('label')} or {option('votes')}."
         )
-    ends = min(ratings), max(ratings)
+    strays = _strays(ratings)
     for name, value in values.items():
         is_code = name == "-1" or _CODE.fullmatch(name)
         if is_code and _may_mean_no_answer(name, ratings - {value}, trained):
@@ -72,7 +76,7 @@ def scale_of(places: Mapping[str, str], trained: Container[str]) -> list[str]:
                 f"answer. Pass {option('ignore_label', name)}, or list the scale's points with "
                 f"{option('labels')}."
             )
-        if value in ends and _is_far_out(value, ratings - {value}):
+        if value in strays:
             raise InputError(
                 f"{places[name]}: {name} lies far from the other ratings, and would stretch the "
                 f"scale. Mend it, or list the scale's points with {option('labels')}."

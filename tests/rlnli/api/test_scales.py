@@ -55,6 +55,7 @@ def test_the_points_span_the_ratings(cells, keywords, labels):
         ([1, 2, "good"], {}, "row 3: a rating is one number, not 'good'.*labels="),
         ([1, 2, "inf"], {}, "row 3: a rating is one number"),
         ([1, 2, 5, 55], {}, "row 4: 55 lies far from"),
+        ([1, 2, 3, 5, 160, 180], {}, "row 5: 160 lies far from"),
         (["1,5", "2"], {"votes": ["label"]}, "could be one rating or two votes"),
         ([1, 2, 5, 99], {}, "row 4: 99 lies apart.*ignore_label="),
         ([1, 2, 5, -1], {}, "row 4: -1 lies apart"),
