@@ -23,7 +23,7 @@ from rlnli.tasks.pairs.scorer import NetworkScorer
 
 _OPSET = 19
 _MOST_BYTES_INSIDE = 1_500_000_000
-_FEWEST_COLUMNS = 16
+_FEWEST_COLUMNS, _ROWS_WITH_OUTLIERS = 16, 3072
 # Without the reduced range, sums overflow on CPUs that lack VNNI.
 _PRODUCTS = {"op_types_to_quantize": ["LSTM", "MatMul"], "per_channel": True, "reduce_range": True}
 # With padding on both sides, so that no shortcut for full rows is traced.
@@ -102,14 +102,23 @@ def _unshare_lstm_weights(graph: Any) -> None:
             used.add(name)
 
 
-def _narrow_products(graph: Any) -> list[str]:
-    """These cost little, factorisation machines cannot bear rounding, and a vector would fail."""
+def _bears_rounding(rows: int, columns: int) -> bool:
+    # Narrow products cost little, and factorisation machines cannot bear rounding.
+    if columns < _FEWEST_COLUMNS:
+        return False
+    # From base size up, a few inputs of a transformer's second feed-forward product are huge, and
+    # one scale for all rounds the rest away. DeBERTa-v3-base then changes one answer in eight.
+    return not (rows >= _ROWS_WITH_OUTLIERS and rows >= 4 * columns)
+
+
+def _spared_products(graph: Any) -> list[str]:
     shapes = {weight.name: list(weight.dims) for weight in graph.initializer}
     names = []
     for node in (node for node in graph.node if node.op_type in ("MatMul", "Gemm")):
-        is_turned = any(flag.name == "transB" and flag.i for flag in node.attribute)
-        shape = shapes.get(node.input[1], [])
-        if len(shape) < 2 or shape[0 if is_turned else 1] < _FEWEST_COLUMNS:
+        shape = shapes.get(node.input[1], [])[:2]
+        if any(flag.name == "transB" and flag.i for flag in node.attribute):
+            shape.reverse()
+        if len(shape) < 2 or not _bears_rounding(*shape):  # A vector would fail.
             names += [node.name, f"{node.name}_MatMul"]  # The quantiser's name for a Gemm.
     return names
 
@@ -139,7 +148,7 @@ def quantise(path: Path) -> None:
             _fold_constants(path, folded, apart=apart)
             model = onnx.load(folded)
             _unshare_lstm_weights(model.graph)
-            spared = _narrow_products(model.graph)
+            spared = _spared_products(model.graph)
             quantize = partial(library.quantize_dynamic, use_external_data_format=apart)
             onnx.save(model, folded, save_as_external_data=apart)
             quantize(folded, tables, op_types_to_quantize=["Gather"])
