@@ -38,7 +38,7 @@ _FUNCTION_WORDS = frozenset(
 )
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=16_384)  # Bounded, since a server never ends.
 def _stem(word: str) -> str:
     if word in _SAME_AS:
         return _SAME_AS[word]
