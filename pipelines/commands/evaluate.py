@@ -16,7 +16,7 @@ from pipelines.flags.shared import (
     SplitName,
     Template,
     ZeroShot,
-    names,
+    categories_of,
 )
 
 
@@ -52,7 +52,7 @@ class Evaluate(ReadsLabels):
         if self.zero_shot is None and self.template is None:
             model = model_or_predictions(self.model, self.options)
         else:
-            categories = None if self.zero_shot is None else names(self.zero_shot)
+            categories = categories_of(self.zero_shot)
             model = open_predictor(self.model, categories, self.template, self.stanza)
         source = source_at(self.data, self.options, self.split)
         scores = scores_of(model, source, self.questions, self.stanza, check=self.as_check)

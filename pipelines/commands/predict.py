@@ -9,7 +9,7 @@ from typer import Option
 
 from pipelines.flags.inputs import RunsOnInputs
 from pipelines.flags.reading import IgnoresLabels
-from pipelines.flags.shared import TableOut, Template, ZeroShot, names
+from pipelines.flags.shared import TableOut, Template, ZeroShot, categories_of
 from rlnli.errors import InputError
 
 
@@ -51,7 +51,7 @@ class Predict(RunsOnInputs, IgnoresLabels):
         from rlnli.data.rows.labels import LabelRules
         from rlnli.tasks.answer_table import write_answers
 
-        categories = None if self.zero_shot is None else names(self.zero_shot)
+        categories = categories_of(self.zero_shot)
         model = open_predictor(self.model, categories, self.template, self.stanza)
         source = replace(self.source(), renames=LabelRules(self.label_map))
         if self.annotator and self.data:

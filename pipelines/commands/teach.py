@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from pipelines.flags.base import SharesWork, resumable
-from pipelines.flags.shared import Corpus, MovedStanza, Template, ZeroShot, names
+from pipelines.flags.shared import Corpus, MovedStanza, Template, ZeroShot, categories_of
 from rlnli.errors import InputError
 from rlnli.support.launcher import Crew
 
@@ -45,7 +45,7 @@ class Teach(SharesWork):
 
         if self.temperature is not None and not 0 < self.temperature < float("inf"):
             raise InputError("--temperature must be above 0.")
-        self._categories = None if self.zero_shot is None else tuple(names(self.zero_shot))
+        self._categories = categories_of(self.zero_shot)
         check_request(self._categories, self.template)
         self._rules = LabelRules(self.label_map)
         if self.out and self.out.resolve() != self.corpus.resolve():

@@ -74,3 +74,7 @@ def model_source(given: str) -> str | Path:
 
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def categories_of(zero_shot: str | None) -> tuple[str, ...] | None:
+    return None if zero_shot is None else tuple(names(zero_shot))

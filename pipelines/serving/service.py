@@ -96,7 +96,7 @@ class Service:
 
     def _model_for(self, inputs: list[list[str]], parameters: Parameters) -> Model[Any]:
         if (categories := parameters.candidate_labels) is None:
-            return self._of_singles if inputs and len(inputs[0]) == 1 else self.model
+            return self._of_singles if len(inputs[0]) == 1 else self.model
         if not self._can["zero_shot"]:
             raise Refusal(424, "Zero-shot takes a model that has the label entailment.")
         self.limits.admit(len(categories))

@@ -88,13 +88,8 @@ def calibrated(
     model = model.fitted_to(source)
     if out:
         require_vacant(out)
-    if (out or in_place) and not model.origin.path:
-        raise InputError(
-            f"This form of {model.origin.name} has no folder of its own, so it cannot be saved. "
-            "Calibrate it without saving, and use the model that comes back."
-        )
-    if (out or in_place) and not is_hub_classifier(model.origin.path):
-        find_model(Path(str(model.origin.path)))  # An export opens, but cannot be changed.
+    if out or in_place:
+        _require_savable(model)
     if asks_for_check(model, source, check):
         result = _fitted_to_claims(model, source, goals, keep_temperature)
     else:
@@ -103,6 +98,16 @@ def calibrated(
     if out or in_place:
         _save(result.model, out)
     return result
+
+
+def _require_savable(model: Predictor) -> None:
+    if not (path := model.origin.path):
+        raise InputError(
+            f"This form of {model.origin.name} has no folder of its own, so it cannot be saved. "
+            "Calibrate it without saving, and use the model that comes back."
+        )
+    if not is_hub_classifier(path):
+        find_model(Path(path))  # An export opens, but cannot be changed.
 
 
 def _fitted_to_labels(

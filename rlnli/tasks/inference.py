@@ -60,6 +60,15 @@ def for_each_batch(
         )
 
 
+def _batches(device: str, lengths: np.ndarray) -> list[np.ndarray]:
+    """The longest come first, so that the teams end together."""
+    return prediction_batches(lengths, *_BATCH_LIMITS.get(device, _BATCH_LIMITS["cpu"]))[::-1]
+
+
+def _autocast(device: str, dtype: torch.dtype) -> torch.autocast:
+    return torch.autocast(device, dtype, enabled=dtype != torch.float32, cache_enabled=False)
+
+
 def predict_probabilities(
     network: nn.Module,
     pairs: Pairs,
@@ -72,14 +81,11 @@ def predict_probabilities(
     device = next(network.parameters()).device.type
 
     def score(rows: np.ndarray) -> np.ndarray:
-        with torch.autocast(device, dtype, enabled=dtype != torch.float32, cache_enabled=False):
+        with _autocast(device, dtype):
             log_probabilities = network(batch_for(network, pairs, rows))
         return log_probabilities.cpu().double().softmax(dim=-1).numpy()
 
-    # The longest come first, so that the teams end together.
-    batches = prediction_batches(pairs.lengths, *_BATCH_LIMITS.get(device, _BATCH_LIMITS["cpu"]))[
-        ::-1
-    ]
+    batches = _batches(device, pairs.lengths)
     probabilities = np.empty((len(pairs), n_labels))
     scored = for_each_batch(network, score, batches, shared=shared)
     for rows, values in zip(batches, scored, strict=True):
@@ -99,12 +105,11 @@ def predict_with_features(
     device, both = next(network.parameters()).device.type, WithFeatures(network)
 
     def score(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with torch.autocast(device, dtype, enabled=dtype != torch.float32, cache_enabled=False):
+        with _autocast(device, dtype):
             logs, features = both(batch_for(network, pairs, rows[places]))
         return logs.cpu().double().softmax(dim=-1).numpy(), features.cpu().numpy()
 
-    limits = _BATCH_LIMITS.get(device, _BATCH_LIMITS["cpu"])
-    batches = prediction_batches(pairs.lengths[:, rows], *limits)[::-1]
+    batches = _batches(device, pairs.lengths[:, rows])
     given, features = zip(*for_each_batch(network, score, batches, shared=shared), strict=True)
     order = np.argsort(np.concatenate(batches))
     return np.concatenate(given)[order], np.concatenate(features)[order]
