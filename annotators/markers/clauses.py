@@ -39,6 +39,7 @@ _STEMS = words(
 _THIRD_PERSONS = {f"{stem}s" for stem in _STEMS} | words(
     "applies carries goes reaches tries varies"
 )
+_COMMANDS = _STEMS | words("let do thank thanks sorry remember note check")
 # Those that are seldom nouns.
 _PRESENT_TENSES = words(
     "seems looks makes takes comes goes gets gives means needs wants says knows becomes remains "
@@ -224,6 +225,16 @@ def is_sentence(text: Words) -> bool:
         if is_free and text[position - 1] != "that" and starts_with_pronoun(text[position:]):
             return True
     return False
+
+
+def is_request(text: Words) -> bool:
+    """Tell a command or thanks, which has no subject, from "Work began in May"."""
+    text = list(dropwhile(lambda word: not word[-1].isalnum() or word in CONJUNCTIONS, text))
+    if "please" in text:
+        return True
+    if len(text) < 2 or text[0] not in _COMMANDS:
+        return False
+    return not (text[1] == "of" or _is_finite_verb(text[1], text[0]))
 
 
 def count_verbs(text: Words) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from annotators.markers.clauses import is_request
 from annotators.markers.lexicon import INSIDE_MARKERS, SUBORDINATORS, WIDE_MARKERS, Lexicon
 from annotators.markers.pairs import MarkerPair, SideFilter
 from annotators.markers.paragraphs import paragraphs
@@ -27,6 +28,12 @@ def _antecedent(said: Voice, previous: Voice) -> str:
     return previous.text if said.is_whole and previous.is_whole and not is_parted else ""
 
 
+def _are_statements(cut: Cut) -> bool:
+    """A request has no subject, and what stands before a colon is often a heading."""
+    sides = (cut.first.trimmed().words, cut.second.trimmed().words)
+    return not any(":" in side or is_request(side) for side in sides)
+
+
 class MarkerMiner:
     def __init__(self, markers: Sequence[str] = WIDE_MARKERS, *, min_tokens: int = 5) -> None:
         self._lexicon = Lexicon(markers)
@@ -41,7 +48,7 @@ class MarkerMiner:
             for number, text in enumerate(texts):
                 for marker, cut in self._cuts(text, texts[number - 1] if number else None):
                     if sides := self._filter.sides(cut.first.text(), cut.second.text(), marker):
-                        if marker in self._lexicon.wanted:
+                        if marker in self._lexicon.wanted and _are_statements(cut):
                             yield MarkerPair(*sides, marker, cut.rule, paragraph_number, number)
                         break
 

@@ -95,6 +95,23 @@ def test_what_is_not_a_marker_gives_no_pair(text):
     assert mine(text) == []
 
 
+@pytest.mark.parametrize(
+    ("statement", "request_"),
+    [
+        ("Work began in May", "Work as you did in May"),
+        ("Use of the road was banned", "Use the road you were shown"),
+        ("We were asked to wait", "We ask you to please wait"),
+        ("The road was shut", "Note: the road was shut"),
+    ],
+)
+def test_a_request_or_a_heading_is_no_side(statement, request_):
+    assert mine(f"{statement}. But it was raining.") == [
+        (statement.lower(), "it was raining", "but")
+    ]
+    assert mine(f"{request_}. But it was raining.") == []
+    assert mine(f"It was raining. But {request_.lower()}.") == []
+
+
 def test_verbs_in_the_present_tense_show_a_clause():
     assert mine("Although the offers, the shop offers tea.") == []
     assert mine("Although prices vary, the shop offers tea.") == [
