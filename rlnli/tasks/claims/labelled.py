@@ -18,6 +18,7 @@ from rlnli.metrics.calibration import Calibration
 from rlnli.metrics.evaluation import Answers, LabelMatch
 from rlnli.metrics.support import SUPPORT, separation, support_scores
 from rlnli.saved.seen import current_digests
+from rlnli.support.table_files import as_written
 from rlnli.support.wording import option
 from rlnli.tasks.claims.checker import Check, Checker
 from rlnli.tasks.claims.evidence import Evidence
@@ -110,6 +111,8 @@ def holds_checks(table: Table) -> bool:
 
 def score_saved_checks(table: Table, source: Source) -> Scores:
     """Score what ``check`` wrote. Rows are matched by id, and those that share one in order."""
+    claims = _labelled(source)
+    plain = as_written([claim.id for claim in claims])
     by_id: dict[str | None, list[float | None]] = {}
     by_label: tuple[list[float], list[float]] = [], []
     for at, row in enumerate(table.rows("table", lambda _: None), start=1):
@@ -125,14 +128,15 @@ def score_saved_checks(table: Table, source: Source) -> Scores:
                     f"{row.place}: expected a support from 0 to 1, and supported or unsupported."
                 )
             by_label[label].append(support)
-        by_id.setdefault(optional_text(cells.get("id")) or str(at), []).append(support)
+        written = optional_text(cells.get("id")) or str(at)
+        by_id.setdefault(plain.get(written, written), []).append(support)
     threshold = min(by_label[POSITIVE], default=1.0)
     if max(by_label[1 - POSITIVE], default=-1.0) >= threshold:
         raise InputError(
             f"The labels of {table} do not follow its support, so they may be the gold ones. Name "
             "the model's column prediction."
         )
-    claims, supports = _labelled(source), []
+    supports = []
     for claim in claims:
         if not by_id.get(claim.id):
             raise InputError(f"{table} has no row for the id '{claim.id}' of {source.name}.")

@@ -21,7 +21,7 @@ from rlnli.data.sameness import comparable
 from rlnli.data.targets import vote_shares
 from rlnli.errors import InputError
 from rlnli.metrics.evaluation import Answers
-from rlnli.support.table_files import without_formula
+from rlnli.support.table_files import as_written
 from rlnli.tasks.pairs import NLI, LabelTask
 from rlnli.tasks.pairs.matching import (
     advice,
@@ -237,8 +237,7 @@ class PredictionFile:
     def for_rows(self, items: pa.Table, readable: np.ndarray, data: str) -> np.ndarray:
         """Return the probabilities of the ``readable`` items, whose texts are not blank."""
         ids = items["id"].to_pylist()
-        # In a CSV, predict puts an apostrophe before an id that a spreadsheet would compute.
-        plain = {without_formula(one): one for one in ids} | {one: one for one in ids}
+        plain = as_written(ids)
         self._ids = [plain.get(one, one) for one in self._ids]
         if self._ids == ids or not any(self._ids):
             if len(self._ids) != len(ids):

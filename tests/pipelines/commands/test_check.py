@@ -15,7 +15,7 @@ DOCUMENT = "  The ferry is late.\r\nThe dog runs."
 @pytest.fixture
 def claims(tmp_path):
     rows = [
-        {"id": f"c{n}", "document": DOCUMENT, "claim": f"A dog {VERBS[n % 3]}{' now' * (n % 2)}"}
+        {"id": f"-c{n}", "document": DOCUMENT, "claim": f"A dog {VERBS[n % 3]}{' now' * (n % 2)}"}
         | {"label": "unsupported" if n % 3 else "supported", "site": "ab"[n % 2]}
         for n in range(6)
     ]
