@@ -74,7 +74,9 @@ class EmbedderSettings(Settings):
     tune_encoder: bool = True
     """Fine-tune the encoder given by --encoder. False freezes it."""
     encoder_tokens: bool | Literal["auto"] = "auto"
-    """Add the encoder's token states. auto does, unless DMAN reads a marker encoder."""
+    """Add the encoder's token states. auto does, unless it learns apart or DMAN reads markers."""
+    encoder_apart: bool | Literal["auto"] = "auto"
+    """Train the encoder's own answer apart, and let dev weigh it. auto does for markers."""
     contextual: str | None = None
     """A Hugging Face encoder, by name or folder, whose frozen states are added to each token."""
     contextual_layers: int = Field(default=4, ge=1)

@@ -75,6 +75,7 @@ class Embedder(nn.Module):
         self.similarity = settings.similarity
         self.mix = ScalarMix(contextual_shape[0]) if contextual_shape else None
         self.transferred = transferred
+        self.encoder_apart = settings.encoder_apart is True
         self.sentence_width = self.state_width = 0
         if transferred is not None:
             if not settings.tune_encoder:  # What the source had frozen stays so in any case.

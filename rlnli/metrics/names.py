@@ -1,5 +1,6 @@
 """The one table of metrics: what each is called, what it means, and which way is better."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -64,6 +65,12 @@ _MAIN = (
 )
 
 
+def merit(scores: Mapping[str, float], select: str) -> tuple[float, float]:
+    """Higher is better. A small dev split gives unequal weights one score, and its loss decides."""
+    loss = scores.get("loss", -math.inf)  # Format 1 holds none, so no tie ousts its weights.
+    return round((METRICS[select].sign if select in METRICS else 1) * scores[select], 12), -loss
+
+
 def _first_within(choices: list[tuple[str, ...]], found: Collection[str]) -> tuple[str, ...]:
     known = tuple(name for name in METRICS if name in found)
     return next((names for names in choices if set(names) <= set(known)), known[:1])
@@ -85,6 +92,8 @@ def headline(scores: Mapping[str, float]) -> str:
     if "temperature" in scores:
         shown |= {METRICS[name].title: scores[name] for name in ("jsd", "kl")}
         shown["temperature"] = scores["temperature"]
+    if "encoder_share" in scores:
+        shown["the encoder's share"] = scores["encoder_share"]
     return ", ".join(f"{title} {value:.4f}" for title, value in shown.items())
 
 

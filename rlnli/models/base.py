@@ -74,6 +74,7 @@ class Model(Network):
 class Output(NamedTuple):
     log_probabilities: Tensor  # (batch, n_labels), in float32
     terms: dict[str, Tensor]  # Scalars by name, which the objective may add to its loss.
+    of_encoder: Tensor | None = None  # In training, the answer of an encoder that learns apart.
 
 
 class SentenceHead(nn.Linear):
@@ -121,6 +122,7 @@ class PairModel(PairClassifier, Model):
     state_width: int
     # The parts that come after ``states``, which a transfer leaves behind.
     head: ClassVar[tuple[str, ...]]
+    encoder_share: Tensor | None  # Of the logits, if the encoder learns apart. Dev sets it.
 
     def __init__(self, settings: Any, embedder: Embedder, n_labels: int) -> None:
         super().__init__(settings, embedder, n_labels)
@@ -129,6 +131,8 @@ class PairModel(PairClassifier, Model):
             if embedder.sentence_width and not self.reads_sentences
             else None
         )
+        is_apart = self.classify_sentences is not None and embedder.encoder_apart
+        self.register_buffer("encoder_share", torch.tensor(0.5) if is_apart else None)
 
     def states(self, a: Embedded, b: Embedded) -> tuple[Tensor, Tensor]:
         """Return each text's last token states, ``(batch, length, state_width)``."""
@@ -150,6 +154,11 @@ class PairModel(PairClassifier, Model):
     def in_order(self, batch: PairBatch) -> Output:
         a, b = self.embedder.pair(batch)
         logits, terms = self.score_with_terms(a, b)
-        if self.classify_sentences is not None:
-            logits = logits + self.classify_sentences(a.sentence, b.sentence)
-        return Output(logits.float().log_softmax(-1), terms)
+        if self.classify_sentences is None:
+            return Output(logits.float().log_softmax(-1), terms)
+        logits, own = logits.float(), self.classify_sentences(a.sentence, b.sentence).float()
+        if self.encoder_share is None:
+            return Output((logits + own).log_softmax(-1), terms)
+        if self.training:  # Under one loss, the quicker learner would starve the other.
+            return Output(logits.log_softmax(-1), terms, own.log_softmax(-1))
+        return Output((logits + self.encoder_share * (own - logits)).log_softmax(-1), terms)

@@ -26,14 +26,18 @@ def _to_3(raw: Raw, folder: Path) -> Raw:
     return {"task": "nli", "contextual": None} | raw
 
 
-def _to_5(raw: Raw, folder: Path) -> Raw:
+def _with_later_keys(raw: Raw) -> Raw:
     sections: Raw = {"model": {}, "embedder": {}}
     stored = flatten({section: raw[section] for section in sections})
     for key, value in with_old_values(raw["name"], stored).items():
         section, _, name = key.partition(".")
         if section in sections:
             sections[section][name] = value
-    return (raw | sections) | {
+    return raw | sections
+
+
+def _to_5(raw: Raw, folder: Path) -> Raw:
+    return raw | {
         "task": {"dcn": "span", "srl": "srl"}.get(raw["name"], raw["task"]),
         "one_logit": (raw["name"], raw["task"]) == ("transformer", "ranking"),
         "label_shares": None,
@@ -62,7 +66,7 @@ class ModelRecord(Record):
     @classmethod
     def upgraded(cls, raw: Raw, version: int, folder: Path) -> Raw:
         encoder = raw["encoder"] and cls.upgraded(raw["encoder"], version, folder)
-        return super().upgraded(raw, version, folder) | {"encoder": encoder}
+        return _with_later_keys(super().upgraded(raw, version, folder)) | {"encoder": encoder}
 
     @model_validator(mode="after")
     def _a_share_for_each_label(self) -> Self:

@@ -18,6 +18,7 @@ _OF_ALL = {
     "embedder.contextual": None,
     "embedder.contextual_layers": 4,
     "embedder.dropout": 0.0,
+    "embedder.encoder_apart": False,
     "embedder.encoder_tokens": "auto",
     "embedder.fixed_copy": False,
     "embedder.hide_words": 0.0,

@@ -45,6 +45,11 @@ class RunRecord(Record):
     reasons: list[str] = Field(default_factory=list)  # For what was picked, if no model was named.
     sha256: dict[str, list[str]]  # Of config.yaml and metrics.json. A kill may leave either.
 
+    @classmethod
+    def upgraded(cls, raw: Raw, version: int, folder: Path) -> Raw:
+        raw = super().upgraded(raw, version, folder)
+        return raw | {"settings": with_old_values(raw["model"], raw["settings"])}
+
     @property
     def encoder_path(self) -> Path | None:
         return Path(self.encoder) if self.encoder else None

@@ -36,6 +36,7 @@ def trained_weights(network: nn.Module) -> dict[str, Tensor]:
     for name, module in network.named_modules():
         if isinstance(module, nn.BatchNorm1d):
             changing |= dict(module.named_buffers(name))
+    changing |= dict(network.named_buffers(recurse=False))  # Such as an encoder's share.
     return {name: tensor.detach().to("cpu", copy=True) for name, tensor in changing.items()}
 
 

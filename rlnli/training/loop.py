@@ -1,7 +1,6 @@
 """The one training loop."""
 
 import logging
-import math
 import signal
 import threading
 import time
@@ -15,7 +14,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from rlnli.errors import InputError
-from rlnli.metrics.names import METRICS
+from rlnli.metrics.names import METRICS, merit
 from rlnli.models.config import Config
 from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import from_all, is_writer, processes, wait_for_all
@@ -146,9 +145,7 @@ class Loop:
         return [self._sign * epoch[self._config.select] for epoch in self._progress.epochs]
 
     def _merit(self, metrics: Mapping[str, float]) -> tuple[float, float]:
-        """A small dev split gives unequal weights one score, and its loss tells them apart."""
-        loss = metrics.get("loss", -math.inf)  # Format 1 holds none, so no tie ousts its weights.
-        return round(self._sign * metrics[self._config.select], 12), -loss
+        return merit(metrics, self._config.select)
 
     def _best_epoch(self) -> int:
         merits = list(map(self._merit, self._progress.epochs))
@@ -205,8 +202,8 @@ class Loop:
                 self._config.epochs,
                 self._side.headline(report.metrics),
             )
-        merit = self._merit(report.metrics)
-        is_best = all(merit > self._merit(epoch) for epoch in self._progress.epochs)
+        now = self._merit(report.metrics)
+        is_best = all(now > self._merit(epoch) for epoch in self._progress.epochs)
         return {"step": step, **report.metrics}, is_best
 
     def _end_epoch(self, curves: Curves) -> None:

@@ -10,7 +10,7 @@ from rlnli.errors import InputError
 from rlnli.layers.embedder import TAG_WIDTHS
 from rlnli.metrics.calibration import usual_prior
 from rlnli.models import has_backbone, model_class
-from rlnli.models.base import Model
+from rlnli.models.base import Model, PairModel
 from rlnli.models.config import Config, layered_config
 from rlnli.settings import flatten
 from rlnli.support.precision import training_dtype
@@ -60,14 +60,29 @@ def _shape(config: Config, sources: Sources) -> dict[str, Any]:
         return flatten({"model": start.model.model_dump(), "embedder": start.embedder.model_dump()})
     network = model_class(name)
     assert issubclass(network, Model)
-    # As published, DMAN reads a marker encoder's sentence vectors alone.
-    encoder = sources.encoder[0]
-    reads_markers = network.reads_sentences and encoder is not None and encoder.name == "marker"
     return (
         flatten({"model": network.for_task(config.model, splits.task).model_dump()})
         | _tags(config, splits)
-        | {"embedder.encoder_tokens": not reads_markers}
+        | _use_of_encoder(network, config, sources)
     )
+
+
+def _use_of_encoder(network: type[Model], config: Config, sources: Sources) -> dict[str, bool]:
+    """Joined to a matcher's input, a marker encoder costs accuracy in inference."""
+    encoder, wish = sources.encoder[0], config.embedder
+    can_part = issubclass(network, PairModel) and not network.reads_sentences
+    if encoder and wish.encoder_apart is True and not can_part:
+        raise InputError(
+            f"{sources.model} has its own use for an encoder, so embedder.encoder_apart cannot be "
+            "true."
+        )
+    reads_markers = encoder is not None and encoder.name == "marker"
+    apart = reads_markers and can_part and wish.encoder_tokens is not True
+    if wish.encoder_apart != "auto":
+        apart = encoder is not None and wish.encoder_apart
+    # As published, DMAN reads a marker encoder's sentence vectors alone.
+    without_tokens = apart or (reads_markers and network.reads_sentences)
+    return {"embedder.encoder_apart": apart, "embedder.encoder_tokens": not without_tokens}
 
 
 def settle(sources: Sources, earlier: Mapping[str, Any]) -> tuple[Config, dict[str, Any]]:

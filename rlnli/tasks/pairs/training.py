@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 from datasets import Dataset
-from torch import nn
+from torch import Tensor, nn
 
 from rlnli.crowd.opinions import Opinions
 from rlnli.data.label_space import LabelSpace
@@ -21,7 +21,7 @@ from rlnli.errors import InputError
 from rlnli.features.bucketing import epoch_batches
 from rlnli.metrics.calibration import fit_temperature, tempered
 from rlnli.metrics.labels import Report, classification_report
-from rlnli.metrics.names import SELECTABLE, label_metrics
+from rlnli.metrics.names import SELECTABLE, label_metrics, merit
 from rlnli.metrics.rankings import question_numbers
 from rlnli.models.base import PairClassifier
 from rlnli.models.blueprint import Blueprint
@@ -37,6 +37,7 @@ from rlnli.tasks.inference import batch_for, predict_probabilities
 from rlnli.tasks.pairs import LabelTask
 from rlnli.tasks.pairs.calibration_rows import calibration_rows, usual_calibration
 from rlnli.tasks.pairs.consensus import consensus_beside, leaving_out, with_consensus
+from rlnli.tasks.pairs.encoder_share import Predict, choose_share
 from rlnli.tasks.pairs.heat_maps import fixed_examples, pair_grids
 from rlnli.tasks.pairs.opinions import learn_opinions
 from rlnli.tasks.pairs.policies import policy_for
@@ -81,6 +82,7 @@ class PairClassification:
         self.labels, self._task = splits.labels, task
         self.metric_names = _metric_names(task)
         self._objective, self._batch_size, self._seed = objective, config.batch_size, config.seed
+        self._passes, self._select = 2 if objective.consistency_weight else 1, config.select
         self._targets = training_targets(train, objective, config.seed)
         truth: Callable[[pa.Table], np.ndarray] = _votes_of
         self._prior = config.calibration_prior
@@ -136,6 +138,8 @@ class PairClassification:
         self._policy = policy_for(replace(splits, train=train), rows, self._questions, objective)
         self.counts |= self._policy.counts if self._policy else {}
         self.metric_names += ("reward",) if splits.reward else ()
+        if blueprint.encoder and blueprint.embedder.encoder_apart is True:
+            self.metric_names += ("encoder_share",)
         if "tree" in reader.annotations:
             unparsed = self._train.texts_without_parse + self._dev.texts_without_parse
             self.counts["texts_without_parse"] = unparsed
@@ -158,11 +162,21 @@ class PairClassification:
 
     def loss(self, network: nn.Module, rows: np.ndarray) -> Loss:
         assert isinstance(network, PairClassifier)
-        twice = self._objective.consistency_weight > 0
-        batch, scale = rows, self._questions.weight(rows) if self._questions else 1.0
-        rows = np.tile(batch[batch >= 0], 1 + twice)
-        log_probabilities, terms = network.output(batch_for(network, self._train, rows))
-        if twice:
+        rows_read = np.tile(rows[rows >= 0], self._passes)
+        output = network.output(batch_for(network, self._train, rows_read))
+        loss = self._loss_of(output.log_probabilities, output.terms, rows)
+        if output.of_encoder is None:
+            return loss
+        own = self._loss_of(output.of_encoder, {}, rows)
+        curves = loss.curves | {"encoder_loss": own.curves["loss"]}
+        return Loss(loss.to_minimise + own.to_minimise, curves)
+
+    def _loss_of(
+        self, log_probabilities: Tensor, terms: dict[str, Tensor], batch: np.ndarray
+    ) -> Loss:
+        scale = self._questions.weight(batch) if self._questions else 1.0
+        rows = np.tile(batch[batch >= 0], self._passes)
+        if self._passes > 1:
             terms = terms | {"consistency": inconsistency(log_probabilities)}
         targets, like = self._targets, log_probabilities.new_tensor
         loss = pair_loss(
@@ -175,7 +189,7 @@ class PairClassification:
             agreement=like(targets.agreement[rows]),
         )
         if self._policy:
-            estimate = self._policy.estimate(log_probabilities.chunk(1 + twice)[0], batch)
+            estimate = self._policy.estimate(log_probabilities.chunk(self._passes)[0], batch)
             loss = with_reward(loss, estimate, self._objective)
         terms = {name: scale * term for name, term in terms.items()}
         return with_terms(loss, terms, self._objective)
@@ -183,6 +197,15 @@ class PairClassification:
     def evaluate(self, network: nn.Module) -> Report:
         """Score dev as the saved model would answer, which is after its temperature."""
         predict = partial(predict_probabilities, network, n_labels=len(self.labels), shared=True)
+        chosen = choose_share(network, predict, self._merit)
+        report, on_dev = self._scored(predict)
+        examples = list(self._example_grids(network, on_dev))
+        return replace(report, metrics=report.metrics | chosen, examples=examples)
+
+    def _merit(self, predict: Predict) -> tuple[float, float]:
+        return merit(self._scored(predict)[0].metrics, self._select)
+
+    def _scored(self, predict: Predict) -> tuple[Report, np.ndarray]:
         on_dev = predict(self._dev)
         added = {"loss": self._dev_loss(on_dev)}
         if self._objective.target == "consensus":
@@ -197,8 +220,7 @@ class PairClassification:
             )
             on_dev = tempered(on_dev, added["temperature"])
         report = _report(self._task, self.labels, on_dev, self._dev_rows)
-        examples = list(self._example_grids(network, on_dev))
-        return replace(report, metrics=report.metrics | added, examples=examples)
+        return replace(report, metrics=report.metrics | added), on_dev
 
     def start(self, network: nn.Module) -> None:
         if self._task.ordered and self._objective.order_weight and isinstance(network, Transformer):

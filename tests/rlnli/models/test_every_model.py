@@ -224,7 +224,7 @@ def test_what_lies_in_the_padding_does_not_matter(variant):
 
 def test_every_trained_tensor_gets_a_finite_gradient(variant):
     blueprint, network = variant.build()
-    log_probabilities, terms = network.train().output(batch_of(blueprint, [SHORT, *AWKWARD]))
+    log_probabilities, terms, _ = network.train().output(batch_of(blueprint, [SHORT, *AWKWARD]))
     (log_probabilities[:, 0].sum() + sum(terms.values())).backward()
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:

@@ -36,7 +36,7 @@ def training_output(name, settings):
     blueprint, network = build_model(name, settings)
     torch.manual_seed(0)
     batch = batch_of(blueprint, [*PAIRS, ("Owls hunting", "owls hunt")])
-    log_probabilities, terms = network.train().output(batch)
+    log_probabilities, terms, _ = network.train().output(batch)
     (log_probabilities[:, 0].sum() + sum(terms.values())).backward()
     assert [key for key, own in network.named_parameters() if own.grad is None] == []
     return log_probabilities, [own.grad for own in network.classify.parameters()]

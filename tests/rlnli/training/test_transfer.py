@@ -67,13 +67,23 @@ def test_token_states_and_sentence_vectors_reach_any_matcher(name, source, reque
     assert widths[0] - widths[1] == network.embedder.transferred.state_width
 
 
-def test_by_default_only_dman_leaves_out_a_marker_encoders_tokens(encoder_run, esim_run):
-    def added(name, encoder):
-        with_it, without = (build_model(name, encoder=own)[1] for own in (encoder, None))
-        return with_it.embedder.width - without.embedder.width
-
-    cases = [("dman", encoder_run), ("dman", esim_run), ("esim", encoder_run)]
-    assert [added(*case) for case in cases] == [0, 32, 16]
+@pytest.mark.parametrize(
+    ("name", "source", "settings", "tokens", "apart"),
+    [
+        ("dman", "encoder_run", {}, False, False),
+        ("dman", "esim_run", {}, True, False),
+        ("esim", "esim_run", {}, True, False),
+        ("esim", "esim_run", {"embedder.encoder_apart": True}, False, True),
+        ("esim", "encoder_run", {}, False, True),
+        ("esim", "encoder_run", {"embedder.encoder_apart": False}, True, False),
+        ("esim", "encoder_run", {"embedder.encoder_tokens": True}, True, False),
+    ],
+)
+def test_how_a_source_is_read_by_default(name, source, settings, tokens, apart, request):
+    _, network = build_model(name, settings, encoder=request.getfixturevalue(source))
+    added = network.embedder.width - build_model(name)[1].embedder.width
+    assert added == tokens * network.embedder.transferred.state_width
+    assert (network.encoder_share is not None) == apart
 
 
 @pytest.mark.parametrize("tuned", [True, False])
@@ -131,9 +141,11 @@ def test_a_chain_of_transfers_is_self_contained_and_annotates_for_its_source(
     assert [list(own["tags"]) for own in vocabularies] == [[], [], ["pos"], []]
 
 
-def test_a_run_on_an_encoder_resumes_to_the_same_weights(tmp_path, esim_run):
-    unbroken = train(tmp_path / "unbroken", "drcn", encoder=esim_run)
-    train(tmp_path / "paused", "drcn", encoder=esim_run, max_steps=2)
+@pytest.mark.parametrize("source", ["encoder_run", "esim_run"])
+def test_a_run_on_an_encoder_resumes_to_the_same_weights(tmp_path, source, request):
+    encoder = request.getfixturevalue(source)
+    unbroken = train(tmp_path / "unbroken", "drcn", encoder=encoder)
+    train(tmp_path / "paused", "drcn", encoder=encoder, max_steps=2)
     assert train(tmp_path / "paused", "drcn", resume=True).predict(PAIRS) == unbroken.predict(PAIRS)
 
 
