@@ -28,6 +28,8 @@ steps:
     corpus: $corpus
     model: esim
     vectors: $vectors
+    embedder.similarity: true
+    epochs: 2
   more:
     command: augment
     corpus: $corpus
@@ -42,8 +44,11 @@ steps:
     command: train
     corpus: $taught
     model: esim
+    init: $untaught
     vectors: $vectors
     objective.teacher_votes: 3
+    model.dropout: 0.15
+    epochs: 4
   scores:
     command: evaluate
     model: $student
