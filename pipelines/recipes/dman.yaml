@@ -29,15 +29,9 @@ steps:
     command: train
     corpus: $corpus
     model: dman
+    preset: regularised
     encoder: $encoder
     vectors: $vectors
-    # Without these, it overfits 81,000 pairs before it has learnt them.
-    objective.consistency_weight: 1
-    optimizer.name: adamw
-    optimizer.weight_decay: 0.05
-    model.dropout: 0.2
-    embedder.similarity: true
-    epochs: 6
   scores:
     command: evaluate
     model: $dman

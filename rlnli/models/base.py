@@ -149,6 +149,8 @@ class PairModel(PairClassifier, Model):
         """Give up the head, and become another model's encoder."""
         for name in (*self.head, "classify_sentences"):
             setattr(self, name, None)
+        if self.encoder_share is not None and not self.embedder.state_width:
+            self.embedder.transferred = self.encoder_share = None  # Only the head read it.
         return TransferredMatcher(self)
 
     def in_order(self, batch: PairBatch) -> Output:

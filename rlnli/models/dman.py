@@ -16,13 +16,24 @@ from rlnli.layers.embedder import Embedded, Embedder
 from rlnli.layers.masking import masked_max
 from rlnli.layers.probe import Probe
 from rlnli.layers.recurrent import BiLstm
-from rlnli.models.base import PairModel
+from rlnli.models.base import REGULARISED, PairModel
 from rlnli.models.marker import combine
 from rlnli.ops.products import product
 from rlnli.settings import EmbedderSettings, PairSettings
 
 _KEEP_DECAY, _KEEP_DECAY_STEPS = 0.97, 5000
 _KEEP_FLOOR = 0.5  # Ours: the paper's decay has no end.
+_DEFAULT = {
+    "embedder.characters": True,
+    "embedder.character_filters": 50,
+    "embedder.match": True,
+    "embedder.pos": "auto",
+    "embedder.ner": "auto",
+    "embedder.tune_encoder": False,
+    "objective.reward": "agreement",
+    "objective.ce_weight": 0.5,
+    "epochs": 8,
+}
 
 
 class DmanSettings(PairSettings):
@@ -61,17 +72,10 @@ class Dman(PairModel):
 
     Settings = DmanSettings
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "default": {
-            "embedder.characters": True,
-            "embedder.character_filters": 50,
-            "embedder.match": True,
-            "embedder.pos": "auto",
-            "embedder.ner": "auto",
-            "embedder.tune_encoder": False,
-            "objective.reward": "agreement",
-            "objective.ce_weight": 0.5,
-            "epochs": 8,
-        },
+        "default": _DEFAULT,
+        "regularised": _DEFAULT
+        | REGULARISED
+        | {"embedder.similarity": True, "model.dropout": 0.2, "epochs": 6},
         "paper": {
             "model.hidden": 300,
             "model.dropout": 0.1,

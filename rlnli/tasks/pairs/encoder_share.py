@@ -12,7 +12,7 @@ from rlnli.models.base import PairModel
 
 Predict = Callable[[Any], np.ndarray]  # From encoded pairs to (n_rows, n_labels) probabilities.
 
-# Few, since dev may be small. With 0 the matcher answers as it would without an encoder.
+# Few, since dev may be small. With 0 the matcher answers alone.
 SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 

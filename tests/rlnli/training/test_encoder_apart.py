@@ -80,6 +80,15 @@ def test_both_parts_learn_from_a_reward_and_from_two_passes(tmp_path, encoder_ru
     assert load_model(tmp_path)[1].classify_sentences.weight.any()
 
 
+def test_as_a_source_it_gives_its_matcher_and_no_idle_weight(tmp_path, encoder_run):
+    train(tmp_path, encoder_run, epochs=1)
+    blueprint, network = build_model("esim", encoder=tmp_path)
+    network(batch_of(blueprint, PAIRS))[:, 0].sum().backward()
+    assert [key for key, own in network.named_parameters() if own.grad is None] == []
+    train(tmp_path / "next", tmp_path, epochs=1)
+    assert len(rlnli.load(tmp_path / "next").predict(PAIRS)) == 2
+
+
 def test_a_model_with_its_own_use_for_the_encoder_refuses(encoder_run):
     with pytest.raises(InputError, match="dman has its own use"):
         build_model("dman", {"embedder.encoder_apart": True}, encoder=encoder_run)
