@@ -76,7 +76,7 @@ def without_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
-def as_written(originals: Sequence[str]) -> dict[str, str]:
+def as_written(originals: Sequence[str]) -> dict[str | None, str]:
     """Find a text again from its cell in a CSV, which may have gained an apostrophe."""
     return {without_formula(one): one for one in originals} | {one: one for one in originals}
 
