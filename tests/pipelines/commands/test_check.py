@@ -80,4 +80,4 @@ def test_mistakes_are_named(cli, esim_run, claims, tmp_path):
     partial = write_jsonl(
         tmp_path / "a.jsonl", lines(cli("check", claims, "--model", esim_run))[1:]
     )
-    assert "no row for the id 'c0'" in cli("evaluate", partial, claims, status=2).err
+    assert "no row for the id '-c0'" in cli("evaluate", partial, claims, status=2).err

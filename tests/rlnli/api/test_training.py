@@ -126,6 +126,7 @@ def test_what_auto_came_to_is_stored_and_a_resumed_run_keeps_it(tmp_path, monkey
     rlnli.train(toy_pairs(), out=tmp_path, settings=TINY | {"max_steps": 2})
     settled = {"select": "accuracy", "calibrate": "dev", "objective.target": "gold"}
     settled |= {"embedder.pos": False, "embedder.ner": False, "embedder.encoder_tokens": True}
+    settled |= {"embedder.encoder_apart": False}
     settled |= {"objective.estimator": "exact", "objective.samples": 4, "calibration_prior": 0.35}
     assert RunFolder(tmp_path).record().settled == settled
     monkeypatch.setattr("rlnli.tasks.pairs.training.usual_calibration", lambda *_: "none")

@@ -224,8 +224,11 @@ def test_what_lies_in_the_padding_does_not_matter(variant):
 
 def test_every_trained_tensor_gets_a_finite_gradient(variant):
     blueprint, network = variant.build()
-    log_probabilities, terms, _ = network.train().output(batch_of(blueprint, [SHORT, *AWKWARD]))
-    (log_probabilities[:, 0].sum() + sum(terms.values())).backward()
+    if getattr(network, "encoder_share", None) is not None:  # Its head starts at zero.
+        torch.nn.init.normal_(network.classify_sentences.weight)
+    output = network.train().output(batch_of(blueprint, [SHORT, *AWKWARD]))
+    answers = [own for own in (output.log_probabilities, output.of_encoder) if own is not None]
+    (sum(own[:, 0].sum() for own in answers) + sum(output.terms.values())).backward()
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
             gradient = parameter.grad.to_dense()
