@@ -78,7 +78,7 @@ def without_formula(text: str) -> str:
 
 def as_written(originals: Sequence[str]) -> dict[str | None, str]:
     """Find a text again from its cell in a CSV, which may have gained an apostrophe."""
-    return {without_formula(one): one for one in originals} | {one: one for one in originals}
+    return {cell(one): one for cell in (without_formula, str) for one in originals}
 
 
 def _csv_cell(cell: Any) -> str:
