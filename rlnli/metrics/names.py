@@ -65,10 +65,14 @@ _MAIN = (
 )
 
 
+def sign_of(select: str) -> int:
+    return METRICS[select].sign if select in METRICS else 1
+
+
 def merit(scores: Mapping[str, float], select: str) -> tuple[float, float]:
     """Higher is better. A small dev split gives unequal weights one score, and its loss decides."""
     loss = scores.get("loss", -math.inf)  # Format 1 holds none, so no tie ousts its weights.
-    return round((METRICS[select].sign if select in METRICS else 1) * scores[select], 12), -loss
+    return round(sign_of(select) * scores[select], 12), -loss
 
 
 def _first_within(choices: list[tuple[str, ...]], found: Collection[str]) -> tuple[str, ...]:

@@ -20,8 +20,7 @@ def _to_2(raw: Raw, folder: Path) -> Raw:
     """The settings lay in config.yaml alone, and only a binary task was named."""
     if not (settings := flatten(read_yaml(folder / CONFIG))):
         raise InputError(f"{folder / CONFIG} is damaged: it is empty.")
-    settings = with_old_values(raw["model"], settings)
-    if settings["calibrate"] == "auto":
+    if settings.get("calibrate", "auto") == "auto":
         settings["calibrate"] = "with-target"  # Several votes on dev were not reason enough.
     fingerprints = raw["fingerprints"]
     task = fingerprints.get("task") or {"dcn": "span", "srl": "srl"}.get(raw["model"], "nli")

@@ -78,7 +78,8 @@ def without_formula(text: str) -> str:
 
 def as_written(originals: Sequence[str]) -> dict[str | None, str]:
     """Find a text again from its cell in a CSV, which may have gained an apostrophe."""
-    return {cell(one): one for cell in (without_formula, str) for one in originals}
+    marked: dict[str | None, str] = {without_formula(one): one for one in originals}
+    return marked | {one: one for one in originals}
 
 
 def _csv_cell(cell: Any) -> str:

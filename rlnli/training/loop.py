@@ -14,7 +14,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from rlnli.errors import InputError
-from rlnli.metrics.names import METRICS, merit
+from rlnli.metrics.names import merit, sign_of
 from rlnli.models.config import Config
 from rlnli.saved.run_folder import RunFolder
 from rlnli.support.processes import from_all, is_writer, processes, wait_for_all
@@ -80,7 +80,7 @@ class Loop:
         self._steps_per_epoch = len(workload.batches(0))
         self._planned_steps = config.epochs * self._steps_per_epoch
         self._last_step = min(self._planned_steps, config.max_steps or self._planned_steps)
-        self._sign = METRICS[config.select].sign if config.select in METRICS else 1
+        self._sign = sign_of(config.select)
         self._progress = Progress()
 
     def resume(self) -> None:
